@@ -1,0 +1,1 @@
+"""What the paper predicts as n grows."""

@@ -1,0 +1,1 @@
+"""Rules â(z) that combine the narrow and the wide estimate."""

@@ -1,0 +1,8 @@
+"""The Parquet store, measures with their errors, tables and plots."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach(
+    __name__,
+    submod_attrs={},
+)

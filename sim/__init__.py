@@ -1,0 +1,8 @@
+"""Studies: their files, their plan, and running them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach(
+    __name__,
+    submod_attrs={},
+)
