@@ -1,0 +1,35 @@
+"""What the folder's current study asks of each cell. Other stored cells are kept, but not summarised."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class CellPlan:
+    """One cell of a study. Rules are call texts or, from Python, objects; only texts can be stored."""
+
+    cell: str
+    rules: tuple[Any, ...]
+    replicates: int
+    controls: bool = True
+    interval_weight: float = 0.1
+    precision: float | None = None
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """A study as run: its name, its TOML text, its cells in order, and the key of its copied files."""
+
+    name: str
+    study: str
+    cells: tuple[CellPlan, ...]
+    inputs: str = ""
+
+    def to_json(self) -> dict[str, Any]:
+        cells = [vars(p) | {"rules": [r for r in p.rules if isinstance(r, str)]} for p in self.cells]
+        return vars(self) | {"cells": cells}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Manifest":
+        cells = tuple(CellPlan(**plan | {"rules": tuple(plan["rules"])}) for plan in stored["cells"])
+        return cls(**stored | {"cells": cells})

@@ -1,0 +1,28 @@
+"""What every command that prints a table shares."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+format_option = click.option(
+    "--format",
+    "format",
+    type=click.Choice(["text", "csv", "markdown", "latex"], case_sensitive=False),
+    default="text",
+    show_default=True,
+    help="csv has every column at full precision.",
+)
+
+
+def print_frame(frame: "pd.DataFrame", format: str, notes: Sequence[str] = ()) -> None:
+    """Print a table with its footnotes. A csv stands alone on stdout, so its notes go to stderr."""
+    from ...results.tables import render
+
+    click.echo(render(frame, format, notes), nl=False)
+    if format == "csv":
+        for note in notes:
+            click.echo(note, err=True)
