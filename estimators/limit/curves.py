@@ -1,0 +1,111 @@
+"""The risk curve R(a) = E(â(Z) − a)² of any rule, and its features (5D, 5H, 6)."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..calls import Call
+from ..errors import MisspecError
+from ..rules import catalogue
+from ..rules.arguments import check_ranges
+from ..rules.catalogue import RuleLike
+from ..rules.quadrature import LARGEST_A, expected_loss
+from ..rules.regret import minimax_risks, regrets
+from ..rules.rule import Array, Rule
+from .checks import checked
+from .roots import first_reaching_zero
+
+_FAR = 1e5
+
+
+class Peak(NamedTuple):
+    """A supremum and the a at which it is reached; a is infinite if it is only approached."""
+
+    value: float
+    a: float
+
+
+def risk(rule: RuleLike, a: ArrayLike, *, boundary: bool = False) -> Array:
+    """R(a). In the boundary case, γ ≥ γ₀, Z is replaced by max(Z, 0)."""
+    return expected_loss(catalogue.rule(rule).curve, departures(a, boundary), np.square, boundary)[()]
+
+
+def max_risk(rule: RuleLike, *, bound: float = math.inf, boundary: bool = False) -> Peak:
+    """The largest R(a) for |a| ≤ bound."""
+    made = catalogue.rule(rule)
+    return _supremum(lambda a: risk(made, a, boundary=boundary), made, bound, boundary)
+
+
+def regret(rule: RuleLike, r: float) -> Peak:
+    """The largest ratio of the rule's n·MSE to that of the minimax rule which knows |a|; r = |b|κ/τ."""
+    check_ranges(Call("regret", {"r": r}))
+    made = catalogue.rule(rule, r=r)
+    return _supremum(lambda a: regrets(risk(made, a), a, r), made, math.inf, False)
+
+
+def minimax_risk(m: ArrayLike) -> Array:
+    """The least that any rule's largest risk over |a| ≤ m can be."""
+    return minimax_risks(checked(m, "m", 0, math.inf))[()]
+
+
+def crossings(
+    first: RuleLike, second: RuleLike, *, low: float = 0, high: float = 10, boundary: bool = False
+) -> list[float]:
+    """Each a between low and high at which the two rules' risks cross."""
+    one, other = catalogue.rule(first), catalogue.rule(second)
+    start, stop = departures([max(low, 0) if boundary else low, high], boundary)
+    if not 0 < stop - start <= 2000:
+        raise MisspecError(f"crossings needs high above low, by at most 2000, not {low:g} and {high:g}")
+    grid = np.linspace(start, stop, 2 + round(20 * (stop - start)))
+    return sign_changes(
+        lambda a: risk(one, a, boundary=boundary) - risk(other, a, boundary=boundary), grid, 1e-10
+    )
+
+
+def sign_changes(function: Callable[[Array], Array], grid: Array, negligible: float) -> list[float]:
+    """The roots that the grid brackets. Values within `negligible` of 0 are ties, and have no sign."""
+    values = function(grid)
+    signed = np.abs(values) > negligible
+    grid, signs = grid[signed], np.sign(values[signed])
+    return [
+        float(
+            first_reaching_zero(lambda a, i=i: signs[i + 1] * float(function(np.array(a))), *grid[i : i + 2])
+        )
+        for i in np.flatnonzero(signs[:-1] != signs[1:])
+    ]
+
+
+def departures(a: ArrayLike, boundary: bool) -> Array:
+    return checked(
+        a, "in the boundary case, a" if boundary else "a", 0 if boundary else -LARGEST_A, LARGEST_A
+    )
+
+
+def _supremum(function: Callable[[Array], Array], rule: Rule, bound: float, boundary: bool) -> Peak:
+    reach = min(float(checked(bound, "bound", 0, math.inf)), _FAR)
+    near = np.linspace(-12, 12, 241)
+    sizes = np.concatenate([*(abs(z) + near for z in {0, *rule.curve.breaks}), np.geomspace(12, _FAR, 80)])
+    sizes = np.unique(np.clip(np.round(sizes, 9), 0, reach))
+    sides = [sizes] if boundary else [sizes, -sizes]
+    peaks = [_peak_on(function, side, unbounded=bound > _FAR) for side in sides]
+    # Of equal peaks, report the positive one.
+    return peaks[-1] if peaks[-1].value > peaks[0].value * (1 + 1e-7) else peaks[0]
+
+
+def _peak_on(function: Callable[[Array], Array], grid: Array, unbounded: bool) -> Peak:
+    values = function(grid)
+    if unbounded and values[-1] > values.max() * (1 - 1e-9) > values[0]:
+        half_way = float(function(grid[-1:] / 2)[0])
+        # A bounded risk nears its limit as 1/a at the slowest, which this extrapolation removes.
+        limit = math.inf if values[-1] > 1.01 * half_way else 2 * float(values[-1]) - half_way
+        return Peak(limit, math.copysign(math.inf, grid[-1]))
+    if np.ptp(values) <= 1e-9 * values.max():
+        return Peak(float(values[0]), 0.0)
+    for _ in range(4):
+        best = values.argmax()
+        grid = np.linspace(grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)], 65)
+        values = function(grid)
+    return Peak(float(values.max()), float(grid[values.argmax()]))

@@ -1,0 +1,115 @@
+"""The limit law Λ of √n(μ* − μ) (5.5)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtr
+
+from ..errors import MisspecError
+from ..rules.quadrature import REACH, normal_density
+from ..rules.rule import Array
+from .roots import first_reaching_zero
+
+
+def mean_absolute_normal(x: Array) -> Array:
+    """The paper's L(x) = E|x + N(0, 1)|."""
+    return 2 * _integrated_cdf(x) - x
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Law:
+    """N(0, sd²), plus a mixture of uniform laws on centres ± half_widths; a width of 0 is a point."""
+
+    centres: Array
+    half_widths: Array
+    probabilities: Array
+    sd: float
+
+    def cdf(self, x: ArrayLike) -> Array:
+        return np.vectorize(self._cdf, otypes=[float])(x)[()]
+
+    def pdf(self, x: ArrayLike) -> Array:
+        """The density. It leaves out the `atoms`."""
+        return np.vectorize(self._pdf, otypes=[float])(x)[()]
+
+    def ppf(self, probability: ArrayLike) -> Array:
+        """The quantile function."""
+        if not np.all((np.asarray(probability) > 0) & (np.asarray(probability) < 1)):
+            raise MisspecError("a quantile needs a probability strictly between 0 and 1")
+        bound = np.max(np.abs(self.centres) + self.half_widths) + REACH * self.sd
+
+        def quantile(p: float) -> float:
+            return first_reaching_zero(lambda x: self._cdf(x) - p, -bound, bound)
+
+        return np.vectorize(quantile, otypes=[float])(probability)[()]
+
+    def rvs(self, size: int, seed: int | np.random.Generator | None = None) -> Array:
+        """Random draws."""
+        generator = np.random.default_rng(seed)
+        chosen = generator.choice(len(self.centres), size, p=self.probabilities / self.probabilities.sum())
+        offsets = self.half_widths[chosen] * generator.uniform(-1, 1, size)
+        return self.centres[chosen] + offsets + self.sd * generator.standard_normal(size)
+
+    @property
+    def atoms(self) -> dict[float, float]:
+        """The probability of each value that has one. There are none unless τ₀ = 0."""
+        points = ~self._spread if self.sd == 0 else np.zeros(len(self.centres), dtype=bool)
+        values, which = np.unique(self.centres[points], return_inverse=True)
+        masses = np.bincount(which, self.probabilities[points])
+        return {float(value): float(mass) for value, mass in zip(values, masses, strict=True) if mass > 1e-9}
+
+    def within(self, bound: Array | float) -> float:
+        """P(|Λ| ≤ bound). The bound may differ between the mixture's parts."""
+        inside = self._shares_below(bound - self.centres) + self._shares_below(bound + self.centres) - 1
+        return float(inside @ self.probabilities)
+
+    def mean_absolute(self) -> float:
+        sizes = self.sd * mean_absolute_normal(self.centres / self.sd) if self.sd else np.abs(self.centres)
+        return float(sizes @ self.probabilities)
+
+    def median_absolute(self) -> float:
+        # By Markov's inequality the median is at most twice the root mean square.
+        mean_square = (self.centres**2 + self.half_widths**2) @ self.probabilities + self.sd**2
+        return first_reaching_zero(lambda x: self.within(x) - 0.5, 0.0, 2 * float(np.sqrt(mean_square)))
+
+    @cached_property
+    def _spread(self) -> Array:
+        """Which parts are too wide to count as points."""
+        return self.half_widths > 1e-4 * self.sd + 1e-13 * np.abs(self.centres)
+
+    @cached_property
+    def _divisors(self) -> Array:
+        return np.where(self._spread, 2 * self.half_widths, 1)
+
+    def _cdf(self, x: float) -> float:
+        if not np.isfinite(x):
+            return float(ndtr(x))
+        return float(np.clip(self._shares_below(x - self.centres) @ self.probabilities, 0, 1))
+
+    def _shares_below(self, gaps: Array) -> Array:
+        """For each part, the chance that it lies at most its gap above its centre."""
+        if self.sd == 0:
+            return np.where(self._spread, np.clip(gaps / self._divisors + 0.5, 0, 1), gaps >= 0)
+        shares = ndtr(gaps / self.sd)
+        if self._spread.any():
+            near = np.logical_and(self._spread, np.abs(gaps) < self.half_widths + REACH * self.sd)
+            gap, half = gaps[near] / self.sd, self.half_widths[near] / self.sd
+            shares[near] = (_integrated_cdf(gap + half) - _integrated_cdf(gap - half)) / (2 * half)
+        return shares
+
+    def _pdf(self, x: float) -> float:
+        gaps, half = x - self.centres, self.half_widths
+        if self.sd == 0:
+            densities = np.logical_and(self._spread, (-half <= gaps) & (gaps < half)) / self._divisors
+        else:
+            densities = normal_density(gaps / self.sd) / self.sd
+            if self._spread.any():
+                masses = ndtr((half - np.abs(gaps)) / self.sd) - ndtr((-half - np.abs(gaps)) / self.sd)
+                densities = np.where(self._spread, masses / self._divisors, densities)
+        return float(densities @ self.probabilities)
+
+
+def _integrated_cdf(x: Array) -> Array:
+    return x * ndtr(x) + normal_density(x)

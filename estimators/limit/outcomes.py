@@ -1,0 +1,132 @@
+"""What a rule does in the limit experiment, as a list of outcomes with their probabilities.
+
+In whitened coordinates the experiment is Z ~ N(a, I) in q dimensions, and the estimand looks along a unit
+vector u. Then Λ = τ₀N + √(b′Qb)·error, where error = u′(a − â(Z)) and N is independent of Z.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+import numpy as np
+from scipy.special import ive, ndtr, ndtri
+
+from ..rules.panels import gauss
+from ..rules.quadrature import REACH, finite_estimates, just_inside, nodes_near, normal_density, smooth_edges
+from ..rules.rule import Array, Curve
+from ..rules.submodels import SubmodelRule
+
+_CELLS_PER_UNIT = 256
+_ANGLE_CELLS = 384
+_SOBOL_POWER = 17
+_SOBOL_BLOCK = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    errors: Array
+    probabilities: Array
+    wide_weights: Array
+    half_widths: Array | float = 0.0  # of an outcome that is spread evenly about its error
+    variance: float = 0.0  # of a normal term that every outcome has
+    gap: float = 0.0  # the largest step in error between neighbouring outcomes
+
+
+def normal(error: float, variance: float, wide_weight: float) -> Outcomes:
+    """A rule that is linear in Z."""
+    return Outcomes(np.array([error]), np.ones(1), np.array([wide_weight]), variance=variance)
+
+
+def on_line(curve: Curve, a: float, sign: float, boundary: bool) -> Outcomes:
+    """One departure, at Gauss nodes: exact for the mean of anything smooth."""
+    nodes = nodes_near(curve, a, boundary)
+    errors = sign * (a - nodes.estimates)
+    steps = np.abs(np.diff(errors[int(boundary) :].reshape(len(nodes.edges) - 1, -1)))
+    return Outcomes(errors, nodes.probabilities(np.array([a]))[0], curve.weights(nodes.z), gap=steps.max())
+
+
+def on_line_in_cells(curve: Curve, a: float, sign: float, boundary: bool) -> Outcomes:
+    """One departure, in short cells over which â is nearly straight: for means of steps as well."""
+    edges = nodes_near(curve, a, boundary).edges
+    fine = np.arange(round((a - 6.5) * _CELLS_PER_UNIT), round((a + 6.5) * _CELLS_PER_UNIT)) / _CELLS_PER_UNIT
+    edges = np.union1d(edges, fine[fine > edges[0]])
+    cells, probabilities = just_inside(np.stack([edges[:-1], edges[1:]], axis=1)), np.diff(ndtr(edges - a))
+    if boundary:
+        cells, probabilities = np.vstack([[0, 0], cells]), np.append(ndtr(-a), probabilities)
+    first, last = sign * (a - finite_estimates(curve, cells).T)
+    return Outcomes(
+        (first + last) / 2, probabilities, curve.weights(cells.mean(axis=1)), np.abs(last - first) / 2
+    )
+
+
+def in_space(curve: Curve, along: float, across: float, q: int, in_cells: bool) -> Outcomes:
+    """Several departures and a rule in |Z|, where a has these parts along u and across it.
+
+    The error depends on Z through its length and its angle to u, so two dimensions suffice for any q.
+    """
+    size, reach = math.hypot(along, across), REACH - 2 + math.sqrt(q)
+    lengths, widths = gauss(smooth_edges(curve, max(math.floor(size - reach), 0), math.ceil(size + reach)))
+    centre, half = math.atan2(across, along), math.asin(reach / size) if size > reach else math.pi
+    low, high = max(centre - half, 0), min(centre + half, math.pi)
+    if in_cells:
+        edges = np.linspace(low, high, _ANGLE_CELLS + 1)
+        angles, angle_widths = (edges[:-1] + edges[1:]) / 2, np.diff(edges)
+    else:
+        angles, angle_widths = gauss(np.linspace(low, high, 7))
+    parallel, radial = np.outer(lengths, np.cos(angles)), np.outer(lengths, np.sin(angles))
+    density = normal_density(parallel - along) * _noncentral_chi_density(radial, q - 1, across)
+    probabilities = density * np.outer(lengths * widths, angle_widths)
+    estimates = finite_estimates(curve, lengths)[:, None]
+    errors = along - estimates * np.cos(angles)
+    half_widths = np.abs(estimates) * np.sin(angles) * angle_widths / 2 * in_cells
+    weights = np.broadcast_to(curve.weights(lengths)[:, None], errors.shape)
+    kept = probabilities > 1e-17
+    gap = np.abs(np.diff(errors))[probabilities[:, 1:] > 1e-7].max()
+    total = probabilities.sum()
+    return Outcomes(errors[kept], probabilities[kept] / total, weights[kept], half_widths[kept], gap=gap)
+
+
+def among_submodels(rule: SubmodelRule, whitener: Array, a: Array, u: Array) -> Outcomes:
+    """Submodel s estimates a by projecting Z on its own directions, and gains half that length squared."""
+    if rule.fixed is not None:
+        seen = _projections(whitener)[rule.fixed] @ u
+        return normal(float((u - seen) @ a), float(seen @ seen), rule.fixed == 2**rule.q - 1)
+    estimates, wide_weights = _averaged(rule, tuple(whitener.flat), tuple(a))
+    errors = u @ a - u @ estimates
+    return Outcomes(errors, np.full(len(errors), 1 / len(errors)), wide_weights)
+
+
+def _noncentral_chi_density(x: Array, degrees: int, centre: float) -> Array:
+    order, centre = degrees / 2 - 1, max(centre, 1e-7)
+    return x * (x / centre) ** order * np.exp(-0.5 * (x - centre) ** 2) * ive(order, centre * x)
+
+
+def _projections(whitener: Array) -> Array:
+    q = len(whitener)
+    bases = (np.linalg.qr(whitener[:, [j for j in range(q) if s >> j & 1]])[0] for s in range(2**q))
+    return np.array([basis @ basis.T for basis in bases])
+
+
+@lru_cache(maxsize=4)
+def _averaged(rule: SubmodelRule, whitener: tuple[float, ...], a: tuple[float, ...]) -> tuple[Array, Array]:
+    """â(Z) and the full model's weight at quasi-random Z. A cell's estimands share them."""
+    q = rule.q
+    projections = _projections(np.reshape(whitener, (q, q))).reshape(2**q, q * q)
+    estimates, wide_weights = [], []
+    for noise in _quasi_normal(q):
+        z = np.array(a)[:, None] + noise
+        weights = rule.weights(projections @ (z[:, None] * z).reshape(q * q, -1) / 2)
+        estimates.append(np.einsum("ijr,jr->ir", (projections.T @ weights).reshape(q, q, -1), z))
+        wide_weights.append(weights[-1].copy())
+    return np.hstack(estimates), np.concatenate(wide_weights)
+
+
+@cache
+def _quasi_normal(q: int) -> list[Array]:
+    from scipy.stats import qmc
+
+    points = ndtri(qmc.Sobol(q, bits=52, rng=0).random_base2(_SOBOL_POWER)).T
+    # Exact first and second moments make the result exact wherever one submodel has all the weight.
+    points -= points.mean(axis=1, keepdims=True)
+    points = np.linalg.solve(np.linalg.cholesky(np.cov(points, bias=True)), points)
+    return [block.copy() for block in np.hsplit(points, points.shape[1] // _SOBOL_BLOCK)]

@@ -1,0 +1,149 @@
+"""Priors for a. Each is held as point masses; a density becomes its quadrature nodes."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import logsumexp
+
+from ..errors import MisspecError
+from .arrays import on_arrays
+from .panels import gauss, refined, series, unresolved
+from .rule import Array
+
+LARGEST_Z = 1024  # a density is resolved well enough for the posterior at any |z| up to here
+EXTENT = LARGEST_Z + 32
+UNDERFLOW = -690.0  # the log of a density that has lost its digits
+
+_BLOCK = 64
+_NEGLIGIBLE = 45.0  # on the log scale
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Prior:
+    """A prior for a. Given as a rule, it stands for its posterior mean (5.10)."""
+
+    points: Array
+    log_masses: Array
+
+    @staticmethod
+    def at(points: ArrayLike, masses: ArrayLike = 1.0) -> "Prior":
+        """Point masses, equal unless given. They need not sum to 1."""
+        places = np.atleast_1d(np.asarray(points, dtype=float))
+        if places.ndim != 1 or not np.isfinite(places).all():
+            raise MisspecError("a prior's points must be a list of finite numbers")
+        return _ordered(places, _log_shares(masses, len(places)))
+
+    @staticmethod
+    def from_density(density: Callable[..., Any], low: float = -math.inf, high: float = math.inf) -> "Prior":
+        """A density on (low, high). It need not integrate to 1, and may have jumps and poles."""
+        evaluate = on_arrays(density, "the prior's density")
+
+        def log_density(a: Array) -> Array:
+            logs = np.log(evaluate(a))
+            return np.where(logs < UNDERFLOW, -np.inf, logs)
+
+        return _discretised(log_density, low, high)
+
+    @staticmethod
+    def from_log_density(
+        log_density: Callable[..., Any], low: float = -math.inf, high: float = math.inf
+    ) -> "Prior":
+        """The same from the density's logarithm, which does not underflow in the tails."""
+        return _discretised(on_arrays(log_density, "the prior's log-density"), low, high)
+
+    @staticmethod
+    def from_distribution(distribution: Any) -> "Prior":
+        """A continuous SciPy distribution, such as `scipy.stats.t(3)`."""
+        return Prior.from_log_density(distribution.logpdf, *map(float, distribution.support()))
+
+    @staticmethod
+    def mixture(*parts: tuple[float, "Prior"]) -> "Prior":
+        """A mixture of (probability, prior) pairs."""
+        shares = _log_shares([share for share, _ in parts], len(parts))
+        priors = [prior for _, prior in parts]
+        log_masses = [share + prior.log_masses for share, prior in zip(shares, priors, strict=True)]
+        return _ordered(np.concatenate([prior.points for prior in priors]), np.concatenate(log_masses))
+
+    def posterior(self, z: Array) -> tuple[Array, Array]:
+        """The mean and variance of a, given each Z = z of a flat array."""
+        tilted = self.log_masses - self.points**2 / 2
+        means, variances = np.empty(len(z)), np.empty(len(z))
+        order = np.argsort(z)
+        for start in range(0, len(z), _BLOCK):
+            block = order[start : start + _BLOCK]
+            # The posterior moves up with z, so the block's ends bound the points that matter.
+            first, last = (_weighty(tilted + z[end] * self.points) for end in (block[0], block[-1]))
+            near = slice(first[0], last[-1] + 1)
+            logs = tilted[near] + z[block, None] * self.points[near]
+            masses = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), UNDERFLOW))
+            masses /= masses.sum(axis=1, keepdims=True)
+            means[block] = masses @ self.points[near]
+            variances[block] = np.vecdot(masses, (self.points[near] - means[block, None]) ** 2)
+        return means, variances
+
+
+def _weighty(logs: Array) -> Any:
+    return np.flatnonzero(logs >= logs.max() - _NEGLIGIBLE)
+
+
+def _log_shares(masses: ArrayLike, count: int) -> Array:
+    given = np.asarray(masses, dtype=float)
+    if given.shape not in ((), (count,)):
+        raise MisspecError(f"a prior with {count} points needs {count} masses, not {given.size}")
+    shares = np.broadcast_to(given, count)
+    if not (np.isfinite(shares).all() and (shares >= 0).all() and shares.any()):
+        raise MisspecError("a prior's masses must be finite, at least 0 and not all 0")
+    with np.errstate(divide="ignore"):
+        return np.log(shares / shares.sum())
+
+
+def _ordered(points: Array, log_masses: Array) -> Prior:
+    kept = np.flatnonzero(np.isfinite(log_masses))
+    if not len(kept):
+        raise MisspecError(
+            f"the prior has no mass for |a| < {EXTENT}; if its support is short, give low and high"
+        )
+    kept = kept[np.argsort(points[kept])]
+    return Prior(points[kept], log_masses[kept])
+
+
+def _discretised(log_density: Callable[[Array], Array], low: float, high: float) -> Prior:
+    if not low < high:
+        raise MisspecError(f"a prior needs low < high, not {low:g} and {high:g}")
+
+    def logs_at(a: Array) -> Array:
+        inside = (low < a) & (a < high)
+        logs = np.full(a.shape, -np.inf)
+        with np.errstate(all="ignore"):
+            logs[inside] = log_density(a[inside])
+        return logs
+
+    def is_rough(probes: Array) -> Array:
+        logs = logs_at(probes)
+        finite = np.isfinite(logs)
+        values = np.where(finite, logs, 0)
+        curved = np.logical_or(unresolved(values), series(values)[:, 2] > 1)
+        # Leave alone what no z can give posterior weight, or a sharp peak's tails would need endless panels.
+        tilted = np.where(finite, logs - probes**2 / 2, -np.inf)
+        peak = tilted.argmax()
+        reachable = tilted + LARGEST_Z * np.abs(probes - probes.flat[peak]) > tilted.flat[peak] - _NEGLIGIBLE
+        return reachable.any(axis=1) & (curved | ~finite.all(axis=1))
+
+    # The odd offset keeps kinks off the edges, so that the panels shrink towards them too.
+    even = np.arange(-EXTENT - 1, EXTENT + 1) + 1 / math.e
+    outer = EXTENT * 2.0 ** np.arange(1, 40)  # only for the total mass, which a mixture needs
+    edges = np.concatenate([refined(np.unique(np.clip(even, low, high)), is_rough), outer, -outer])
+    points, widths = gauss(np.unique(np.clip(edges, low, high)))
+    log_masses = logs_at(points) + np.log(widths)
+    near = np.abs(points) < EXTENT
+    if np.isnan(log_masses[near]).any():
+        where = min(points[near & np.isnan(log_masses)], key=abs)
+        raise MisspecError(
+            f"the prior's density is negative or undefined at a = {where:.3g}; give low and high"
+        )
+    prior = _ordered(points[near], log_masses[near])
+    return Prior(prior.points, prior.log_masses - logsumexp(log_masses[np.isfinite(log_masses)]))

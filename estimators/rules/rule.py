@@ -1,0 +1,93 @@
+"""A rule: the estimate â(z) of a, or equally the weight c(z) = â(z)/z of the wide fit (5.4, 5.8)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[np.floating[Any]]
+
+# Stands in for an infinite z where c(z)·z would be 0·∞.
+_HUGE = 1e12
+
+
+class Curve:
+    """The function behind a rule. Its methods take flat, contiguous arrays."""
+
+    breaks: tuple[float, ...] = ()  # known jumps and kinks; quadrature finds any others
+    constant: float | None = None
+
+    def fill_weights(self, z: Array, out: Array) -> None:
+        raise NotImplementedError
+
+    def weights(self, z: Array) -> Array:
+        out = np.empty(z.shape)
+        self.fill_weights(z, out)
+        return out
+
+    def estimates(self, z: Array) -> Array:
+        weights = self.weights(z)
+        if np.isinf(z).any():
+            z = np.where(np.isinf(z) & (weights == 0), np.copysign(_HUGE, z), z)
+            weights = self.weights(z)
+        return weights * z
+
+
+class Constant(Curve):
+    """A weight that ignores z, even where z is undefined."""
+
+    def __init__(self, c: float) -> None:
+        self.constant = float(c)
+
+    def fill_weights(self, z: Array, out: Array) -> None:
+        out.fill(self.constant)
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """A named way to combine the narrow and the wide estimate. `estimators.rule` makes one."""
+
+    name: str
+    curve: Curve
+    log_scale: bool = False
+
+    def __repr__(self) -> str:
+        return f"<rule {self.name}>"
+
+    @property
+    def constant(self) -> float | None:
+        """The weight, if it is the same for every z."""
+        return self.curve.constant
+
+    def estimate(self, z: ArrayLike) -> Array:
+        """â(z)."""
+        return self.curve.estimates(_flat(z)).reshape(np.shape(z))[()]
+
+    def weight(self, z: ArrayLike, out: Array | None = None) -> Array:
+        """c(z), with its limits at 0 and ±∞. `out` is a contiguous row to fill."""
+        if out is None:
+            return self.curve.weights(_flat(z)).reshape(np.shape(z))[()]
+        if out.shape != (np.size(z),):
+            raise ValueError(f"out has shape {out.shape}, but z has {np.size(z)} values")
+        self.curve.fill_weights(_flat(z), out)
+        return out
+
+    def combine(self, narrow: ArrayLike, wide: ArrayLike, z: ArrayLike) -> Array:
+        """(1 − c)·narrow + c·wide, or the same of their logarithms."""
+        first, second, c = np.broadcast_arrays(np.asarray(narrow), np.asarray(wide), self.weight(z))
+        return average(np.stack([first, second]), np.stack([1 - c, c]), self.log_scale)
+
+
+def average(estimates: Array, weights: Array, log_scale: bool) -> Array:
+    """The weighted mean down the rows. An estimate of no weight is ignored, even if it is NaN."""
+    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+        plain = np.where(weights == 0, 0, weights * estimates).sum(axis=0)
+        if not log_scale:
+            return plain
+        geometric = np.exp(np.where(weights == 0, 0, weights * np.log(estimates)).sum(axis=0))
+    return np.where(np.count_nonzero(weights, axis=0) == 1, plain, geometric)[()]
+
+
+def _flat(z: ArrayLike) -> Array:
+    return np.asarray(z, dtype=float).ravel()
