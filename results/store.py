@@ -151,8 +151,8 @@ def _check_version(path: Path, marker: bytes) -> None:
         raise MisspecError(f"{path / _MARKER} is damaged: it should hold the folder's format version")
     if int(marker) > FORMAT_VERSION:
         raise MisspecError(
-            f"{path} has format version {int(marker)}, newer than the {FORMAT_VERSION} that this misspec reads;"
-            " upgrade misspec"
+            f"{path} has format version {int(marker)}, newer than the {FORMAT_VERSION} that this misspec"
+            " reads; upgrade misspec"
         )
 
 

@@ -1,0 +1,99 @@
+"""Tables for a terminal or a log."""
+
+import itertools
+import re
+import shutil
+import sys
+import textwrap
+
+from .page import Entry, Page, Table, header_lines, one_line
+
+BEST = "*"
+_WIDTH_IN_A_FILE = 120
+_GAP = 2
+_WHOLE_PART = re.compile(r"[(<+-]*\d*")
+
+
+def available_width() -> int:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else _WIDTH_IN_A_FILE
+
+
+def fits(page: Page, width: int) -> bool:
+    return all(_width(table) <= width for table in page.tables)
+
+
+def as_text(page: Page, width: int) -> str:
+    """A table that is too wide has its standard errors stacked, and then its columns split into panels."""
+    tables = page.tables if fits(page, width) else [table.stacked() for table in page.tables]
+    parts = [_lines(panel, width) for table in tables for panel in _panels(table, width)]
+    notes = [line for note in page.notes for line in _wrap(note, width)]
+    return "\n\n".join("\n".join(lines) for lines in [*parts, notes] if lines) + "\n"
+
+
+def _wrap(text: str, width: int) -> list[str]:
+    return textwrap.wrap(one_line(text), width, subsequent_indent="    ", break_on_hyphens=False)
+
+
+def _panels(table: Table, width: int) -> list[Table]:
+    widths = [len(column[0]) + _GAP for column in _columns(table)]
+    room = width + _GAP - sum(widths[: table.keys])
+    if not table.keys or room < max(widths[table.keys :], default=0):
+        return [table]
+    panels: list[list[int]] = [[]]
+    for column in range(table.keys, len(widths)):
+        if sum(widths[c] for c in [*panels[-1], column]) > room:
+            panels.append([])
+        panels[-1].append(column)
+    return [table.panel(columns) for columns in panels]
+
+
+def _width(table: Table) -> int:
+    return sum(len(column[0]) + _GAP for column in _columns(table)) - _GAP
+
+
+def _lines(table: Table, width: int) -> list[str]:
+    lines = [(" " * _GAP).join(parts).rstrip() for parts in zip(*_columns(table), strict=True)]
+    depth = len(lines) - len(table.rows)
+    out = [*_wrap(table.title, width), *lines[:depth], "-" * min(max(map(len, lines), default=0), width)]
+    body = iter(lines[depth:])
+    for previous, group in itertools.pairwise([[], *table.groups]):
+        # Deep groups are set apart from each other, and shallow ones where their first key changes.
+        if previous and (len(previous) > 2 or (table.keys > 1 and _opens_section(group, previous))):
+            out.append("")
+        out.extend(itertools.islice(body, len(group)))
+    return out
+
+
+def _opens_section(group: list[list[Entry]], previous: list[list[Entry]]) -> bool:
+    return len(previous) > 1 and group[0][0].text != previous[0][0].text
+
+
+def _columns(table: Table) -> list[list[str]]:
+    """Each column's lines, header first, all of one length."""
+    headers = [header_lines(one_line(name)) for name in table.header]
+    depth, rows = max(map(len, headers), default=1), table.rows
+    columns = []
+    for index, header in enumerate(headers):
+        body = _aligned([row[index] for row in rows])
+        lines = [*header, *[""] * (depth - len(header)), *body]
+        size = max(map(len, lines))
+        columns.append([line.ljust(size) for line in lines])
+    return columns
+
+
+def _aligned(entries: list[Entry]) -> list[str]:
+    """Numbers line up on the decimal point."""
+    wholes = [_whole_length(entry.text) if entry.is_number else None for entry in entries]
+    longest = max((whole for whole in wholes if whole is not None), default=0)
+    return [
+        " " * (0 if whole is None else longest - whole)
+        + one_line(entry.joined)
+        + (BEST if entry.is_best else "")
+        + (f" [{entry.marks}]" if entry.marks else "").removeprefix("" if entry.text else " ")
+        for entry, whole in zip(entries, wholes, strict=True)
+    ]
+
+
+def _whole_length(number: str) -> int:
+    match = _WHOLE_PART.match(number)
+    return max(match.end(), 1) if match else 1

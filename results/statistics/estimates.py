@@ -1,0 +1,145 @@
+"""From sums of errors to measures, each with a standard error that does not assume normal estimates."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .controls import ROUNDING, controlled_means, plain_means
+from .order import Z95
+from .sums import ABSOLUTE, CUBE, ERROR, FIRST_LOSS, INFINITE, UNDEFINED, ErrorSums
+from .tails import tail_shapes
+
+Columns = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class SquaredErrors:
+    """Each contender's mean squared error: NaN if undefined, inf if infinite. So is its row of `covariance`."""
+
+    means: np.ndarray
+    covariance: np.ndarray  # NaN for a contender whose mean is not finite or whose tail is heavy
+    plain: np.ndarray
+    plain_errors: np.ndarray
+    controlled: np.ndarray
+    tail_shapes: np.ndarray
+
+    @property
+    def errors(self) -> np.ndarray:
+        return _root(self.covariance.diagonal())
+
+    def against(self, reference: int | None) -> Columns:
+        """Paired differences from, and ratios to, the contender `reference`."""
+        if reference is None:
+            empty = np.full(len(self.means), np.nan)
+            return dict.fromkeys(("difference", "difference_se", "ratio", "ratio_se"), empty)
+        own, shared = self.covariance.diagonal(), self.covariance[reference]
+        with np.errstate(invalid="ignore", divide="ignore"):
+            ratio = self.means / self.means[reference]
+            ratio_error = _root(own - 2 * ratio * shared + ratio**2 * own[reference]) / self.means[reference]
+            return {
+                "difference": self.means - self.means[reference],
+                "difference_se": _root(own - 2 * shared + own[reference]),
+                "ratio": ratio,
+                "ratio_se": ratio_error,
+            }
+
+    def best(self) -> np.ndarray:
+        """True for a contender that beats every other by 1.96 paired standard errors."""
+        marks = np.zeros(len(self.means), bool)
+        finite = np.flatnonzero(np.isfinite(self.means))
+        if len(finite) > 1:
+            lowest = finite[self.means[finite].argmin()]
+            paired = self.against(int(lowest))
+            beaten = paired["difference"] > Z95 * paired["difference_se"]
+            marks[lowest] = beaten[finite].sum() == len(finite) - 1
+        return marks
+
+
+def squared_errors(
+    sums: ErrorSums, *, controls: bool, infinite: np.ndarray | bool = False, unseen: np.ndarray | float = 0.0
+) -> SquaredErrors:
+    """`infinite` marks means known to be so; `unseen` is a standard error for events too rare to be drawn."""
+    pooled = sums.products.sum(axis=0)
+    defect = _defect(sums, infinite)
+    shapes = tail_shapes(sums.order, pooled[0, FIRST_LOSS:], pooled.diagonal()[FIRST_LOSS:])
+    shapes[defect != 0] = 0
+    trusted = (defect == 0) & (shapes == 0)
+    plain, plain_covariance = plain_means(sums.products)
+    means, covariance, controlled = controlled_means(sums.products, trusted & controls)
+    withheld = np.where(trusted, 0, np.nan)
+    added = withheld + withheld[:, None] + np.diag(np.square(unseen) * np.ones(len(means)))
+    plain_errors = _root((plain_covariance + added).diagonal())
+    return SquaredErrors(means + defect, covariance + added, plain + defect, plain_errors, controlled, shapes)
+
+
+def location_measures(sums: ErrorSums, squared: SquaredErrors) -> Columns:
+    """Bias, empirical s.e., and mean and median absolute error, on the scale of the errors."""
+    pooled = sums.products.sum(axis=0)
+    count = pooled[0, 0]
+    spare = count - 1 or math.nan
+    first, third, absolute = (sums.totals[:, total] / count for total in (ERROR, CUBE, ABSOLUTE))
+    second, fourth = pooled[0, FIRST_LOSS:] / count, pooled.diagonal()[FIRST_LOSS:] / count
+    variance = _beyond_rounding(second - first**2, second)
+    central = fourth - 4 * first * third + 6 * first**2 * second - 3 * first**4
+    deviation = np.sqrt(variance * count / spare)
+    deviation_error = _root((central - variance**2) / spare) / np.where(variance > 0, 2 * deviation, np.inf)
+    defect = np.where(np.isfinite(squared.means), 0, squared.means)
+    no_mean = np.where(defect == 0, 0, np.nan)
+    # A mean's standard error needs only the second moment, which exists for shapes below 1.
+    no_variance = np.where(squared.tail_shapes < 1, no_mean, np.nan)
+    no_fourth = np.where(squared.tail_shapes == 0, no_mean, np.nan)
+    median, median_error = sums.order.median()
+    return {
+        "bias": first + no_mean,
+        "bias_se": np.sqrt(variance / spare) + no_variance,
+        "empirical_se": deviation + defect,
+        "empirical_se_se": deviation_error + no_fourth,
+        "mean_absolute_error": absolute + defect,
+        "mean_absolute_error_se": np.sqrt(_beyond_rounding(second - absolute**2, second) / spare)
+        + no_variance,
+        "median_absolute_error": median,
+        "median_absolute_error_se": median_error,
+        "undefined_share": sums.totals[:, UNDEFINED] / count,
+        "infinite_share": sums.totals[:, INFINITE] / count,
+    }
+
+
+def mean_and_error(total: np.ndarray, squares: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """A mean and its standard error, from the sum and the sum of squares."""
+    mean = total / count
+    with np.errstate(invalid="ignore"):
+        variance = _beyond_rounding(squares / count - mean**2, squares / count)
+    return mean, np.sqrt(variance / (count - 1 or math.nan))
+
+
+def error_notes(sums: ErrorSums, squared: SquaredErrors, contender: int) -> list[str]:
+    """Why a contender's mean squared error is not finite, or has no standard error."""
+    count = sums.order.count
+    undefined, infinite = sums.totals[contender, UNDEFINED], sums.totals[contender, INFINITE]
+    notes = [f"undefined in {percent(undefined / count)} of replicates"] if undefined else []
+    notes += [f"infinite in {percent(infinite / count)} of replicates"] if infinite else []
+    if shape := squared.tail_shapes[contender]:
+        sign = "one replicate outweighs the rest" if math.isinf(shape) else f"Pareto shape {shape:.2f}"
+        notes.append(f"heavy tail ({sign}): plain average, standard error withheld")
+    return notes
+
+
+def percent(share: float) -> str:
+    """Two digits, but never 0% or 100% for a share that is neither."""
+    digits = 2 if not 0.99 < share < 1 else 1 - math.floor(math.log10(1 - share))
+    return np.format_float_positional(100 * share, digits, fractional=False, trim="-") + "%"
+
+
+def _defect(sums: ErrorSums, infinite: np.ndarray | bool) -> np.ndarray:
+    """What to add to a mean over the finite errors: 0, inf or NaN."""
+    unbounded = np.where(infinite | (sums.totals[:, INFINITE] > 0), np.inf, 0)
+    return np.where(sums.totals[:, UNDEFINED] > 0, np.nan, unbounded)
+
+
+def _beyond_rounding(variance: np.ndarray, second_moment: np.ndarray) -> np.ndarray:
+    return np.where(variance <= ROUNDING * second_moment, 0, variance)
+
+
+def _root(variance: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.maximum(variance, 0))

@@ -1,0 +1,81 @@
+"""The exact median and upper tail of a stream of replicates, from O(√R) of them.
+
+Replicates are exchangeable, so the median of all lies within seven standard errors of the median
+of any part, with a chance of 1 − 1e-11. Each part keeps that stretch and counts what is below it.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+_STANDARD_ERRORS = 7
+_SLACK = 4  # how many times the needed values may pile up between trims
+Z95 = 1.959963984540054
+
+
+@dataclass(frozen=True)
+class OrderStatistics:
+    """Some of the `count` values in each row of an array. The values are 0 or more, and never NaN."""
+
+    count: int
+    below: int
+    middle: np.ndarray
+    top: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "OrderStatistics":
+        """Reorders `values`."""
+        count = values.shape[1]
+        low, high = _middle_ranks(count)
+        middle = _ranked(values, low, high)
+        highest = values[:, high:] if count - high >= _top_size(count) else values
+        return cls(count, low, middle, _largest(highest, _top_size(count)))
+
+    def merged(self, other: "OrderStatistics") -> "OrderStatistics":
+        count, below = self.count + other.count, self.below + other.below
+        middle = np.concatenate([self.middle, other.middle], axis=1)
+        top = np.concatenate([self.top, other.top], axis=1)
+        low, high = _middle_ranks(count)
+        if middle.shape[1] < _SLACK * (high - low):
+            return OrderStatistics(count, below, middle, top)
+        middle = _ranked(middle, low - below, high - below)
+        return OrderStatistics(count, low, middle, _largest(top, _top_size(count)))
+
+    def median(self) -> tuple[np.ndarray, np.ndarray]:
+        """The median of each row, and its standard error from the distribution-free 95% interval."""
+        centre, step = (self.count - 1) / 2, Z95 * math.sqrt(self.count) / 2
+        low, high = max(round(centre - step), 0), min(round(centre + step), self.count - 1)
+        ranks = np.array([low, math.floor(centre), math.ceil(centre), high]) - self.below
+        lower, left, right, upper = np.sort(self.middle, axis=1)[:, ranks].T
+        with np.errstate(invalid="ignore", divide="ignore"):
+            error = (upper - lower) / (high - low) * math.sqrt(self.count) / 2
+        return (left + right) / 2, np.where(np.isfinite(error), error, np.nan)
+
+    def tail(self, row: int) -> np.ndarray:
+        """A row's largest min(R/5, 3√R) values and the one below them, in increasing order."""
+        return np.sort(self.top[row])[-1 - int(min(self.count / 5, 3 * math.sqrt(self.count))) :]
+
+
+def _middle_ranks(count: int) -> tuple[int, int]:
+    half = math.ceil(_STANDARD_ERRORS * math.sqrt(count) / 2) + 2
+    return max(count // 2 - half, 0), min(count // 2 + half, count)
+
+
+def _top_size(count: int) -> int:
+    return math.ceil(4 * math.sqrt(count)) + 16
+
+
+def _largest(values: np.ndarray, count: int) -> np.ndarray:
+    return _ranked(values, max(values.shape[1] - count, 0), values.shape[1])
+
+
+def _ranked(values: np.ndarray, low: int, high: int) -> np.ndarray:
+    """A copy of the values of ranks low to high − 1 in each row, which are moved to those places."""
+    # Such doubles order as their bits do, and NumPy selects faster among integers, one rank at a time.
+    bits = values.view(np.int64)
+    if low > 0:
+        bits.partition(low, axis=1)
+    if high < values.shape[1]:
+        bits[:, low:].partition(high - low, axis=1)
+    return values[:, low:high].copy()

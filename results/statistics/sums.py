@@ -1,0 +1,143 @@
+"""One SIMD pass over a block of replicates, which sums all that the means and their errors need."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...estimators.compiled.jit import entry, inline
+from ...estimators.compiled.lanes import WIDTH, Pointer, absolute, aligned, at_least, spread, where
+from ...estimators.compiled.pointers import advanced, lanes_in
+from .order import OrderStatistics
+
+# The rows of a block. Those from ONE on are multiplied in pairs: 1, the controls, the squared errors.
+_NARROW, _WIDE, _ONE, _CONTROLS, _LOSSES = 0, 1, 2, 3, 8
+FIRST_LOSS = _LOSSES - _ONE
+ERROR, CUBE, ABSOLUTE, WEIGHT, UNDEFINED, INFINITE = range(6)
+
+_HUGE = 1e70  # a larger error counts as infinite, as sums of its fourth power could overflow
+_TILE = 32  # vectors of each row that stay in the fastest cache together
+
+
+@dataclass(frozen=True)
+class ErrorSums:
+    """Sums over replicates of the scaled errors of several contenders for one estimand."""
+
+    products: np.ndarray  # (parity, row, row): 1, five controls, then each contender's squared error
+    totals: np.ndarray  # (contender, ERROR..INFINITE)
+    widest_gap: float  # the largest finite scaled distance between narrow and wide
+    order: OrderStatistics  # of the absolute errors
+
+    def merged(self, other: "ErrorSums") -> "ErrorSums":
+        with np.errstate(invalid="ignore"):
+            products = self.products + other.products
+        gap = max(self.widest_gap, other.widest_gap)
+        return ErrorSums(products, self.totals + other.totals, gap, self.order.merged(other.order))
+
+
+class Block:
+    """Room for `size` replicates. Fill its rows, then call `sums`, which uses them up."""
+
+    def __init__(self, contenders: int, size: int) -> None:
+        padded = -(-size // WIDTH) * WIDTH
+        self._rows = aligned(_LOSSES + contenders, padded)
+        self._rows[:, size:] = 0
+        real = self._rows[:, :size]
+        real[_ONE] = 1
+        self.narrow, self.wide = real[_NARROW], real[_WIDE]
+        self.controls = real[_CONTROLS:_LOSSES]
+        self.contenders = real[_LOSSES:]
+
+    def sums(self, is_weight: np.ndarray, truth: float, scale: float, start: int = 0) -> ErrorSums:
+        """A contender's row holds its estimates or, where `is_weight`, its weights on the wide fit."""
+        count, size = self.contenders.shape
+        factors = FIRST_LOSS + count
+        magnitudes = aligned(count, self._rows.shape[1])
+        products, totals, gap = aligned(factors, factors, WIDTH), aligned(count, 6, WIDTH), aligned(WIDTH)
+        products[:] = 0
+        _sum_block(self._rows, is_weight, float(truth), float(scale), magnitudes, products, totals, gap)
+        # Even and odd lanes hold even and odd replicates, which are the two folds of the cross-fit.
+        with np.errstate(invalid="ignore"):
+            folds = (np.ones(WIDTH // 2) @ products.reshape(factors, factors, -1, 2)).transpose(2, 0, 1)
+        order = OrderStatistics.of(magnitudes[:, :size])
+        return ErrorSums(folds[::-1] if start % 2 else folds, totals.sum(axis=2), float(gap.max()), order)
+
+
+@entry
+def _sum_block(
+    rows: np.ndarray,
+    is_weight: np.ndarray,
+    truth: float,
+    scale: float,
+    magnitudes: np.ndarray,
+    products: np.ndarray,
+    totals: np.ndarray,
+    gap: np.ndarray,
+) -> None:
+    length = rows.shape[1] // WIDTH
+    block = lanes_in(rows)
+    widest = spread(0.0)
+    for i in range(length):
+        distance = absolute(block[_WIDE * length + i] - block[_NARROW * length + i]) * scale
+        widest = at_least(widest, where(distance < _HUGE, distance, 0.0))
+    lanes_in(gap)[0] = widest
+    for k in range(len(is_weight)):
+        sizes, sums = advanced(lanes_in(magnitudes), k * length), advanced(lanes_in(totals), k * 6)
+        _square_errors(block, length, _LOSSES + k, is_weight[k], truth, scale, sizes, sums)
+    _multiply_rows(advanced(block, _ONE * length), length, len(products), lanes_in(products))
+
+
+@inline
+def _square_errors(
+    block: Pointer,
+    length: int,
+    row: int,
+    is_weight: bool,
+    truth: float,
+    scale: float,
+    sizes: Pointer,
+    sums: Pointer,
+) -> None:
+    """Replace a contender's row by its squared errors, with 0 for those that are only counted."""
+    errors = cubes = absolutes = weights = undefined = infinite = spread(0.0)
+    for i in range(length):
+        real, value = block[_ONE * length + i], block[row * length + i]
+        if is_weight:
+            weights += where(value == value, value, 0.0)
+            narrow, wide = block[_NARROW * length + i], block[_WIDE * length + i]
+            mixed = (1.0 - value) * narrow + value * wide
+            value = where(value == 0.0, narrow, where(value == 1.0, wide, mixed))
+        error = (value - truth) * scale
+        size = absolute(error)
+        undefined += where(size != size, real, 0.0)
+        infinite += where(size >= _HUGE, real, 0.0)
+        sizes[i] = where(size < _HUGE, size, math.inf)
+        error = where(size < _HUGE, error * real, 0.0)
+        square = error * error
+        block[row * length + i] = square
+        errors += error
+        cubes += square * error
+        absolutes += absolute(error)
+    sums[ERROR], sums[CUBE], sums[ABSOLUTE] = errors, cubes, absolutes
+    sums[WEIGHT], sums[UNDEFINED], sums[INFINITE] = weights, undefined, infinite
+
+
+@inline
+def _multiply_rows(rows: Pointer, length: int, count: int, products: Pointer) -> None:
+    for tile in range(0, length, _TILE):
+        for r in range(count):
+            # Four sums at once hide the latency of each. Past the diagonal they repeat it, to no effect.
+            for c0 in range(0, r + 1, 4):
+                c1, c2, c3 = min(c0 + 1, r), min(c0 + 2, r), min(c0 + 3, r)
+                out = advanced(products, r * count)
+                s0 = s1 = s2 = s3 = spread(0.0)
+                for i in range(tile, min(tile + _TILE, length)):
+                    x = rows[r * length + i]
+                    s0 += x * rows[c0 * length + i]
+                    s1 += x * rows[c1 * length + i]
+                    s2 += x * rows[c2 * length + i]
+                    s3 += x * rows[c3 * length + i]
+                out[c0], out[c1], out[c2], out[c3] = out[c0] + s0, out[c1] + s1, out[c2] + s2, out[c3] + s3
+    for r in range(count):
+        for c in range(r):
+            products[c * count + r] = products[r * count + c]
