@@ -4,5 +4,13 @@ import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
-    submod_attrs={},
+    submod_attrs={
+        "study": ["Study"],
+        "running": ["run", "dry_run"],
+        "survey": ["status"],
+        "remaking": ["sample", "verify"],
+        "listing": ["catalogue"],
+        "inspection": ["check", "theory"],
+        "fitting": ["fit"],
+    },
 )

@@ -1,0 +1,77 @@
+"""Running the tasks on a Dask cluster, through joblib's backend."""
+
+import logging
+from concurrent.futures import Future
+from typing import Any
+
+import joblib
+from distributed import Client
+from joblib._dask import DaskDistributedBackend
+
+from ..estimators.errors import MisspecError
+from .schedule import Schedule
+from .tasks import Task
+from .workers import Threads, unordered
+
+_CONNECT_SECONDS = 10
+# Enough tasks in the scheduler's hands to feed workers that join later.
+_LEAST_AHEAD = 64
+
+
+class Cluster(Threads):
+    """Dask gives a dead worker's tasks to the others. With no worker, the run waits for one."""
+
+    def __init__(self, address: str) -> None:
+        try:
+            self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise MisspecError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+        self._address = address
+        self._backend = _Backend(client=self._client)
+        threads: Any = self._client.nthreads()
+        super().__init__(max(sum(threads.values()), 2))
+
+    def run(self, schedule: Schedule) -> None:
+        try:
+            super().run(schedule)
+        finally:
+            self.stop()
+
+    def stop(self) -> None:
+        self._stopping = True
+        logging.getLogger("distributed.client").disabled = True
+        self._client.close(timeout=1)
+        logging.getLogger("distributed.client").disabled = False
+
+    def check(self) -> None:
+        if self._stopping:
+            return
+        if self._client.status != "running":
+            raise MisspecError(f"lost the Dask scheduler at {self._address}; finished chunks are kept")
+        if fault := self._backend.fault:
+            raise MisspecError(
+                f"Dask gave up on a chunk ({type(fault).__name__}): {str(fault).splitlines()[0]}"
+            )
+
+    def _parallel(self) -> joblib.Parallel:
+        return unordered(self._backend, self.jobs, ahead=max(3 * self.jobs, _LEAST_AHEAD))
+
+    def _call(self, task: Task) -> Any:
+        return joblib.delayed(task.elsewhere)()
+
+
+class _Backend(DaskDistributedBackend):
+    fault: BaseException | None = None
+
+    def effective_n_jobs(self, n_jobs: int) -> int:
+        # joblib would run everything here if the cluster had just one thread.
+        return n_jobs
+
+    def submit(self, func: Any, callback: Any = None) -> Any:
+        # joblib never hears of a task that Dask itself fails, as when it kills every worker that tries it.
+        future = super().submit(func, callback)
+        future.add_done_callback(self._note_fault)
+        return future
+
+    def _note_fault(self, future: Future[Any]) -> None:
+        self.fault = self.fault or future.exception()

@@ -1,0 +1,39 @@
+"""Durations and sizes, as people write and read them."""
+
+import math
+import re
+
+from ..estimators.errors import MisspecError
+
+_SECONDS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
+_PART = r"(\d+\.?\d*|\.\d+)\s*(d|days?|h|hours?|hrs?|m|mins?|minutes?|s|secs?|seconds?)\s*"
+
+
+def parse_duration(given: str | float) -> float:
+    """Seconds, from a number or from text such as 90s, 1h30m or SLURM's 08:00:00."""
+    text = str(given).strip().lower()
+    text = re.sub(r"^(\d+):(\d\d):(\d\d)$", r"\1h\2m\3s", re.sub(r"^[\d.]+$", r"\g<0>s", text))
+    seconds = 0.0
+    if re.fullmatch(f"(?:{_PART})+", text):
+        seconds = sum(float(amount) * _SECONDS[unit[0]] for amount, unit in re.findall(_PART, text))
+    if seconds <= 0:
+        raise MisspecError(f"cannot read the time {given!r}: write it as in 90s, 45m, 8h or 1h30m")
+    return seconds
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("days", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.1f} {unit}"
+    return f"{math.ceil(seconds)} s"
+
+
+def size(count: float) -> str:
+    for unit, length in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6)):
+        if count >= length:
+            return f"{count / length:,.1f} {unit}"
+    return f"{math.ceil(count / 1e3)} kB"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
