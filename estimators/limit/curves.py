@@ -1,8 +1,8 @@
 """The risk curve R(a) = E(â(Z) − a)² of any rule, and its features (5D, 5H, 6)."""
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,13 +12,18 @@ from ..errors import MisspecError
 from ..rules import catalogue
 from ..rules.arguments import check_ranges
 from ..rules.catalogue import RuleLike
-from ..rules.quadrature import LARGEST_A, expected_loss
-from ..rules.regret import minimax_risks, regrets
+from ..rules.least_favourable import smallest_largest_risk
+from ..rules.quadrature import LARGEST_A, risks
+from ..rules.regret import regrets
 from ..rules.rule import Array, Rule
 from .checks import checked
 from .roots import first_reaching_zero
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _FAR = 1e5
+_USUAL_A = np.linspace(0, 5, 11)
 
 
 class Peak(NamedTuple):
@@ -30,7 +35,41 @@ class Peak(NamedTuple):
 
 def risk(rule: RuleLike, a: ArrayLike, *, boundary: bool = False) -> Array:
     """R(a). In the boundary case, γ ≥ γ₀, Z is replaced by max(Z, 0)."""
-    return expected_loss(catalogue.rule(rule).curve, departures(a, boundary), np.square, boundary)[()]
+    return risks(catalogue.rule(rule).curve, departures(a, boundary), boundary)[()]
+
+
+def risk_table(
+    rules: Sequence[RuleLike] | RuleLike = catalogue.PAPER_RULES,
+    a: ArrayLike = _USUAL_A,
+    *,
+    boundary: bool = False,
+    n: int | None = None,
+    r: float | None = None,
+) -> "pd.DataFrame":
+    """R(a) as a table with columns `rule`, `a` and `risk`. `n` and `r` serve the rules that need them."""
+    import pandas as pd
+
+    at = departures(a, boundary).ravel()
+    made = [catalogue.rule(one, n=n, r=r) for one in (rules if isinstance(rules, list | tuple) else [rules])]
+    return pd.DataFrame(
+        [
+            (one.name, *pair)
+            for one in made
+            for pair in zip(at, risk(one, at, boundary=boundary), strict=True)
+        ],
+        columns=["rule", "a", "risk"],
+    )
+
+
+def hodges_risk(theta: ArrayLike, n: ArrayLike) -> Array:
+    """The exact n·MSE of the Hodges-Le Cam estimator, X̄ set to 0 if |X̄| ≤ n^(−1/4), for N(θ, 1) data."""
+    means, sizes = np.broadcast_arrays(checked(theta, "theta", -math.inf, math.inf), checked(n, "n", 1, 1e12))
+    # Far beyond the cut-off the risk is 1, whatever the distance.
+    a = np.clip(means * np.sqrt(sizes), -_FAR, _FAR)
+    found = np.empty(a.shape)
+    for size in np.unique(sizes):
+        found[sizes == size] = risk(f"hodges(n={size})", a[sizes == size])
+    return found[()]
 
 
 def max_risk(rule: RuleLike, *, bound: float = math.inf, boundary: bool = False) -> Peak:
@@ -48,7 +87,7 @@ def regret(rule: RuleLike, r: float) -> Peak:
 
 def minimax_risk(m: ArrayLike) -> Array:
     """The least that any rule's largest risk over |a| ≤ m can be."""
-    return minimax_risks(checked(m, "m", 0, math.inf))[()]
+    return np.vectorize(smallest_largest_risk, otypes=[float])(checked(m, "m", 0, 30))[()]
 
 
 def crossings(
@@ -79,6 +118,7 @@ def sign_changes(function: Callable[[Array], Array], grid: Array, negligible: fl
 
 
 def departures(a: ArrayLike, boundary: bool) -> Array:
+    """The values of a, checked."""
     return checked(
         a, "in the boundary case, a" if boundary else "a", 0 if boundary else -LARGEST_A, LARGEST_A
     )
@@ -97,11 +137,13 @@ def _supremum(function: Callable[[Array], Array], rule: Rule, bound: float, boun
 
 def _peak_on(function: Callable[[Array], Array], grid: Array, unbounded: bool) -> Peak:
     values = function(grid)
-    if unbounded and values[-1] > values.max() * (1 - 1e-9) > values[0]:
-        half_way = float(function(grid[-1:] / 2)[0])
-        # A bounded risk nears its limit as 1/a at the slowest, which this extrapolation removes.
-        limit = math.inf if values[-1] > 1.01 * half_way else 2 * float(values[-1]) - half_way
-        return Peak(limit, math.copysign(math.inf, grid[-1]))
+    if unbounded:
+        end, half_way = math.copysign(math.inf, grid[-1]), float(function(grid[-1:] / 2)[0])
+        if values[-1] > 1.001 * half_way:
+            return Peak(math.inf, end)
+        if values[-1] > values.max() * (1 - 1e-9) > values[0]:
+            # A bounded risk nears its limit as 1/a at the slowest, which this extrapolation removes.
+            return Peak(2 * float(values[-1]) - half_way, end)
     if np.ptp(values) <= 1e-9 * values.max():
         return Peak(float(values[0]), 0.0)
     for _ in range(4):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr
 
 from ..errors import MisspecError
@@ -38,7 +38,7 @@ class Law:
         """The quantile function."""
         if not np.all((np.asarray(probability) > 0) & (np.asarray(probability) < 1)):
             raise MisspecError("a quantile needs a probability strictly between 0 and 1")
-        bound = np.max(np.abs(self.centres) + self.half_widths) + REACH * self.sd
+        bound = float(np.max(np.abs(self.centres) + self.half_widths)) + REACH * self.sd
 
         def quantile(p: float) -> float:
             return first_reaching_zero(lambda x: self._cdf(x) - p, -bound, bound)
@@ -56,7 +56,9 @@ class Law:
     def atoms(self) -> dict[float, float]:
         """The probability of each value that has one. There are none unless τ₀ = 0."""
         points = ~self._spread if self.sd == 0 else np.zeros(len(self.centres), dtype=bool)
-        values, which = np.unique(self.centres[points], return_inverse=True)
+        unit = np.abs(self.centres).max() or 1.0
+        _, firsts, which = np.unique(np.round(self.centres[points] / unit, 11), True, True)
+        values = self.centres[points][firsts]
         masses = np.bincount(which, self.probabilities[points])
         return {float(value): float(mass) for value, mass in zip(values, masses, strict=True) if mass > 1e-9}
 
@@ -75,7 +77,7 @@ class Law:
         return first_reaching_zero(lambda x: self.within(x) - 0.5, 0.0, 2 * float(np.sqrt(mean_square)))
 
     @cached_property
-    def _spread(self) -> Array:
+    def _spread(self) -> NDArray[np.bool_]:
         """Which parts are too wide to count as points."""
         return self.half_widths > 1e-4 * self.sd + 1e-13 * np.abs(self.centres)
 
@@ -94,7 +96,7 @@ class Law:
             return np.where(self._spread, np.clip(gaps / self._divisors + 0.5, 0, 1), gaps >= 0)
         shares = ndtr(gaps / self.sd)
         if self._spread.any():
-            near = np.logical_and(self._spread, np.abs(gaps) < self.half_widths + REACH * self.sd)
+            near = self._spread & (np.abs(gaps) < self.half_widths + REACH * self.sd)
             gap, half = gaps[near] / self.sd, self.half_widths[near] / self.sd
             shares[near] = (_integrated_cdf(gap + half) - _integrated_cdf(gap - half)) / (2 * half)
         return shares
@@ -102,7 +104,10 @@ class Law:
     def _pdf(self, x: float) -> float:
         gaps, half = x - self.centres, self.half_widths
         if self.sd == 0:
-            densities = np.logical_and(self._spread, (-half <= gaps) & (gaps < half)) / self._divisors
+            # A difference of the distribution function, lest x fall between two parts.
+            step = 1e-3 * half.max() or 1.0
+            rises = self._shares_below(gaps + step) - self._shares_below(gaps - step)
+            densities = self._spread * rises / (2 * step)
         else:
             densities = normal_density(gaps / self.sd) / self.sd
             if self._spread.any():

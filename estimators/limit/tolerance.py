@@ -18,7 +18,7 @@ from .roots import first_reaching_zero
 class Tolerance:
     """`information` is J at the narrow model, per observation, with the q departures last.
 
-    `boundary` says that only γ ≥ γ₀ is possible. A `direction` in γ matters only for q > 1; the default is all ones.
+    `boundary` says that only γ ≥ γ₀ is possible. A `direction` in γ is all ones unless given.
     """
 
     information: ArrayLike

@@ -10,6 +10,8 @@ from .priors import Prior
 from .quadrature import REACH, normal_density
 from .rule import Array, Constant, Curve
 
+_SPACING = 0.04  # of the points that may have mass; the risk is then within 3e-5 of minimax
+_MOST_STEPS = 500
 _Z_STEP = 0.125  # the trapezoid rule converges geometrically for these smooth integrands
 
 
@@ -17,15 +19,15 @@ def minimax(m: float) -> Curve:
     """Minimax for |a| ≤ m: Bayes, for the least favourable prior (5G)."""
     if m == 0:
         return Constant(0)
-    points = _grid(m, 0.04)
+    points = _grid(m, _SPACING)
     masses, _ = least_favourable(points, np.ones(len(points)))
     return posterior_mean(symmetric_prior(points, masses))
 
 
 @cache
-def smallest_largest_risk(m: float) -> float:
+def smallest_largest_risk(m: float, spacing: float = _SPACING) -> float:
     """The minimax risk for |a| ≤ m."""
-    points = _grid(m, 0.15)
+    points = _grid(m, spacing)
     return least_favourable(points, np.ones(len(points)))[1] if m else 0.0
 
 
@@ -38,20 +40,24 @@ def least_favourable(
 ) -> tuple[Array, float]:
     """The masses at ±points whose Bayes rule minimises max (offset + R(a))/yardstick(a), and that minimum.
 
-    They maximise offset + Bayes risk, which is concave, subject to masses·yardstick = 1. The method is a
-    primal-dual interior-point one. Its barrier follows `start`, so that tiny masses in a tail are accurate too.
+    They maximise offset + Bayes risk, which is concave, subject to masses·yardstick = 1. The method is
+    primal-dual interior-point. Its barrier follows `start`, so that tiny masses in a tail are accurate too.
     """
     risks_and_curvature = _BayesRisk(points)
     barrier = np.ones(len(points)) if start is None else start
     barrier = barrier / (barrier @ yardstick)
-    masses, slack, value = barrier, yardstick.copy(), 0.0
-    for _ in range(200):
+    masses, slack = barrier, yardstick
+    for _ in range(_MOST_STEPS):
         risks, curvature = risks_and_curvature(masses)
         gains = offset + risks
         value = float(masses @ gains)
-        if np.max(gains / yardstick) - value < 1e-9 * (value - offset * masses.sum()):
-            break
-        target = 0.2 * (masses @ slack) / barrier.sum() * barrier
+        excess = np.max(gains / yardstick) - value  # the minimum lies between value and value + excess
+        if excess < 1e-8 * (masses @ risks):
+            return masses, value
+        # The barrier must not fall faster than the worst point's excess, however small its mass.
+        target = 0.2 * max(masses @ slack, 2 * excess) * barrier * yardstick
+        # A point whose slack has fallen far behind would take wild steps, and the search could cycle.
+        slack = np.maximum(slack, np.maximum((value + excess) * yardstick - gains, 0.1 * target / masses))
         # Newton's equations, for relative changes of the masses and scaled to a unit diagonal.
         matrix = curvature * np.outer(masses, masses) + np.diag(masses * slack)
         unit = np.sqrt(np.diag(matrix))
@@ -59,9 +65,10 @@ def least_favourable(
         ascent, normal = (np.linalg.solve(matrix / np.outer(unit, unit), sides / unit[:, None]).T) / unit
         change = ascent - normal * (sides[:, 1] @ ascent) / (sides[:, 1] @ normal)
         slack_change = target / (masses * slack) - 1 - change
-        step = 0.9 / max(0.9, -change.min(), -slack_change.min())
+        # No mass more than halves or doubles, since the risks are far from linear in small masses.
+        step = 0.9 / max(0.9, -1.8 * change.min(), change.max(), -slack_change.min())
         masses, slack = masses * (1 + step * change), slack * (1 + step * slack_change)
-    return masses, value
+    raise ArithmeticError("the search for the least favourable prior did not converge")
 
 
 class _BayesRisk:

@@ -1,7 +1,6 @@
 """Expectations over Z ~ N(a, 1) for any rule, from nodes that all nearby values of a share."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -15,7 +14,8 @@ from .rule import Array, Curve
 LARGEST_A = 1e6
 REACH = 9  # standard deviations; the normal law has 2e-19 beyond
 _SHARED_WIDTH = 4
-_MOST_CELLS = 1 << 16  # of a matrix of a by z, which then stays in the processor's cache
+_KNOTS = _SHARED_WIDTH / 2 * np.sin(np.pi * np.arange(-16, 17) / 32)
+_KNOT_SIGNS = (-1.0) ** np.arange(33) * np.r_[0.5, np.ones(31), 0.5]
 
 
 def normal_density(x: Array | float) -> Array:
@@ -39,23 +39,36 @@ class Nodes:
             probabilities[:, 0] = ndtr(-a)
         return probabilities
 
+    def risks(self, a: Array) -> Array:
+        return np.vecdot((self.estimates - a[:, None]) ** 2, self.probabilities(a))
+
 
 def nodes_near(curve: Curve, a: float, boundary: bool) -> Nodes:
     return _nodes(curve, round(a / _SHARED_WIDTH), boundary)
 
 
-def expected_loss(curve: Curve, a: Array, loss: Callable[[Array], Array], boundary: bool = False) -> Array:
-    """E loss(â(Z) − a) at each a. In the boundary case Z is replaced by max(Z, 0)."""
+def risks(curve: Curve, a: Array, boundary: bool = False) -> Array:
+    """E(â(Z) − a)² at each a. In the boundary case Z is replaced by max(Z, 0)."""
     flat = a.ravel()
     groups = np.rint(flat / _SHARED_WIDTH)
-    expected = np.empty(flat.shape)
+    found = np.empty(flat.shape)
     for group in np.unique(groups):
-        nodes = _nodes(curve, int(group), boundary)
-        members = np.flatnonzero(groups == group)
-        for part in np.array_split(members, 1 + len(members) * len(nodes.z) // _MOST_CELLS):
-            losses = loss(nodes.estimates - flat[part, None])
-            expected[part] = np.vecdot(losses, nodes.probabilities(flat[part]))
-    return expected.reshape(a.shape)
+        nodes, members = _nodes(curve, int(group), boundary), groups == group
+        at = flat[members]
+        if len(at) <= len(_KNOTS):
+            found[members] = nodes.risks(at)
+        else:
+            centre = group * _SHARED_WIDTH
+            found[members] = _interpolated(nodes.risks(centre + _KNOTS), at - centre)
+    return found.reshape(a.shape)
+
+
+def _interpolated(at_knots: Array, x: Array) -> Array:
+    """The barycentric formula. However rough the rule, its risk is so smooth that this loses nothing."""
+    gaps = x - _KNOTS[:, None]
+    gaps[np.abs(gaps) < 1e-200] = 1e-200
+    terms = _KNOT_SIGNS[:, None] / gaps
+    return at_knots @ terms / terms.sum(axis=0)
 
 
 @lru_cache(maxsize=1024)

@@ -7,30 +7,32 @@ of that to the same quantity for the minimax rule that knows the bound |a|.
 import math
 from collections.abc import Callable
 from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 
 from .formulas import efron_morris
 from .least_favourable import least_favourable, smallest_largest_risk, symmetric_prior
-from .quadrature import expected_loss
+from .quadrature import risks
 from .rule import Array, Curve
 from .table import Table
 
 _LARGEST_BOUND = 16.0
+_SPACING = 0.15
 _SMALLEST_R = 0.01  # the rules converge as r → 0, and change no further below this
-_BLEND_CENTRE = 9.0
+_BLEND_CENTRE = 10.0
 
 
 def minimax_risks(bounds: Array) -> Array:
-    """The minimax risk for |a| ≤ each bound, to about 1e-4."""
+    """The minimax risk for |a| ≤ each bound, to 3e-4."""
     # Beyond the solved bounds, Bickel's 1 − π²/m², shifted to join them.
-    shift = math.pi / math.sqrt(1 - smallest_largest_risk(_LARGEST_BOUND)) - _LARGEST_BOUND
+    shift = math.pi / math.sqrt(1 - smallest_largest_risk(_LARGEST_BOUND, _SPACING)) - _LARGEST_BOUND
     solved = _solved_risks()(np.minimum(bounds, _LARGEST_BOUND))
     return np.where(bounds <= _LARGEST_BOUND, solved, 1 - (math.pi / (bounds + shift)) ** 2)
 
 
-def regrets(risks: Array, a: Array, r: float) -> Array:
-    return (1 - r**2 + r**2 * risks) / (1 - r**2 + r**2 * minimax_risks(np.abs(a)))
+def regrets(risk: Array, a: Array, r: float) -> Array:
+    return (1 - r**2 + r**2 * risk) / (1 - r**2 + r**2 * minimax_risks(np.abs(a)))
 
 
 def adaptive_soft(r: float) -> Curve:
@@ -46,9 +48,9 @@ def best_soft_threshold(r: float) -> float:
     a = np.append(np.linspace(0, 10, 401), 1e4)
 
     def largest_regret(m: float) -> float:
-        return regrets(expected_loss(efron_morris(m), a, np.square), a, max(r, _SMALLEST_R)).max()
+        return regrets(risks(efron_morris(m), a), a, max(r, _SMALLEST_R)).max()
 
-    found = minimize_scalar(largest_regret, bounds=(0.1, 5), method="bounded", options={"xatol": 1e-6})
+    found: Any = minimize_scalar(largest_regret, bounds=(0.1, 5), method="bounded", options={"xatol": 1e-6})
     return float(found.x)
 
 
@@ -59,11 +61,11 @@ def adaptive(r: float) -> Curve:
     start = np.exp(-best_soft_threshold(r) * points)
     masses, regret = least_favourable(points, offset + minimax_risks(points), offset, start)
     prior = symmetric_prior(points, masses)
-    # The grid's end would bound â. So, well before it, pass to the translation that has the same regret.
-    shift = math.sqrt(regret * (offset + float(minimax_risks(np.array(_BLEND_CENTRE)))) - offset - 1)
+    # The grid's end would bound â. So pass gradually, before it, to the translation of the same regret.
+    shift = math.sqrt(regret * (offset + float(minimax_risks(np.array(_BLEND_CENTRE - 2)))) - offset - 1)
 
     def weight(z: Array) -> Array:
-        translated = (1 + np.tanh(2 * (z - _BLEND_CENTRE))) / 2
+        translated = -np.expm1(-((np.minimum(z, 100) / _BLEND_CENTRE) ** 6))
         estimate = prior.posterior(np.minimum(z, 2 * _LARGEST_BOUND))[0]
         return ((1 - translated) * estimate + translated * (z - shift)) / z
 
@@ -78,6 +80,6 @@ def _solved_risks() -> Callable[[Array], Array]:
         [np.arange(0, 2, 0.1), np.arange(2, 5, 0.25), [5, 6, 7, 8, 10, 13, _LARGEST_BOUND]]
     )
     # In units of the best linear rule's risk, which has the right form at both ends.
-    ratios = [smallest_largest_risk(m) * (1 + m**-2) if m else 1.0 for m in bounds]
+    ratios = [smallest_largest_risk(m, _SPACING) * (1 + m**-2) if m else 1.0 for m in bounds]
     ratio = CubicSpline(bounds, ratios)
     return lambda m: ratio(m) * m**2 / (1 + m**2)

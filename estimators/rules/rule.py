@@ -10,6 +10,7 @@ Array = NDArray[np.floating[Any]]
 
 # Stands in for an infinite z where c(z)·z would be 0·∞.
 _HUGE = 1e12
+_BLOCK = 4096  # replicates whose temporary arrays stay in the processor's cache
 
 
 class Curve:
@@ -75,8 +76,16 @@ class Rule:
 
     def combine(self, narrow: ArrayLike, wide: ArrayLike, z: ArrayLike) -> Array:
         """(1 − c)·narrow + c·wide, or the same of their logarithms."""
-        first, second, c = np.broadcast_arrays(np.asarray(narrow), np.asarray(wide), self.weight(z))
-        return average(np.stack([first, second]), np.stack([1 - c, c]), self.log_scale)
+        arrays = np.broadcast_arrays(narrow, wide, z)
+        first, second, flat_z = map(_flat, arrays)
+        combined = np.empty(len(flat_z))
+        for start in range(0, len(flat_z), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            c = self.curve.weights(flat_z[block])
+            combined[block] = average(
+                np.array([first[block], second[block]]), np.array([1 - c, c]), self.log_scale
+            )
+        return combined.reshape(arrays[0].shape)[()]
 
 
 def average(estimates: Array, weights: Array, log_scale: bool) -> Array:

@@ -1,0 +1,42 @@
+"""Absolute in place of squared error (5H), where ρ = |b|κ/τ₀ matters as well as a."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..rules import catalogue
+from ..rules.catalogue import RuleLike
+from ..rules.rule import Array
+from .checks import checked
+from .curves import departures
+from .problem import Limit
+from .roots import first_reaching_zero
+from .tolerance import Tolerance
+
+_MEAN_ABSOLUTE_NORMAL = math.sqrt(2 / math.pi)
+
+
+def l1_risk(rule: RuleLike, a: ArrayLike, rho: ArrayLike, *, boundary: bool = False) -> Array:
+    """E|Λ|/τ₀ = E L(ρ(â(Z) − a)), with L(x) = E|x + N(0, 1)|."""
+    made, standard = catalogue.rule(rule), Tolerance(np.eye(2), 1, boundary)
+
+    def at(a: float, rho: float) -> float:
+        return Limit(standard, [1, rho], a).mean_absolute_error(made)
+
+    return np.vectorize(at, otypes=[float])(departures(a, boundary), checked(rho, "rho", 0, 1e12))[()]
+
+
+def l1_radius(rho: ArrayLike) -> Array:
+    """a₀(ρ), up to which narrow beats wide in absolute error. It falls from 1 to √(2/π)."""
+    return np.vectorize(_radius, otypes=[float])(np.clip(checked(rho, "rho", 0, np.inf), 1e-8, 1e12))[()]
+
+
+def _radius(rho: float) -> float:
+    # Both sides of L(ρa) = √(1 + ρ²)·L(0), less L(0) and written so that nothing cancels at small ρ.
+    wide = _MEAN_ABSOLUTE_NORMAL * rho**2 / (math.hypot(1, rho) + 1)
+
+    def narrow(x: float) -> float:
+        return x * math.erf(x / math.sqrt(2)) + _MEAN_ABSOLUTE_NORMAL * math.expm1(-(x**2) / 2)
+
+    return first_reaching_zero(lambda a: narrow(rho * a) / wide - 1, 0.5, 1.5)
