@@ -4,5 +4,5 @@ import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
-    submod_attrs={},
+    submod_attrs={"any_table": ["measures"], "folder": ["Results", "load"], "tables": ["render"]},
 )

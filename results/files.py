@@ -15,7 +15,7 @@ TEMPORARY_PREFIX = ".partial-"
 # A file holds its own checksum, after this mark and near its end.
 _MARK = b"misspec-crc32:"
 _DIGITS = 8
-_TAIL = 1024
+_TAIL = 8192
 UNSEALED = _MARK.decode() + "0" * _DIGITS
 
 Content = bytes | memoryview
@@ -55,8 +55,10 @@ def sealed(content: Content, identity: str) -> tuple[Content, Content, Content]:
     The checksum covers `identity` too, so a file put in another's place is not sound.
     """
     view = memoryview(content).cast("B")
-    tail = view[-_TAIL:]
-    digits = len(view) - len(tail) + bytes(tail).rfind(_MARK) + len(_MARK)
+    # Searching needs a copy, so a chunk's megabytes are spared unless its tail lacks the mark.
+    tail = bytes(view[-_TAIL:])
+    searched = tail if _MARK in tail else bytes(view)
+    digits = len(view) - len(searched) + searched.rfind(_MARK) + len(_MARK)
     before, after = view[:digits], view[digits + _DIGITS :]
     checksum = zlib.crc32(after, zlib.crc32(before, zlib.crc32(identity.encode())))
     return before, b"%08x" % checksum, after

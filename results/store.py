@@ -1,5 +1,6 @@
 """The layout of a results folder, for writers and readers alike."""
 
+import contextlib
 import hashlib
 import os
 import re
@@ -14,6 +15,7 @@ from .chunks import Bounds
 from .manifest import Manifest
 
 FORMAT_VERSION = 1
+CELLS, SUMMARY = "cells.parquet", "summary.parquet"
 _MARKER = "misspec-format"
 _HARMLESS = {".DS_Store", ".gitignore", ".gitkeep"}
 _CHUNK_NAME = re.compile(r"(\d+)-(\d+)\.parquet")
@@ -62,7 +64,11 @@ class Store:
         return cls(Path(path).absolute())
 
     def write_manifest(self, manifest: Manifest) -> None:
-        """Make `manifest` the current study."""
+        """Make `manifest` the current study. Tables derived from another study go, as they would mislead."""
+        if files.read_json(self.path / "manifest.json") != manifest.to_json():
+            for name in (CELLS, SUMMARY):
+                with contextlib.suppress(OSError):
+                    (self.path / name).unlink()
         files.write_atomically(self.path / "study.toml", manifest.study.encode())
         files.write_json(self.path / "manifest.json", manifest.to_json(), durable=True)
 

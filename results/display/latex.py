@@ -8,6 +8,8 @@ from .page import Entry, Page, Row, Table, header_lines, one_line
 _MOST_COLUMNS = 7
 _MOST_LINES = 45  # a tabular cannot break across pages
 
+_SYMBOLS = {"·": "cdot", "×": "times", "±": "pm", "√": "surd", "≤": "le", "≥": "ge", "≠": "ne", "≈": "approx"}
+_SYMBOLS |= {"∞": "infty", "∇": "nabla", "∂": "partial", "→": "to"}
 _SPELLINGS = {
     **{character: "\\" + character for character in "#$%&_{}"},
     **{character: f"{{{character}}}" for character in "[]*-!?"},
@@ -20,14 +22,7 @@ _SPELLINGS = {
     "–": "--",
     "—": "---",
     "′": "$'$",
-    **{
-        character: f"$\\{name}$"
-        for character, name in zip(
-            "·×±√≤≥≠≈∞∇∂→",
-            "cdot times pm surd le ge ne approx infty nabla partial to".split(),
-            strict=True,
-        )
-    },
+    **{character: f"$\\{name}$" for character, name in _SYMBOLS.items()},
 }
 _GREEK = re.compile(r"GREEK (SMALL|CAPITAL) LETTER (\w+)")
 _GREEK_CAPITALS = "ΓΔΘΛΞΠΣΥΦΨΩ"
@@ -79,7 +74,6 @@ def _entry(entry: Entry) -> str:
     text = escape(entry.text)
     if entry.is_number:
         text = re.sub(r"e(-?)\+?0*(\d+)", r"\\cdot10^{\1\2}", entry.text).replace("inf", r"\infty")
-        text = text.replace("<", "{<}")
         text = f"$\\mathbf{{{text}}}$" if entry.is_best else f"${text}$" if text else ""
     return text + (f"\\textsuperscript{{{entry.marks}}}" if entry.marks else "")
 

@@ -16,9 +16,6 @@ def with_error(value: float, error: float, *, compact: bool = False) -> tuple[st
         return rounded_like(value, value, error), ""
     place = _last_place(value, error, compact)
     exponent = _exponent(value, error)
-    if 0 < error < 10.0**place / 2:
-        bound = _digits(10.0**place, place, exponent)
-        return _digits(value, place, exponent), f"(<{bound.removeprefix('0')})"
     return _digits(value, place, exponent), f"({_digits(error, place, exponent) if error else 0})"
 
 

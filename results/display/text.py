@@ -11,7 +11,7 @@ from .page import Entry, Page, Table, header_lines, one_line
 BEST = "*"
 _WIDTH_IN_A_FILE = 120
 _GAP = 2
-_WHOLE_PART = re.compile(r"[(<+-]*\d*")
+_WHOLE_PART = re.compile(r"[(+-]*\d*")
 
 
 def available_width() -> int:

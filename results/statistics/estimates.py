@@ -15,7 +15,7 @@ Columns = dict[str, np.ndarray]
 
 @dataclass(frozen=True)
 class SquaredErrors:
-    """Each contender's mean squared error: NaN if undefined, inf if infinite. So is its row of `covariance`."""
+    """Each contender's mean squared error: NaN if undefined, inf if infinite."""
 
     means: np.ndarray
     covariance: np.ndarray  # NaN for a contender whose mean is not finite or whose tail is heavy

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 _STANDARD_ERRORS = 7
-_SLACK = 4  # how many times the needed values may pile up between trims
+_SLACK = 1.25  # how many times the needed values may pile up between trims
 Z95 = 1.959963984540054
 
 

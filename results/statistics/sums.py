@@ -13,7 +13,8 @@ from .order import OrderStatistics
 # The rows of a block. Those from ONE on are multiplied in pairs: 1, the controls, the squared errors.
 _NARROW, _WIDE, _ONE, _CONTROLS, _LOSSES = 0, 1, 2, 3, 8
 FIRST_LOSS = _LOSSES - _ONE
-ERROR, CUBE, ABSOLUTE, WEIGHT, UNDEFINED, INFINITE = range(6)
+_TOTALS = 7
+ERROR, CUBE, ABSOLUTE, WEIGHT, WEIGHT_SQUARED, UNDEFINED, INFINITE = range(_TOTALS)
 
 _HUGE = 1e70  # a larger error counts as infinite, as sums of its fourth power could overflow
 _TILE = 32  # vectors of each row that stay in the fastest cache together
@@ -53,7 +54,11 @@ class Block:
         count, size = self.contenders.shape
         factors = FIRST_LOSS + count
         magnitudes = aligned(count, self._rows.shape[1])
-        products, totals, gap = aligned(factors, factors, WIDTH), aligned(count, 6, WIDTH), aligned(WIDTH)
+        products, totals, gap = (
+            aligned(factors, factors, WIDTH),
+            aligned(count, _TOTALS, WIDTH),
+            aligned(WIDTH),
+        )
         products[:] = 0
         _sum_block(self._rows, is_weight, float(truth), float(scale), magnitudes, products, totals, gap)
         # Even and odd lanes hold even and odd replicates, which are the two folds of the cross-fit.
@@ -82,7 +87,7 @@ def _sum_block(
         widest = at_least(widest, where(distance < _HUGE, distance, 0.0))
     lanes_in(gap)[0] = widest
     for k in range(len(is_weight)):
-        sizes, sums = advanced(lanes_in(magnitudes), k * length), advanced(lanes_in(totals), k * 6)
+        sizes, sums = advanced(lanes_in(magnitudes), k * length), advanced(lanes_in(totals), k * _TOTALS)
         _square_errors(block, length, _LOSSES + k, is_weight[k], truth, scale, sizes, sums)
     _multiply_rows(advanced(block, _ONE * length), length, len(products), lanes_in(products))
 
@@ -99,11 +104,13 @@ def _square_errors(
     sums: Pointer,
 ) -> None:
     """Replace a contender's row by its squared errors, with 0 for those that are only counted."""
-    errors = cubes = absolutes = weights = undefined = infinite = spread(0.0)
+    errors = cubes = absolutes = weights = squared_weights = undefined = infinite = spread(0.0)
     for i in range(length):
         real, value = block[_ONE * length + i], block[row * length + i]
         if is_weight:
-            weights += where(value == value, value, 0.0)
+            weight = where(value == value, value, 0.0)
+            weights += weight
+            squared_weights += weight * weight
             narrow, wide = block[_NARROW * length + i], block[_WIDE * length + i]
             mixed = (1.0 - value) * narrow + value * wide
             value = where(value == 0.0, narrow, where(value == 1.0, wide, mixed))
@@ -119,7 +126,8 @@ def _square_errors(
         cubes += square * error
         absolutes += absolute(error)
     sums[ERROR], sums[CUBE], sums[ABSOLUTE] = errors, cubes, absolutes
-    sums[WEIGHT], sums[UNDEFINED], sums[INFINITE] = weights, undefined, infinite
+    sums[WEIGHT], sums[WEIGHT_SQUARED] = weights, squared_weights
+    sums[UNDEFINED], sums[INFINITE] = undefined, infinite
 
 
 @inline

@@ -1,1 +1,128 @@
-COMMANDS = []
+"""The commands that read a results folder: table, radius, plot and report."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from .options import format_option, print_frame
+
+if TYPE_CHECKING:
+    from ...results.folder import Results
+
+_folder_argument = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+_rule_option = click.option(
+    "--rule",
+    "rules",
+    metavar="RULE",
+    multiple=True,
+    help="Any rule; repeat it for more. [default: the study's]",
+)
+_where_option = click.option(
+    "--where", metavar="COLUMN=VALUES", multiple=True, help="Keep some rows, as in n=50 or a=0,1; repeatable."
+)
+
+
+def print_table(results: "Results", format: str, **options: Any) -> None:
+    from ...results.summary_table import summary_table
+
+    table, aside = summary_table(results, format, **options)
+    click.echo(table, nl=False)
+    for note in aside:
+        click.echo(note, err=True)
+
+
+def _load(folder: Path, rules: tuple[str, ...], where: tuple[str, ...]) -> "tuple[Results, list[str], Any]":
+    from ...results.folder import load
+    from ...results.selection import parse_conditions, split_list
+
+    return load(folder), [rule for given in rules for rule in split_list(given)], parse_conditions(where)
+
+
+@click.command()
+@_folder_argument
+@_rule_option
+@click.option(
+    "--measure",
+    default="n_mse",
+    show_default=True,
+    help="Also risk, bias, empirical_se, mean_absolute_error, median_absolute_error, wide_share, difference, "
+    "ratio, coverage, length, interval_risk, n_mse_plain, n_mse_at_truth, or any of these with _gap.",
+)
+@click.option("--reference", metavar="RULE", help="What difference and ratio compare with. [default: wide]")
+@click.option(
+    "--columns", help="What goes across (rule, n, a, estimand), or a list of the summary's columns."
+)
+@_where_option
+@format_option
+def table(folder: Path, rules: tuple[str, ...], where: tuple[str, ...], format: str, **options: Any) -> None:
+    """Print the summary of the results in DIR, for any rules."""
+    results, listed, conditions = _load(folder, rules, where)
+    print_table(results, format, rules=listed, where=conditions, **options)
+
+
+@click.command()
+@_folder_argument
+@click.option("--rule", "rules", metavar="RULE", multiple=True, help="Give two. [default: narrow and wide]")
+@_where_option
+@format_option
+def radius(folder: Path, rules: tuple[str, ...], where: tuple[str, ...], format: str) -> None:
+    """Find the a at which two rules' n·MSE really cross, at each n."""
+    from ...results.crossings import for_reading
+
+    results, listed, conditions = _load(folder, rules, where)
+    frame = results.radius(listed, where=conditions)
+    shown, notes = (frame, frame.attrs["progress"]) if format == "csv" else for_reading(frame)
+    print_frame(shown, format, notes)
+
+
+@click.command()
+@_folder_argument
+@click.option(
+    "--kind",
+    "kinds",
+    metavar="KIND",
+    multiple=True,
+    help="risk, gap, radius, errors, z, coverage or status; repeatable. [default: all that the study allows]",
+)
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    help="A folder, or a file for a single figure. [default: DIR/figures]",
+)
+@click.option(
+    "--format",
+    type=click.Choice(["png", "pdf", "svg"], case_sensitive=False),
+    default="png",
+    show_default=True,
+)
+@_rule_option
+@_where_option
+def plot(
+    folder: Path,
+    kinds: tuple[str, ...],
+    out: Path | None,
+    format: str,
+    rules: tuple[str, ...],
+    where: tuple[str, ...],
+) -> None:
+    """Draw the figures of the results in DIR."""
+    from ...results.plots.catalogue import save_figures, subjects
+
+    results, listed, conditions = _load(folder, rules, where)
+    about = subjects(results, listed, conditions)
+    for path in save_figures(about, out or folder / "figures", kinds, format):
+        click.echo(path)
+
+
+@click.command()
+@_folder_argument
+@click.option("--out", type=click.Path(path_type=Path), help="The file to write. [default: DIR/report.html]")
+@_rule_option
+def report(folder: Path, out: Path | None, rules: tuple[str, ...]) -> None:
+    """Put the tables and figures of DIR, its study and its versions in one HTML file."""
+    results, listed, _ = _load(folder, rules, ())
+    click.echo(results.report(out or folder / "report.html", listed))
+
+
+COMMANDS = [table, radius, plot, report]

@@ -1,0 +1,96 @@
+"""The finite-n tolerance radius: the a at which two rules' n·MSE really cross."""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from .footnotes import method_note, progress_notes
+from .frames import SETTING
+from .notes import joined
+from .series import along_a, limit_at, line_of, series_of
+from .statistics.roots import Root, first_root
+
+if TYPE_CHECKING:
+    from .folder import Results
+    from .reading import StoredCell
+
+_SIDES = {"negative": -1, "positive": 1}
+_MAIN = ("scenario", "n", "estimand", "side", "radius", "radius_se", "limit_radius")
+_COLUMNS = (*_MAIN, "grid_error", "rule", "reference", *SETTING[1:], "note")
+
+
+def radius_frame(results: "Results", summary: pd.DataFrame, pair: tuple[Any, ...]) -> pd.DataFrame:
+    """A row for each setting, estimand, n and side of 0. The `summary` has the pair's second as reference."""
+    paired = summary.query("replicates > 0 and rule != reference").dropna(subset=["a"])
+    rows = [
+        row
+        for series in series_of(paired)
+        for _, at_n in series.groupby("n")
+        for row in _sides(along_a(at_n), results.stored[along_a(at_n).cell.iloc[-1]], pair)
+    ]
+    frame = pd.DataFrame(rows, columns=list(_COLUMNS))
+    progress = progress_notes(results.manifest, len(results.stored), summary)
+    frame.attrs["notes"] = [*method_note(results.manifest, summary), *progress]
+    frame.attrs["progress"] = progress
+    return frame
+
+
+def for_reading(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """The columns of a radius frame that tell its rows apart, and its footnotes."""
+    if frame.empty:
+        return frame.reindex(columns=list(_MAIN)), ["No cell has an a and replicates.", *frame.attrs["notes"]]
+    varying = [name for name in SETTING[1:] if frame.groupby("scenario")[name].nunique().max() > 1]
+    shown = frame.reindex(columns=[_MAIN[0], *varying, *_MAIN[1:], "note"]).round({"limit_radius": 4})
+    legend = (
+        f"The radius is the a nearest 0 at which {frame.rule[0]} and {frame.reference[0]} have equal n·MSE."
+    )
+    return shown, [legend, *frame.attrs["notes"]]
+
+
+def _sides(rows: pd.DataFrame, cell: "StoredCell", pair: tuple[Any, ...]) -> list[dict[str, Any]]:
+    head = rows.iloc[0].to_dict()
+    guide, limit_crossings = _limit_difference(cell, pair, head["estimand"])
+    usable = rows.dropna(subset=["difference_se"])
+    a, difference, error = (usable[name].to_numpy() for name in ("a", "difference", "difference_se"))
+    found = []
+    for side, sign in _SIDES.items():
+        on_side = int((sign * rows.a > 0).sum())
+        if sign < 0 and not on_side and (cell.record["boundary"] or len(cell.record["gamma_names"]) > 1):
+            continue
+        known = int((sign * a > 0).sum())
+        if known:
+            root = first_root(
+                sign * a[::sign], difference[::sign], error[::sign], lambda x, s=sign: guide(s * x)
+            )
+        else:
+            root = Root(note="the grid does not bracket a crossing")
+        notes = [root.note] if root.note else []
+        if known < on_side:
+            notes.append(
+                f"{on_side - known} of {on_side} cells on this side have no finite n·MSE with an s.e."
+            )
+        if root.grid_error > max(0.01, 2 * root.error):
+            notes.append(f"the grid is coarse here: interpolation may be off by {root.grid_error:.2f}")
+        limit = min((place for place in limit_crossings if sign * place > 0), key=abs, default=math.nan)
+        numbers = {"radius": sign * root.place, "radius_se": root.error, "grid_error": root.grid_error}
+        found.append(head | numbers | {"side": side, "limit_radius": limit, "note": joined(notes)})
+    return found
+
+
+def _limit_difference(
+    cell: "StoredCell", pair: tuple[Any, ...], estimand: str
+) -> tuple[Callable[[float], float], list[float]]:
+    """The limit of the difference in n·MSE as a function of a (0 without a theory), and its roots."""
+    contest = cell.contest(pair, estimand)
+    limit, (first, second) = contest.limit, (contender.rule for contender in contest.contenders)
+    if limit is None or first is None or second is None:
+        return lambda a: 0.0, []
+
+    def difference(a: float) -> float:
+        there = limit_at(cell.record, limit, a)
+        return there.n_mse(first) - there.n_mse(second)
+
+    return difference, limit.crossings(first, second, line_of(cell.record) or np.ones(limit.tolerance.q))

@@ -1,0 +1,120 @@
+"""Histograms of errors and of z over their limit laws, and the share of each fit status."""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy.special import chndtr, ndtr
+
+from ...estimators.status import STATUSES
+from ..chunk_format import Record
+from ..series import along_a
+from ..statistics.estimates import percent
+from .style import COLOURS, add_legend, panels
+
+if TYPE_CHECKING:
+    from .catalogue import Subject
+
+_BINS = 50
+_MOST_PANELS = 8
+_STATUS_STYLES = (("0.9", ""), (COLOURS[5], "///"), (COLOURS[1], "xxx"), ("black", ""))
+
+Cdf = Callable[[np.ndarray], np.ndarray]
+
+
+def errors(subject: "Subject") -> Figure:
+    """At the smallest n and the a nearest 1, where rules differ most from their limits and each other."""
+    cell = _nearest_one(subject.rows).iloc[0]
+    record, contest = subject.contest(cell.cell)
+    estimates = subject.estimates(cell.cell)
+    title = f"Errors over their limit law Λ at n = {cell.n}, {_departure(cell)}: {subject.label}"
+    figure, made = panels(title, [each.name for each in contest.contenders], "√n(μ* − μ)", "density")
+    for axes, contender in zip(made, contest.contenders, strict=True):
+        scaled = math.sqrt(record["n"]) * (estimates[contender.name].to_numpy() - cell.true_value)
+        law = contest.limit.law(contender.rule) if contest.limit and contender.rule else None
+        _histogram(axes, scaled, law.cdf if law else None, has_atoms=bool(law and law.atoms))
+    add_legend(figure)
+    return figure
+
+
+def z(subject: "Subject") -> Figure:
+    cells = _nearest_one(subject.rows).head(_MOST_PANELS)
+    names = [f"n = {cell.n}, {_departure(cell)}" for _, cell in cells.iterrows()]
+    figure, made = panels(
+        f"z ({cells.z.iloc[0]}) over its limit law: {subject.setting}", names, "z", "density"
+    )
+    for axes, cell in zip(made, cells.cell, strict=True):
+        record, _ = subject.contest(cell)
+        _histogram(axes, subject.estimates(cell).z.to_numpy(), _z_law(record), has_atoms=record["boundary"])
+    add_legend(figure)
+    return figure
+
+
+def status(subject: "Subject") -> Figure:
+    sizes = sorted(subject.rows.n.unique())[:_MOST_PANELS]
+    title = f"How the wide fits ended: {subject.setting}"
+    figure, made = panels(title, [f"n = {n}" for n in sizes], "a", "% of replicates")
+    for axes, n in zip(made, sizes, strict=True):
+        cells = along_a(subject.rows.loc[subject.rows.n == n])
+        places = cells.a.fillna(0).to_numpy()
+        width = 0.8 * (np.diff(places).min() if len(places) > 1 else 1)
+        shares = 100 * np.array([cells[f"{name}_share"] for name in STATUSES[1:]])
+        tops = shares.cumsum(axis=0)
+        layers = [(100 - tops[-1], tops[-1]), *zip(shares, tops - shares, strict=True)]
+        for name, (height, bottom), (colour, hatch) in zip(STATUSES, layers, _STATUS_STYLES, strict=True):
+            axes.bar(places, height, width, bottom, color=colour, hatch=hatch, label=name, linewidth=0)
+        worst = tops[-1].max() / 100
+        axes.set_title(f"n = {n}: " + (f"up to {percent(worst)} not ok" if worst else "all ok"))
+        axes.set_ylim(0, 100)
+        if not cells.a.count():
+            axes.set(xticks=[], xlabel="")
+    add_legend(figure)
+    return figure
+
+
+def _nearest_one(rows: pd.DataFrame) -> pd.DataFrame:
+    """For each n in order, the cell whose a is nearest 1."""
+    return rows.assign(distance=(rows.a - 1).abs()).sort_values(["n", "distance"]).drop_duplicates("n")
+
+
+def _departure(cell: pd.Series) -> str:
+    return "outside the model" if math.isnan(cell.a) else f"a = {cell.a:.3g}"
+
+
+def _z_law(record: Record) -> Cdf | None:
+    a, q = record["a"], len(record["gamma_names"])
+    if a is None:
+        return None
+    if q > 1:
+        return lambda x: chndtr(np.maximum(x, 0) ** 2, q, a**2)
+    return lambda x: np.where(record["boundary"] & (x < 0), 0, ndtr(x - a))
+
+
+def _histogram(axes: Axes, values: np.ndarray, cdf: Cdf | None, *, has_atoms: bool) -> None:
+    """Heights are shares of all replicates, so values off the axis or undefined leave area missing."""
+    finite = values[np.isfinite(values)]
+    low, lower, upper, high = np.quantile(finite if len(finite) else [0], [0.0005, 0.05, 0.95, 0.9995])
+    if upper > lower:
+        low, high = max(low, 2 * lower - upper), min(high, 2 * upper - lower)
+    margin = 0.0437 * (high - low) if high - low > 1e-9 * abs(high) else 0.51 * (abs(high) or 1)
+    edges = np.linspace(low - margin, high + 1.1 * margin, _BINS + 1)
+    width, counts = edges[1] - edges[0], np.histogram(finite, edges)[0]
+    axes.stairs(
+        counts / len(values) / width, edges, fill=True, color=COLOURS[5], alpha=0.7, label="simulated"
+    )
+    if cdf and has_atoms:
+        axes.stairs(np.diff(cdf(edges)) / width, edges, color="black", linewidth=1.2, label="limit")
+    elif cdf:
+        fine = np.linspace(edges[0], edges[-1], 3 * _BINS)
+        axes.plot(
+            (fine[1:] + fine[:-1]) / 2, np.diff(cdf(fine)) / np.diff(fine), color="black", label="limit"
+        )
+    if (missing := 1 - counts.sum() / len(values)) > 0.005:
+        axes.text(
+            1, 1, f"{percent(missing)} not shown", transform=axes.transAxes, ha="right", va="top", size=8
+        )
+        axes.margins(y=0.12)

@@ -1,0 +1,81 @@
+"""Where a curve that is known with noise, at a few points, first crosses zero."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+_CLEAR = 2.5  # standard errors from zero at which a point's sign is believed
+_POINTS = 4  # the fewest that a local fit uses, where there are so many
+
+
+@dataclass(frozen=True)
+class Root:
+    """NaN if there is none. `grid_error` is how far a fit of one degree less would move it."""
+
+    place: float = math.nan
+    error: float = math.nan
+    grid_error: float = math.nan
+    note: str = ""
+
+
+def first_root(x: np.ndarray, y: np.ndarray, errors: np.ndarray, guide: Callable[[float], float]) -> Root:
+    """The first crossing from x = 0 upwards, for increasing x and independent errors.
+
+    `guide` is roughly the curve. Only the gap to it is interpolated, so a coarse grid still serves.
+    """
+    ahead = np.flatnonzero(x >= 0)
+    if len(ahead) and ahead[0] > 0 and x[ahead[0]] > 0:
+        ahead = np.r_[ahead[0] - 1, ahead]
+    signs = np.where(np.abs(y) > _CLEAR * errors, np.sign(y), 0)
+    clear = ahead[signs[ahead] != 0]
+    if not len(clear):
+        return Root(note="the rules do not differ beyond Monte Carlo error")
+    opposite = clear[signs[clear] != signs[clear[0]]]
+    high = opposite[0] if len(opposite) else ahead[-1]
+    low = clear[(clear < high) | (clear == clear[0])][-1]
+    if low == high or signs[high] == signs[low]:
+        return Root(note="the grid does not bracket a crossing")
+    # The crossing may lie at the grid's very end, and then as likely just beyond it.
+    bracket = max(x[low], 0), x[high] + (0 if len(opposite) else (x[high] - x[high - 1]) / 4)
+    by_distance = np.argsort(np.maximum(x[low] - x, x - x[high]).clip(0), kind="stable")
+    used = by_distance[: max(_POINTS, high - low + 3)]
+    gaps = y[used] - np.array([guide(each) for each in x[used]])
+    degree = min(len(used), _POINTS) - 1
+    place, error = _fitted_root(x[used], gaps, errors[used], degree, guide, bracket)
+    if math.isnan(place):
+        return Root(note="the grid does not bracket a crossing")
+    fewer = np.argsort(np.abs(x[used] - place), kind="stable")[:-1]
+    rougher, _ = _fitted_root(x[used][fewer], gaps[fewer], errors[used][fewer], degree - 1, guide, bracket)
+    crosses_back = (signs[clear[clear > high]] == signs[low]).any()
+    return Root(
+        place, error, abs(rougher - place), "the rules cross again further out" if crosses_back else ""
+    )
+
+
+def _fitted_root(
+    x: np.ndarray,
+    gaps: np.ndarray,
+    errors: np.ndarray,
+    degree: int,
+    guide: Callable[[float], float],
+    bracket: tuple[float, float],
+) -> tuple[float, float]:
+    """The root of guide + a polynomial fitted to the gaps, and its standard error by the delta method."""
+    from scipy.optimize import brentq
+
+    centre, width = sum(bracket) / 2, bracket[1] - bracket[0]
+    solver = np.linalg.pinv(np.vander((x - centre) / width, degree + 1))
+
+    def influences(place: float) -> np.ndarray:
+        return ((place - centre) / width) ** np.arange(degree, -1, -1) @ solver
+
+    def curve(place: float) -> float:
+        return guide(place) + float(influences(place) @ gaps)
+
+    if curve(bracket[0]) * curve(bracket[1]) > 0:
+        return math.nan, math.nan
+    place, step = brentq(curve, *bracket, xtol=1e-14, full_output=True)[0], 1e-4 * width
+    slope = (curve(place + step) - curve(place - step)) / (2 * step)
+    return place, float(np.linalg.norm(influences(place) * errors) / abs(slope))
