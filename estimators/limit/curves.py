@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _FAR = 1e5
-_USUAL_A = np.linspace(0, 5, 11)
+USUAL_A = np.linspace(0, 5, 11)
 
 
 class Peak(NamedTuple):
@@ -40,17 +40,17 @@ def risk(rule: RuleLike, a: ArrayLike, *, boundary: bool = False) -> Array:
 
 def risk_table(
     rules: Sequence[RuleLike] | RuleLike = catalogue.PAPER_RULES,
-    a: ArrayLike = _USUAL_A,
+    a: ArrayLike = USUAL_A,
     *,
     boundary: bool = False,
-    n: int | None = None,
+    n: float | None = None,
     r: float | None = None,
 ) -> "pd.DataFrame":
     """R(a) as a table with columns `rule`, `a` and `risk`. `n` and `r` serve the rules that need them."""
     import pandas as pd
 
     at = departures(a, boundary).ravel()
-    made = [catalogue.rule(one, n=n, r=r) for one in (rules if isinstance(rules, list | tuple) else [rules])]
+    made = catalogue.several(rules, n=n, r=r)
     return pd.DataFrame(
         [
             (one.name, *pair)
@@ -150,4 +150,4 @@ def _peak_on(function: Callable[[Array], Array], grid: Array, unbounded: bool) -
         best = values.argmax()
         grid = np.linspace(grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)], 65)
         values = function(grid)
-    return Peak(float(values.max()), float(grid[values.argmax()]))
+    return Peak(float(values.max()), round(float(grid[values.argmax()]), 7) + 0.0)

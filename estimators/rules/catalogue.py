@@ -1,7 +1,7 @@
 """From a rule as the user writes it to a Rule."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -41,10 +41,11 @@ _BUILDERS: dict[str, Callable[..., Curve]] = {
 }
 # What a cell supplies. The user may give n and r instead.
 _CONTEXT = {"n": "the sample size", "r": "the estimand", "q": "the number of departures"}
+_FROM_FILES: dict[tuple[int, str], Rule] = {}
 
 
 def rule(
-    spec: RuleLike, *, n: int | None = None, q: int = 1, r: float | None = None, base: Path = Path()
+    spec: RuleLike, *, n: float | None = None, q: int = 1, r: float | None = None, base: Path = Path()
 ) -> Rule:
     """The rule for a call such as "pretest(m=1)" or "mine.py:shrink(m=1)", a function â(z), or a prior.
 
@@ -70,6 +71,12 @@ def rule(
             )
     check_ranges(Call(call.name, {key: value for key, value in arguments.items() if key != "q"}))
     return _built_in(str(named(call, log_scale)), call.name, log_scale, **arguments)
+
+
+def several(specs: Sequence[RuleLike] | RuleLike, *, n: float | None, r: float | None) -> list[Rule]:
+    """The rules for a list, or for a single one in its place."""
+    listed = specs if isinstance(specs, Sequence) and not isinstance(specs, str) else [specs]
+    return [rule(spec, n=n, r=r) for spec in listed]
 
 
 def check_study_rule(spec: RuleLike, base: Path = Path()) -> Call:
@@ -134,23 +141,26 @@ def _built_in(text: str, name: str, log_scale: bool, **arguments: float) -> Rule
 
 
 def _from_file(call: Call, log_scale: bool, base: Path) -> Rule:
-    found = load_object(base / str(call.file), call.name)
-    _check_kind(found, call.name)
-    return _loaded(found, str(call), log_scale)
+    found, name = load_object(base / str(call.file), call.name), str(named(call, log_scale))
+    # Loaded files are kept for good, so an id is never reused, and an edited file has new ones.
+    key = (id(found), name)
+    if key not in _FROM_FILES:
+        given = _with_arguments(found, call)
+        log_scale = log_scale or (isinstance(given, Rule) and given.log_scale)
+        _FROM_FILES[key] = Rule(name, _users_curve(given, name), log_scale)
+    return _FROM_FILES[key]
 
 
-@lru_cache(maxsize=128)
-def _loaded(found: Any, text: str, log_scale: bool) -> Rule:
-    call = parse_call(text)
-    if inspect.isfunction(found):
-        first = next(iter(inspect.signature(found).parameters.values()), None)
-        takes_z = first is not None and first.name not in call.arguments and first.default is first.empty
-        call = call.completed(found, [first.name] if first and takes_z else [])
-        found = partial(found, **call.arguments) if takes_z else _made_by(found, call)
-    elif call.arguments:
-        raise MisspecError(f"{call.name} in {call.file} takes no arguments")
-    name = str(named(call, log_scale))
-    return Rule(name, _users_curve(found, name), log_scale or (isinstance(found, Rule) and found.log_scale))
+def _with_arguments(found: Any, call: Call) -> Any:
+    """A function of z with its other arguments filled in, or what a function without z returns."""
+    if not (inspect.isfunction(inspect.unwrap(found)) or isinstance(found, partial)):
+        if call.arguments:
+            raise MisspecError(f"{call.name} in {call.file} takes no arguments")
+        return found
+    first = next(iter(inspect.signature(found).parameters.values()), None)
+    takes_z = first is not None and first.name not in call.arguments and first.default is first.empty
+    call.completed(found, [first.name] if first and takes_z else [])
+    return partial(found, **call.arguments) if takes_z else _made_by(found, call)
 
 
 def _made_by(factory: Callable[..., Any], call: Call) -> Any:
@@ -160,19 +170,15 @@ def _made_by(factory: Callable[..., Any], call: Call) -> Any:
         raise MisspecError(f"{call} raised {type(error).__name__}: {error}") from error
 
 
-def _check_kind(given: Any, name: str) -> None:
-    if not (isinstance(given, Rule | Prior) or hasattr(given, "logpdf") or callable(given)):
-        raise MisspecError(f"{name} is not a rule: give a rule's name, a function â(z) or a prior")
-
-
 def _users_curve(given: Any, name: str) -> Curve:
-    _check_kind(given, name)
     if isinstance(given, Rule):
         return given.curve
     if isinstance(given, Prior):
         return bayes.posterior_mean(given)
     if hasattr(given, "logpdf"):
         return bayes.posterior_mean(Prior.from_distribution(given))
+    if not callable(given):
+        raise MisspecError(f"{name} is not a rule: give a rule's name, a function â(z) or a prior")
     return Function(on_arrays(given, name))
 
 

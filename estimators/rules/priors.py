@@ -58,13 +58,17 @@ class Prior:
     @staticmethod
     def from_distribution(distribution: Any) -> "Prior":
         """A continuous SciPy distribution, such as `scipy.stats.t(3)`."""
+        if not hasattr(distribution, "logpdf"):
+            raise MisspecError(
+                f"expected a Prior or a continuous SciPy distribution, not {type(distribution).__name__}"
+            )
         return Prior.from_log_density(distribution.logpdf, *map(float, distribution.support()))
 
     @staticmethod
-    def mixture(*parts: tuple[float, "Prior"]) -> "Prior":
-        """A mixture of (probability, prior) pairs."""
+    def mixture(*parts: tuple[float, Any]) -> "Prior":
+        """A mixture of (probability, prior or SciPy distribution) pairs."""
         shares = _log_shares([share for share, _ in parts], len(parts))
-        priors = [prior for _, prior in parts]
+        priors = [part if isinstance(part, Prior) else Prior.from_distribution(part) for _, part in parts]
         log_masses = [share + prior.log_masses for share, prior in zip(shares, priors, strict=True)]
         return _ordered(np.concatenate([prior.points for prior in priors]), np.concatenate(log_masses))
 

@@ -30,6 +30,10 @@ def shifted(z):
 def broken(z):
     return {}[0]
 
+@np.vectorize
+def clipped(z, low=-1, high=np.inf):
+    return min(max(z, low), high)
+
 two_points = Prior.at([-1, 1])
 numbers = [1, 2]
 """
@@ -99,7 +103,7 @@ def test_a_spike_and_slab_is_the_epsilon_rule():
 
 
 def test_a_mixture_counts_the_mass_of_heavy_tails():
-    made = rule(Prior.mixture((0.5, Prior.at(0)), (0.5, Prior.from_distribution(stats.cauchy()))))
+    made = rule(Prior.mixture((0.5, Prior.at(0)), (0.5, stats.cauchy())))
     mass, moment = (
         integrate.quad(lambda a, k=k: a**k * stats.cauchy.pdf(a) * stats.norm.pdf(2 - a), -9, 13)[0]
         for k in (0, 1)
@@ -112,10 +116,14 @@ def test_rules_from_a_file(base):
     def made(text):
         return rule(f"mine.py:{text}", base=base)
 
-    assert made("shrink(scale=log)").name == "mine.py:shrink(m=1, scale=log)"
+    assert made("shrink(scale=log)").name == "mine.py:shrink(scale=log)"
     assert made("shrink").weight(2) == pytest.approx(0.8)
     assert made("shrink(m=4)").weight(2) == pytest.approx(0.5)
     assert made("stretched(scale=0.25)").weight(2) == pytest.approx(0.25)
+    assert made(str(check_study_rule("mine.py:clipped(low=-2.0)", base))[8:]).estimate([-5, 5]).tolist() == [
+        -2,
+        5,
+    ]
     assert made("slab").weight(2) == pytest.approx(0.8)
     assert made("slab(sigma=1)").weight(2) == pytest.approx(0.5)
     assert made("two_points").estimate(2) == pytest.approx(math.tanh(2))
