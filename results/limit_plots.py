@@ -47,7 +47,9 @@ def plot_hodges(sizes: Sequence[int] = (5, 50, 500)) -> Figure:
     with styled():
         figure, (axes,) = panels("Risk of the Hodges-Le Cam estimator", [""], "θ", "n·MSE")
         for index, n in enumerate(sizes):
-            axes.plot(theta, hodges_risk(theta, n), label=f"n = {n}", **series_style(index) | {"marker": ""})
+            style = series_style(index)
+            del style["marker"]
+            axes.plot(theta, hodges_risk(theta, n), label=f"n = {n}", **style)
         axes.axhline(1, color="0.4", linewidth=0.8, zorder=1, label="the sample mean")
         axes.set(xlim=(-2, 2), ylim=(0, None))
         add_legend(figure)

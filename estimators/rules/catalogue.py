@@ -153,10 +153,10 @@ def _from_file(call: Call, log_scale: bool, base: Path) -> Rule:
 
 def _with_arguments(found: Any, call: Call) -> Any:
     """A function of z with its other arguments filled in, or what a function without z returns."""
-    if not (inspect.isfunction(inspect.unwrap(found)) or isinstance(found, partial)):
-        if call.arguments:
+    if not inspect.isfunction(found):
+        if call.arguments and not callable(found):
             raise MisspecError(f"{call.name} in {call.file} takes no arguments")
-        return found
+        return partial(found, **call.arguments) if call.arguments else found
     first = next(iter(inspect.signature(found).parameters.values()), None)
     takes_z = first is not None and first.name not in call.arguments and first.default is first.empty
     call.completed(found, [first.name] if first and takes_z else [])

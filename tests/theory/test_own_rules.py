@@ -120,10 +120,8 @@ def test_rules_from_a_file(base):
     assert made("shrink").weight(2) == pytest.approx(0.8)
     assert made("shrink(m=4)").weight(2) == pytest.approx(0.5)
     assert made("stretched(scale=0.25)").weight(2) == pytest.approx(0.25)
-    assert made(str(check_study_rule("mine.py:clipped(low=-2.0)", base))[8:]).estimate([-5, 5]).tolist() == [
-        -2,
-        5,
-    ]
+    assert made("clipped(low=-2.0)").estimate([-5, 5]).tolist() == [-2, 5]
+    assert str(check_study_rule("mine.py:clipped(low=-2.0)", base)) == "mine.py:clipped(low=-2)"
     assert made("slab").weight(2) == pytest.approx(0.8)
     assert made("slab(sigma=1)").weight(2) == pytest.approx(0.5)
     assert made("two_points").estimate(2) == pytest.approx(math.tanh(2))
