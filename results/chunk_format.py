@@ -38,12 +38,11 @@ def encode(record: Record, start: int, arrays: Arrays) -> memoryview:
     """The Parquet file of a chunk, not yet sealed."""
     sink = pa.BufferOutputStream()
     # Random doubles do not compress, and dictionaries or statistics of them cost more than simulating.
-    with pq.ParquetWriter(
-        sink, _SCHEMA, compression="none", use_dictionary=list(_LABELS), write_statistics=False
-    ) as writer:
+    options: Any = {"compression": "none", "use_dictionary": list(_LABELS), "write_statistics": False}
+    with pq.ParquetWriter(sink, _SCHEMA, **options) as writer:
         batches = [_batch(record, start, arrays, index) for index in range(len(record["estimands"]))]
         writer.write_table(pa.Table.from_batches(batches))
-        writer.add_key_value_metadata({"made_with": _made_with(), "checksum": UNSEALED})
+        writer.add_key_value_metadata({"made_with": json.dumps(this_machine()), "checksum": UNSEALED})
     return memoryview(sink.getvalue())
 
 
@@ -80,10 +79,6 @@ def this_machine() -> dict[str, str]:
     versions = {name: metadata.version(name) for name in ("misspec", "numpy", "numba", "scipy", "sympy")}
     cpu = f"{platform.machine()} {binding.get_host_cpu_name()}"
     return {"cpu": cpu, "python": platform.python_version(), **versions}
-
-
-def _made_with() -> str:
-    return json.dumps(this_machine())
 
 
 def _open(content: bytes) -> pq.ParquetFile:

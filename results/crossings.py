@@ -42,7 +42,10 @@ def for_reading(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """The columns of a radius frame that tell its rows apart, and its footnotes."""
     if frame.empty:
         return frame.reindex(columns=list(_MAIN)), ["No cell has an a and replicates.", *frame.attrs["notes"]]
-    varying = [name for name in SETTING[1:] if frame.groupby("scenario")[name].nunique().max() > 1]
+    scenarios = frame.scenario.nunique()
+    varying = [
+        name for name in SETTING[1:] if len(set(zip(frame.scenario, frame[name], strict=True))) > scenarios
+    ]
     shown = frame.reindex(columns=[_MAIN[0], *varying, *_MAIN[1:], "note"]).round({"limit_radius": 4})
     legend = (
         f"The radius is the a nearest 0 at which {frame.rule[0]} and {frame.reference[0]} have equal n·MSE."

@@ -173,7 +173,7 @@ class Results:
         chosen = self.cells({key: value for key, value in (where or {}).items() if key in self._cells})
         cells = {name: self.stored[name] for name in chosen.cell.unique()}
         specs = self.located(rules)
-        against = None if reference is None else (self.located([reference]) or ())[0]
+        against = next(iter(self.located(reference) or ()), None)
         known = self._known.setdefault((specs, against), {})
         for name in cells:
             if name not in known:
@@ -186,7 +186,8 @@ class Results:
             return None
         estimators = {name for cell in self.stored.values() for name in cell.record["estimators"]}
         located = []
-        for spec in rules if isinstance(rules, list | tuple) else [rules]:
+        specs: Any = rules if isinstance(rules, list | tuple) else [rules]
+        for spec in specs:
             if isinstance(spec, str) and spec not in estimators:
                 file = parse_call(spec).file
                 if file and (Path(file).exists() or not (self._base / file).exists()):

@@ -63,7 +63,7 @@ def intervals_frame(cells: pd.DataFrame, summaries: dict[str, CellSummary]) -> p
 
 
 def varying_settings(frame: pd.DataFrame) -> list[str]:
-    return [name for name in SETTING if frame[name].nunique() > 1]
+    return [name for name in SETTING if len(set(frame[name])) > 1]
 
 
 def setting_label(row: dict[Any, Any], varying: list[str], leave_out: str = "") -> str:

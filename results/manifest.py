@@ -32,4 +32,4 @@ class Manifest:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Manifest":
         cells = tuple(CellPlan(**plan | {"rules": tuple(plan["rules"])}) for plan in stored["cells"])
-        return cls(**stored | {"cells": cells})
+        return cls(stored["name"], stored["study"], cells, stored["inputs"])

@@ -87,7 +87,7 @@ def write_report(results: "Results", path: Path, rules: "Rules") -> Path:
 
 def _tables(results: "Results", summary: pd.DataFrame, rules: "Rules") -> Iterator[str]:
     yield results.table("html", rules=rules)
-    more = {name: title for name, title in _MORE_MEASURES.items() if summary[name].count()}
+    more = {name: title for name, title in _MORE_MEASURES.items() if any(summary[name].notna())}
     if results.has_intervals:
         more |= {"coverage": "Coverage", "length": "Interval length", "interval_risk": "Interval risk"}
     for measure, title in more.items():

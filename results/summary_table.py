@@ -107,7 +107,7 @@ def _listed(frame: pd.DataFrame, names: list[str], *, with_errors: bool) -> pd.D
 
 def _layout(frame: pd.DataFrame, measure: str, across: str) -> Layout:
     levels = ", ".join(f"{100 * level:g}%" for level in frame.level.dropna().unique())
-    references = ", ".join(name for name in frame.get("reference", pd.Series()).unique() if name)
+    references = ", ".join(filter(None, frame.reference.unique())) if "reference" in frame else ""
     base = measure.removesuffix("_gap")
     title = TITLES.get(base, base).format(level=levels, reference=references)
     if base != measure:

@@ -24,7 +24,7 @@ def rounded_like(other: float, value: float, error: float, *, compact: bool = Fa
     if not math.isfinite(other):
         return plain(other)
     if not math.isfinite(value) or not math.isfinite(error):
-        value, error = other, abs(other) / 200
+        value, error = other, abs(other) / 50
     elif abs(other) > 1000 * max(abs(value), error):
         value, error = other, 0
     return _digits(other, _last_place(value, error, compact), _exponent(value, error))

@@ -60,9 +60,10 @@ def gap(subject: "Subject") -> Figure | None:
         axes.axhspan(-5, 5, color="0.88", linewidth=0, label="within 5%")
         for index, pick in enumerate(dict.fromkeys(picks)):
             line = rows.loc[(rows.rule == name) & (rows.departure == departures[pick])].sort_values("n")
+            line = line.assign(n=line.n * 1.03 ** (index - 2))  # so that the bars do not hide each other
             _points(axes, line, "n", "gap", departures[pick].replace("=", " = "), series_style(index))
         sample_size_axis(axes, rows.n.tolist())
-        _gap_axis(axes, rows.gap.min(), rows.gap.max())
+        _gap_axis(axes, rows.loc[rows.departure.isin([departures[pick] for pick in picks])])
     add_legend(figure)
     return figure
 
@@ -125,7 +126,11 @@ def _by_rule(
         for n, line in lines.items():
             _points(axes, line, "a", measure, f"n = {n}", series_style(sizes.index(n)))
         if measure != "coverage":
-            _keep_limit_in_view(axes, own, measure, limits)
+            _cap_scale(axes, own[measure].to_numpy(), limits)
+    # Narrow's risk has no bound; the others are comparable, so they share a scale.
+    _share_scale([axes for axes, name in zip(made, names, strict=True) if name != "narrow"])
+    for axes, name in zip(made, names, strict=True):
+        _mark_missing(axes, rows.loc[rows.rule == name].dropna(subset=["a"]), measure)
     add_legend(figure)
     return figure
 
@@ -156,39 +161,41 @@ def _points(axes: Axes, rows: pd.DataFrame, x: str, y: str, label: str, style: d
     thin = {"linewidth": 0.8, "elinewidth": 1, "markersize": 4.5 if len(rows) < 20 else 2.5}
     axes.errorbar(rows[x], values, bars, label=label, **thin, **style)
     withheld = values.notna() & rows[f"{y}_se"].isna()
-    if withheld.any():
+    if any(withheld):
         ring = {"marker": "o", "markersize": 9, "fillstyle": "none", "color": "0.3", "linestyle": ""}
         axes.plot(rows[x][withheld], values[withheld], label="heavy tail: no s.e.", **ring)
 
 
-def _keep_limit_in_view(axes: Axes, rows: pd.DataFrame, measure: str, limits: np.ndarray) -> None:
-    """A few huge values would flatten the rest, so they and infinite ones are marked at the top."""
-    values = rows[measure].to_numpy()
+def _cap_scale(axes: Axes, values: np.ndarray, limits: np.ndarray) -> None:
+    """A few huge values would flatten the rest."""
     finite = values[np.isfinite(values)]
     typical = max(np.nanmax([*limits, 0]), np.median(finite) if len(finite) else 0)
     if typical > 0 and (finite > 4 * typical).any():
-        lowest = min(finite.min(), 0)
-        axes.set_ylim(lowest - 0.1 * typical, 4 * typical)
-    beyond = rows.a[~(values <= axes.get_ylim()[1])]
+        axes.set_ylim(min(finite.min(), 0) - 0.1 * typical, 4 * typical)
+
+
+def _share_scale(sharing: list[Axes]) -> None:
+    ranges = [axes.get_ylim() for axes in sharing if np.isfinite(axes.dataLim.intervaly).all()]
+    for axes in sharing if ranges else ():
+        axes.set_ylim(np.min(ranges), np.max(ranges))
+
+
+def _mark_missing(axes: Axes, rows: pd.DataFrame, measure: str) -> None:
+    beyond = rows.a[~(rows[measure] <= axes.get_ylim()[1])]
     if len(beyond):
-        mark = {"marker": "2", "color": "black", "linestyle": "", "clip_on": False}
-        place = axes.get_xaxis_transform()
-        axes.plot(
-            beyond,
-            [1] * len(beyond),
-            transform=place,
-            markersize=9,
-            label="off the scale, or undefined",
-            **mark,
-        )
+        mark: dict[str, Any] = {"marker": "2", "markersize": 9, "color": "black", "linestyle": ""}
+        at_top = {"transform": axes.get_xaxis_transform(), "clip_on": False}
+        axes.plot(beyond, [0.98] * len(beyond), label="off the scale, or undefined", **mark | at_top)
 
 
-def _gap_axis(axes: Axes, lowest: float, highest: float) -> None:
+def _gap_axis(axes: Axes, rows: pd.DataFrame) -> None:
     """Linear near the limit and logarithmic far from it."""
-    low, high = min(1.3 * lowest, -7), max(1.3 * highest, 7)
-    if high > 50:
+    bars = Z95 * rows.gap_se.fillna(0)
+    low, high = min(1.15 * (rows.gap - bars).min(), -7), max(1.15 * (rows.gap + bars).max(), 7)
+    if high > 60:
         axes.set_yscale("symlog", linthresh=10)
-        ticks = [-100, -10, 0, *(10**power for power in range(1, 7))]
+        ticks = [-100, -30, -10, 0, 10, 30, *(10**power for power in range(2, 7))]
         axes.set_yticks(ticks, [f"{tick:,}".replace("-", "−") for tick in ticks])
         axes.set_yticks([], minor=True)
+        low, high = 1.2 * low, min(1.3 * high, 1e6)
     axes.set_ylim(low, high)

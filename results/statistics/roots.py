@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 _CLEAR = 2.5  # standard errors from zero at which a point's sign is believed
+_REACH = 0.5  # how far outside the bracket points still steady the fit
 _POINTS = 4  # the fewest that a local fit uses, where there are so many
 
 
@@ -37,10 +38,11 @@ def first_root(x: np.ndarray, y: np.ndarray, errors: np.ndarray, guide: Callable
     low = clear[(clear < high) | (clear == clear[0])][-1]
     if low == high or signs[high] == signs[low]:
         return Root(note="the grid does not bracket a crossing")
-    # The crossing may lie at the grid's very end, and then as likely just beyond it.
-    bracket = max(x[low], 0), x[high] + (0 if len(opposite) else (x[high] - x[high - 1]) / 4)
-    by_distance = np.argsort(np.maximum(x[low] - x, x - x[high]).clip(0), kind="stable")
-    used = by_distance[: max(_POINTS, high - low + 3)]
+    # A crossing at a grid point, the last one too, is as likely to be estimated just beyond it.
+    slack = np.diff(x[low : high + 1]).min() / 4
+    bracket = max(x[low] - slack, 0), x[high] + slack
+    distances = np.maximum(x[low] - x, x - x[high])
+    used = np.argsort(distances, kind="stable")[: max(_POINTS, np.count_nonzero(distances <= _REACH))]
     gaps = y[used] - np.array([guide(each) for each in x[used]])
     degree = min(len(used), _POINTS) - 1
     place, error = _fitted_root(x[used], gaps, errors[used], degree, guide, bracket)

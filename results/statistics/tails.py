@@ -19,7 +19,7 @@ def tail_shapes(order: OrderStatistics, squares: np.ndarray, fourths: np.ndarray
     shapes = np.zeros(len(largest))
     # While no replicate holds much of the variance, that is well estimated, even if the tail looks long.
     for row in np.flatnonzero(np.isfinite(largest) & (largest**2 > 0.05 * fourths)):
-        tail = order.tail(row) ** 2
+        tail = order.tail(int(row)) ** 2
         excesses = (tail - tail[0])[tail > tail[0] * (1 + 1e-9)]
         if len(excesses) >= _FEWEST_EXCESSES:
             shape = pareto_shape(excesses)

@@ -1,0 +1,81 @@
+"""What storing and summarising cost beside simulating, and the memory that a long summary takes.
+
+python benchmarks/summary.py [REPLICATES]
+
+The default, 50 million replicates, needs 4 GB of temporary disk.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import pandas as pd
+from misspec import results, sim
+from misspec.estimators.rules.catalogue import PAPER_RULES
+from misspec.results.cell_summary import summarise
+from misspec.results.chunks import chunk_bounds
+from misspec.results.manifest import CellPlan
+from misspec.results.store import Store
+from misspec.results.tally import tally_chunk
+from misspec.scenarios.experiment import Experiment
+from misspec.scenarios.setting import Setting
+from threadpoolctl import threadpool_limits
+
+
+def cpu_times(scenario, n, replicates):
+    """CPU seconds for each step of one cell."""
+    spent = Counter()
+
+    def timed(step, function, *arguments):
+        began = time.process_time()
+        value = function(*arguments)
+        spent[step] += time.process_time() - began
+        return value
+
+    experiment = Experiment(Setting(scenario, n), {"a": 1.0})
+    record, total = experiment.record(), None
+    plan = CellPlan(experiment.id, PAPER_RULES, replicates)
+    with tempfile.TemporaryDirectory() as folder:
+        store = Store.create(folder)
+        for bounds in chunk_bounds(n, replicates):
+            arrays = timed("simulate", experiment.simulate, *bounds)
+            timed("write", store.write_chunk, record, bounds[0], arrays)
+            timed("read", store.read_chunk, record, bounds)
+            tally = timed("summary", tally_chunk, record, plan, bounds[0], arrays, Path())
+            total = timed("summary", total.merged, tally) if total else tally
+    timed("summary", summarise, record, plan, total, Path())
+    return spent
+
+
+def costs(scenario, n, replicates=1_000_000):
+    cpu_times(scenario, n, 1000)  # compiles
+    spent = cpu_times(scenario, n, replicates)
+    each = {f"{step} ns": round(1e9 * seconds / replicates) for step, seconds in spent.items()}
+    return {
+        "scenario": scenario,
+        "n": n,
+        **each,
+        "summary/simulate": round(spent["summary"] / spent["simulate"], 3),
+    }
+
+
+def peak_megabytes(replicates):
+    """Of `misspec table` in a process of its own, summarising every chunk afresh."""
+    with tempfile.TemporaryDirectory() as folder:
+        sim.run(sim.Study(scenario="weibull", n=20, a=1, replicates=replicates), out=folder, progress=False)
+        (Path(folder) / "summary.parquet").unlink()
+        command = [sys.executable, "-c", "from misspec.sim.cli.main import main; main()", "table", folder]
+        with subprocess.Popen(command) as process:
+            return os.wait4(process.pid, 0)[2].ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        table = [costs(scenario, n) for scenario in ("weibull", "logistic_quadratic") for n in (20, 200)]
+    print(results.render(pd.DataFrame(table)), flush=True)
+    replicates = int(float(sys.argv[1])) if sys.argv[1:] else 50_000_000
+    print(f"Peak memory of a summary of {replicates:,} replicates: {peak_megabytes(replicates):.0f} MB")
