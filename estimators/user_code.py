@@ -1,8 +1,14 @@
-"""Loading what a user's Python file defines."""
+"""Loading what a user's Python file defines, and telling when it has changed."""
 
+import functools
+import hashlib
+import pickle
+import site
+import sys
+import sysconfig
 import traceback
 import types
-from functools import cache
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +27,7 @@ def load_object(path: Path, name: str) -> Any:
     return defined[name]
 
 
-@cache
+@functools.cache
 def _run(path: Path, source: bytes) -> types.ModuleType:
     # Kept out of sys.modules, so that its functions travel to workers by value.
     module = types.ModuleType(f"misspec_user_{path.stem}")
@@ -34,3 +40,68 @@ def _run(path: Path, source: bytes) -> types.ModuleType:
         kind = "" if isinstance(error, MisspecError) else f"{type(error).__name__}: "
         raise MisspecError(f"{where}: {kind}{error}") from error
     return module
+
+
+def fingerprint(function: Any) -> str:
+    """A digest of what a function does: its code, and the values and helpers that it refers to."""
+    return hashlib.sha256("\0".join(_describe(function, set())).encode()).hexdigest()[:16]
+
+
+def referenced(function: types.FunctionType) -> dict[str, Any]:
+    """The globals and enclosing variables that a function's code names."""
+
+    def names(code: types.CodeType) -> Iterator[str]:
+        yield from code.co_names
+        for constant in code.co_consts:
+            yield from names(constant) if isinstance(constant, types.CodeType) else ()
+
+    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    found = {name: function.__globals__[name] for name in names(function.__code__) if name in function.__globals__}
+    return found | {name: cell.cell_contents for name, cell in cells}
+
+
+def _describe(item: Any, seen: set[int]) -> Iterator[str]:
+    item = getattr(item, "py_func", item) if callable(item) else item
+    parts: Any = ()
+    if isinstance(item, types.ModuleType):
+        yield item.__name__
+    elif isinstance(item, types.FunctionType | type) and (id(item) in seen or _is_installed(item)):
+        yield item.__qualname__
+    elif isinstance(item, types.FunctionType):
+        seen.add(id(item))
+        parts = item.__code__, item.__defaults__, item.__kwdefaults__, referenced(item)
+    elif isinstance(item, type):
+        seen.add(id(item))
+        parts = [member for name, member in vars(item).items() if callable(member) or name[0] != "_"]
+    elif isinstance(item, types.CodeType):
+        parts = item.co_code.hex(), item.co_names, item.co_varnames, item.co_consts
+    elif isinstance(item, functools.partial):
+        parts = item.func, item.args, item.keywords
+    elif isinstance(item, dict | list | tuple):
+        parts = item.items() if isinstance(item, dict) else item
+    elif isinstance(item, set | frozenset):
+        parts = sorted(item, key=repr)
+    elif isinstance(item, str | int | float | None):
+        yield repr(item)
+    elif not _is_installed(type(item)):
+        parts = type(item), getattr(item, "__dict__", None)
+    else:
+        yield _content(item)
+    for part in parts:
+        yield from _describe(part, seen)
+
+
+def _is_installed(item: Any) -> bool:
+    module = sys.modules.get(item.__module__)
+    file = getattr(module, "__file__", None)
+    if module is None or module.__name__ == "__main__":
+        return False
+    libraries = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
+    return file is None or file.startswith(libraries) or module.__name__.startswith("misspec.")
+
+
+def _content(item: Any) -> str:
+    try:
+        return hashlib.sha256(pickle.dumps(item, 5)).hexdigest()
+    except (pickle.PicklingError, TypeError, AttributeError):
+        return type(item).__name__

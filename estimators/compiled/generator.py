@@ -1,0 +1,97 @@
+"""Which kernels a model gets, and what each computes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import sympy
+
+from ..model import Model, Search
+from ..symbols import Constant, Expr, draws_in, largest
+from .calculus import Expansion, averaged, lowered, tidied
+from .coordinates import coordinate_for, inverses
+from .emitter import HEADER, SAMPLE, Kernel, Layout, N
+from .null_information import expected_at_null
+
+sp: Any = sympy
+
+
+def truths(model: Model) -> dict[Expr, Expr]:
+    """A constant for each parameter's true value."""
+    return {p: Constant(f"true{k}", **p.assumptions0) for k, p in enumerate(model.parameters)}
+
+
+def fitting_program(model: Model, sampler: Mapping[Expr, Expr], with_information: bool) -> str:
+    """Source that draws samples and fits both models. The sampler may redraw the covariates too."""
+    true = truths(model)
+    redrawn = [c for c in model.covariates if c in sampler]
+    fixed = [c for c in model.covariates if c not in sampler]
+    layout = Layout([*true.values(), *model.design_constants.values()], fixed, [*model.columns, *redrawn])
+
+    def prepared(formula: Expr) -> Expr:
+        return tidied(sp.sympify(formula).xreplace(model.design_constants))
+
+    wide = Expansion.of(prepared(model.log_density), model.parameters)
+    narrow = Expansion.of(prepared(model.log_density.xreplace(model.null)), model.theta)
+    sums = wide.map(lambda formula: N * averaged(formula)).packed()
+    source, counts = "", {}
+    for name, density in (("narrow", narrow), ("wide", wide)):
+        kernels, counts[name] = _search_kernels(layout, name, model, density, prepared)
+        source += kernels
+    source += Kernel(layout, given=model.parameters).outputs("observed", sums)
+    source += Kernel(layout).outputs("at_truth", [formula.xreplace(true) for formula in sums])
+    if with_information:
+        at_null = wide.map(lambda formula: formula.xreplace(model.null))
+        expected = expected_at_null(model, at_null, {c: prepared(f) for c, f in sampler.items()})
+        outputs = [N * averaged(formula) for formula in (at_null.value, *at_null.gradient, *expected)]
+        source += Kernel(layout, given=model.theta).outputs("at_null", outputs)
+    drawn = {layout.slot(c): prepared(formula).xreplace(true) for c, formula in sampler.items()}
+    source += Kernel(layout, SAMPLE).source("draw", drawn, draws_in(map(lowered, drawn.values())))
+    closing, sizes = layout.closing_source()
+    return f"{HEADER}{source}{closing}SIZES = {sizes | counts}\n"
+
+
+def _search_kernels(
+    layout: Layout, name: str, model: Model, density: Expansion, prepared: Any
+) -> tuple[str, tuple[int, int]]:
+    """The three kernels that the solver calls, with the numbers of coordinates and of extra starts."""
+    search: Search = getattr(model, name)
+    parameters = list(model.parameters if name == "wide" else model.theta)
+    held = {} if name == "wide" else model.null
+    closed = {p: prepared(sp.sympify(formula).xreplace(held)) for p, formula in search.closed_form.items()}
+    declared = {p: prepared(formula) for p, formula in search.coordinates.items()}
+    coordinates = [coordinate_for(p, declared) for p in parameters if p not in closed]
+    symbols, natural = [c.symbol for c in coordinates], inverses(coordinates)
+
+    # Where the density is quadratic in the rest, holding the closed forms makes one step exact.
+    free = [k for k, p in enumerate(parameters) if p not in closed]
+    quadratic = not any(density.second(i, j).free_symbols & natural.keys() for i in free for j in free)
+    means = density.map(averaged)
+    for k in reversed([k for k, p in enumerate(parameters) if p in closed]):
+        means = means.without(k, profiled=not quadratic)
+    working = means.through([Expansion.of(natural[c.parameter], symbols) for c in coordinates])
+    value, *derivatives = (N * formula for formula in working.packed())
+
+    unbounded = prepared(sp.sympify(search.unbounded).xreplace(held))
+    supremum, extreme = sp.Piecewise((sp.oo, unbounded), (value, True), evaluate=False), 0
+    if model.predictor is not None:
+        extreme = largest(sp.Abs(prepared(model.predictor.xreplace(held)), evaluate=False))
+    source = Kernel(layout, given=symbols, definitions=natural | closed).outputs(
+        f"{name}_evaluate", [value if unbounded == sp.false else supremum, *derivatives]
+    )
+
+    estimates = {c.parameter: c.snapped(natural[c.parameter]) for c in coordinates} | closed
+    source += Kernel(layout, given=symbols, definitions=estimates).outputs(
+        f"{name}_finish", [*(held.get(p, p) for p in model.parameters), extreme]
+    )
+
+    defaults = model.null if name == "wide" else {p: sp.Float(p.value) for p in parameters}
+    start = defaults | {p: prepared(formula) for p, formula in search.start.items()}
+    extra = [coordinates[-1].at(prepared(value)) for value in search.extra_starts]
+    columns = [
+        [c.forward.xreplace(start) for c in coordinates],
+        *([getattr(c, end) for c in coordinates] for end in ("lower", "upper", "stride")),
+        [c.at(model.null[c.parameter]) if c.parameter in model.gamma else 0 for c in coordinates],
+        extra,
+    ]
+    source += Kernel(layout, given=model.theta).outputs(f"{name}_start", [f for column in columns for f in column])
+    return source, (len(coordinates), len(extra))

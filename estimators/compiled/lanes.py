@@ -1,0 +1,205 @@
+"""A SIMD type for Numba: `Lanes` holds one double for each of WIDTH replicates.
+
+Arithmetic and comparisons work as on floats, and a float operand is copied to every lane. No
+operation mixes lanes, so a replicate's result does not depend on its neighbours. `Bits` is the
+same for 64-bit words and `Mask` for truth values. LLVM maps all three to the CPU's own vectors.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import llvmlite.ir
+import numba.core.types
+import numpy as np
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+ir: Any = llvmlite.ir
+types: Any = numba.core.types
+
+WIDTH = 8
+
+# What compiled code annotates its values with; Python never holds one.
+Lanes = Bits = Mask = Pointer = Any
+
+
+class _Vector(numba.core.types.Type):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+
+
+lanes, bits, mask = _Vector("lanes"), _Vector("bits"), _Vector("mask")
+_ELEMENTS = {lanes: types.float64, bits: types.uint64, mask: types.boolean}
+
+
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: _Vector) -> None:
+        element = manager.lookup(_ELEMENTS[vector]).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, WIDTH))
+
+
+def _spread(context: Any, builder: Any, value: Any, given: Any, wanted: Any) -> Any:
+    if given == wanted:
+        return value
+    value = context.cast(builder, value, given, _ELEMENTS.get(wanted, wanted))
+    if wanted not in _ELEMENTS:
+        return value
+    vector = context.get_value_type(wanted)(ir.Undefined)
+    first = builder.insert_element(vector, value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, vector, ir.VectorType(ir.IntType(32), WIDTH)(None))
+
+
+def _define(function: Any, forms: dict[tuple[Any, ...], tuple[Any, Callable[..., Any]]]) -> Any:
+    """Teach Numba `function`. Each form maps argument types to the result type and its IR."""
+    is_operator = function.__module__ == "_operator"
+    arity = len(next(iter(forms)))
+
+    def form(given: tuple[Any, ...]) -> tuple[Any, ...] | None:
+        if is_operator and not any(isinstance(g, _Vector) for g in given):
+            return None
+        scalars = (types.Number, types.Boolean)
+        fits = (f for f in forms if all(g == w or isinstance(g, scalars) for g, w in zip(given, f, strict=True)))
+        return next(fits, None)
+
+    def result(*given: Any) -> Any:
+        wanted = form(given)
+        return forms[wanted][0] if wanted else None
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        wanted: Any = form(signature.args)
+        spread = (_spread(context, builder, *each) for each in zip(values, signature.args, wanted, strict=True))
+        return forms[wanted][1](builder, *spread)
+
+    typer = {1: lambda a: result(a), 2: lambda a, b: result(a, b), 3: lambda a, b, c: result(a, b, c)}[arity]
+    type_callable(function)(lambda context: typer)
+    if not is_operator:
+        lower_builtin(function, *[types.Any] * arity)(lower)
+    elif arity == 1:
+        lower_builtin(function, _Vector)(lower)
+    else:
+        for pair in ((_Vector, _Vector), (_Vector, types.Number), (types.Number, _Vector)):
+            lower_builtin(function, *pair)(lower)
+    return function
+
+
+def primitive(arguments: tuple[Any, ...], result: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Define a function for compiled code from one that emits its IR, given the builder first."""
+    return lambda emit: _define(emit, {arguments: (result, emit)})
+
+
+def _intrinsic(builder: Any, name: str, *values: Any) -> Any:
+    kind = ir.FunctionType(values[0].type, [value.type for value in values])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f64")
+    return builder.call(function, values)
+
+
+def _define_operators() -> None:
+    def arithmetic(name: str) -> dict[Any, Any]:
+        return {(lanes, lanes): (lanes, lambda b, x, y: getattr(b, name)(x, y, flags=("contract",)))}
+
+    def on_words(name: str, *vectors: _Vector) -> dict[Any, Any]:
+        return {(v, v): (v, lambda b, x, y: getattr(b, name)(x, y)) for v in vectors}
+
+    def comparison(sign: str) -> dict[Any, Any]:
+        name = "fcmp_unordered" if sign == "!=" else "fcmp_ordered"
+        return {(lanes, lanes): (mask, lambda b, x, y: getattr(b, name)(sign, x, y))}
+
+    for name, forms in {
+        "add": arithmetic("fadd") | on_words("add", bits),
+        "sub": arithmetic("fsub") | on_words("sub", bits),
+        "mul": arithmetic("fmul") | on_words("mul", bits),
+        "truediv": arithmetic("fdiv"),
+        "and": on_words("and_", bits, mask),
+        "or": on_words("or_", bits, mask),
+        "xor": on_words("xor", bits),
+        "lshift": on_words("shl", bits),
+        "rshift": on_words("lshr", bits),
+    }.items():
+        _define(getattr(operator, f"__{name}__"), forms)
+        _define(getattr(operator, f"__i{name}__"), forms)
+    for name, sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}.items():
+        _define(getattr(operator, name), comparison(sign))
+    _define(operator.neg, {(lanes,): (lanes, lambda b, x: b.fneg(x))})
+    _define(operator.invert, {(mask,): (mask, lambda b, x: b.not_(x))})
+
+
+_define_operators()
+
+
+@primitive((lanes,), lanes)
+def spread(builder: Any, x: Any) -> Any:
+    """A number in every lane."""
+    return x
+
+
+@primitive((mask,), mask)
+def everywhere(builder: Any, truth: Any) -> Any:
+    """A truth value in every lane."""
+    return truth
+
+
+@primitive((mask, lanes, lanes), lanes)
+def where(builder: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    return builder.select(condition, if_true, if_false)
+
+
+@primitive((mask,), types.boolean)
+def any_lane(builder: Any, condition: Any) -> Any:
+    return builder.icmp_unsigned("!=", builder.bitcast(condition, ir.IntType(WIDTH)), ir.IntType(WIDTH)(0))
+
+
+@primitive((lanes, lanes), lanes)
+def at_least(builder: Any, x: Any, bound: Any) -> Any:
+    """The larger of the two; a NaN in `x` stays."""
+    return builder.select(builder.fcmp_ordered(">", bound, x), bound, x)
+
+
+@primitive((lanes, lanes), lanes)
+def at_most(builder: Any, x: Any, bound: Any) -> Any:
+    """The smaller of the two; a NaN in `x` stays."""
+    return builder.select(builder.fcmp_ordered("<", bound, x), bound, x)
+
+
+@primitive((lanes,), lanes)
+def absolute(builder: Any, x: Any) -> Any:
+    return _intrinsic(builder, "fabs", x)
+
+
+@primitive((lanes,), lanes)
+def sqrt(builder: Any, x: Any) -> Any:
+    return _intrinsic(builder, "sqrt", x)
+
+
+@primitive((lanes,), lanes)
+def floor(builder: Any, x: Any) -> Any:
+    return _intrinsic(builder, "floor", x)
+
+
+@primitive((lanes,), bits)
+def to_bits(builder: Any, x: Any) -> Any:
+    return builder.bitcast(x, ir.VectorType(ir.IntType(64), WIDTH))
+
+
+@primitive((bits,), lanes)
+def from_bits(builder: Any, words: Any) -> Any:
+    return builder.bitcast(words, ir.VectorType(ir.DoubleType(), WIDTH))
+
+
+@primitive((lanes, types.intp), types.float64)
+def lane(builder: Any, x: Any, index: Any) -> Any:
+    return builder.extract_element(x, index)
+
+
+@primitive((lanes, types.intp, types.float64), lanes)
+def with_lane(builder: Any, x: Any, index: Any, value: Any) -> Any:
+    return builder.insert_element(x, value, index)
+
+
+def aligned(*shape: int) -> np.ndarray:
+    """An empty array of doubles whose start compiled code can treat as a pointer to `Lanes`."""
+    size = int(np.prod(shape))
+    raw = np.empty(size + WIDTH)
+    start = -(raw.ctypes.data // 8) % WIDTH
+    return raw[start : start + size].reshape(shape)

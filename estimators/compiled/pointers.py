@@ -1,0 +1,60 @@
+"""Raw memory and kernel calls for compiled code. Pointers cost no reference counts."""
+
+from typing import Any
+
+import numba.extending
+from numba.core import cgutils
+
+from .lanes import ir, lanes, primitive, types
+
+intrinsic: Any = numba.extending.intrinsic
+
+_LANES = types.CPointer(lanes)
+_DOUBLES = types.CPointer(types.float64)
+
+# Every generated kernel is kernel(n, cell, design, sample, columns, given, out). The first five are
+# its `data`: the cell's constants and design rows, then one block of samples' statistics and columns.
+KERNEL = types.void(types.intp, _DOUBLES, _DOUBLES, _LANES, _LANES, _LANES, _LANES)
+
+
+def _cast_to(pointer: Any) -> Any:
+    @intrinsic
+    def cast(_: Any, array: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            start = context.make_array(array)(context, builder, values[0]).data
+            return builder.bitcast(start, context.get_value_type(pointer))
+
+        return pointer(array), emit
+
+    return cast
+
+
+lanes_in = _cast_to(_LANES)  # the array must come from `aligned`
+doubles_in = _cast_to(_DOUBLES)
+
+
+@primitive((_LANES, types.intp), _LANES)
+def advanced(builder: Any, pointer: Any, count: Any) -> Any:
+    return builder.gep(pointer, [count])
+
+
+@intrinsic(prefer_literal=True)
+def scratch(_: Any, count: Any) -> Any:
+    """Room on the stack for a constant number of `Lanes`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return cgutils.alloca_once(builder, context.get_value_type(lanes), size=count.literal_value)
+
+    return _LANES(count), emit
+
+
+@intrinsic
+def call(_: Any, address: Any, data: Any, given: Any, out: Any) -> Any:
+    """Run the kernel at `address`. So the solver is compiled once, not once for each model."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        arguments = [*cgutils.unpack_tuple(builder, values[1]), *values[2:]]
+        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        builder.call(builder.inttoptr(values[0], kind.as_pointer()), arguments)
+
+    return types.void(address, data, given, out), emit

@@ -1,0 +1,77 @@
+"""Generated source, cached on disk, whose kernels are compiled when first called for."""
+
+import threading
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import sympy
+
+from . import disk
+from .driver import Arrays, run_kernel
+from .jit import callback, sources_digest
+from .lanes import WIDTH, aligned
+from .pointers import KERNEL
+
+_lock = threading.RLock()
+_loaded: dict[str, "Program"] = {}
+
+
+class Program:
+    def __init__(self, source: str, name: str) -> None:
+        self._source = source
+        self._namespace: dict[str, Any] = {"__name__": __name__}
+        exec(compile(source, name, "exec"), self._namespace)
+        self.sizes: dict[str, Any] = self._namespace["SIZES"]
+        self._kernels: dict[str, Any] = {}
+
+    def address(self, name: str) -> int:
+        if name not in self._kernels:
+            with _lock:
+                if name not in self._kernels:
+                    self._kernels[name] = callback(self._namespace[name], KERNEL, self._source)
+        return self._kernels[name].address
+
+    def arrays(self, constants: list[float], design: np.ndarray) -> Arrays:
+        """Slots for one thread's work on one cell, with the cell's own filled."""
+        n = len(design)
+        cell, rows = np.empty(self.sizes["cell"]), np.empty((n, self.sizes["design"]))
+        cell[: len(constants) + 1] = n, *constants
+        rows[:, : design.shape[1]] = design
+        arrays = n, cell, rows, aligned(self.sizes["sample"], WIDTH), aligned(self.sizes["columns"], n, WIDTH)
+        nothing = aligned(0, WIDTH)
+        run_kernel(self.address("prepare_cell"), arrays, nothing, nothing)
+        return arrays
+
+
+def program(identity: str, generate: Callable[[], str]) -> Program:
+    """The program that `identity` determines; `generate` writes its source if no cache has it."""
+    with _lock:
+        if identity not in _loaded:
+            name = disk.digest(identity, _generator_digest()) + ".py"
+            source = disk.read(name)
+            if source is None:
+                source = generate().encode()
+                disk.write(name, source)
+            _loaded[identity] = Program(source.decode(), name)
+        return _loaded[identity]
+
+
+@cache
+def _generator_digest() -> str:
+    return disk.digest(sources_digest(), sources_digest(Path(__file__).parents[1]), sympy.__version__)
+
+
+def padded(count: int) -> int:
+    return -(-count // WIDTH) * WIDTH
+
+
+def in_lanes(rows: Any, dtype: type = np.float64) -> np.ndarray:
+    """A copy of `rows` that compiled code can read, its last column repeated to fill the last block."""
+    rows = np.asarray(rows)
+    count = rows.shape[-1]
+    copy = aligned(*rows.shape[:-1], padded(count)).view(dtype)
+    copy[..., :count], copy[..., count:] = rows, rows[..., -1:]
+    return copy

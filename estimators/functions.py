@@ -1,0 +1,139 @@
+"""Special functions for formulas, written so that they and their derivatives stay accurate."""
+
+from typing import Any
+
+import sympy
+
+from .symbols import Expr
+
+_sympy: Any = sympy
+Abs, Max, Piecewise, exp, log = _sympy.Abs, _sympy.Max, _sympy.Piecewise, _sympy.exp, _sympy.log
+HALF: Expr = sympy.S.Half
+LOG_ROOT_2PI: Expr = log(2 * _sympy.pi) / 2
+
+
+def _special(name: str, doc: str, slopes: Any = None, means: Any = None, at_zero: Any = None) -> Any:
+    """A real SymPy function.
+
+    `slopes` gives its partial derivatives. `means` spells it in simpler functions, once nothing is
+    left to differentiate. `at_zero` gives its value where the last argument is 0.
+    """
+
+    def fdiff(self: Any, argindex: int = 1) -> Expr:
+        return slopes(*self.args)[argindex - 1]
+
+    def evaluate(cls: Any, *arguments: Expr) -> Expr:
+        return at_zero(*arguments[:-1]) if at_zero and arguments[-1] == 0 else None
+
+    members = {"__doc__": doc, "__module__": __name__, "is_real": True, "fdiff": fdiff}
+    members |= {"eval": classmethod(evaluate), "means": staticmethod(means) if means else None}
+    return type(name, (sympy.Function,), members | {"_should_evalf": classmethod(lambda cls, argument: -1)})
+
+
+log1p = _special("log1p", "log(1 + x).", lambda x: [1 / (1 + x)], at_zero=lambda: sympy.S.Zero)
+expm1 = _special("expm1", "exp(x) − 1.", lambda x: [exp(x)], at_zero=lambda: sympy.S.Zero)
+sin_pi = _special("sin_pi", "sin(πx).", lambda x: [sympy.pi * sin_pi(x + HALF)])
+
+softplus = _special(
+    "softplus",
+    "log(1 + exp(x)).",
+    lambda x: [expit(x)],
+    lambda x: Max(x, 0, evaluate=False) + log(1 + _decay(x)),
+)
+expit = _special(
+    "expit",
+    "The logistic function 1/(1 + exp(−x)).",
+    lambda x: [expit_slope(x)],
+    lambda x: choose(x, 1, _decay(x)) / (1 + _decay(x)),
+)
+expit_slope = _special("expit_slope", "The derivative of expit.", means=lambda x: _decay(x) / (1 + _decay(x)) ** 2)
+choose = _special("choose", "The second argument where the first is above 0, and else the third.")
+
+
+def _decay(x: Expr) -> Expr:
+    return exp(-Abs(x, evaluate=False), evaluate=False)
+
+
+log_bernoulli = _special(
+    "log_bernoulli",
+    "The log-probability of y in {0, 1}, given the log-probability of 1.",
+    lambda y, log_p: [0, log_bernoulli_slope(y, log_p)],
+    lambda y, log_p: y * log_p + log(choose(y, 1, -expm1(log_p))),
+)
+log_bernoulli_slope = _special(
+    "log_bernoulli_slope",
+    "The derivative of log_bernoulli.",
+    lambda y, log_p: [0, log_bernoulli_slope(y, log_p) * (1 - log_bernoulli_slope(y, log_p))],
+    lambda y, log_p: choose(y, 1, exp(log_p) / expm1(log_p)),
+)
+
+log_ndtr = _special("log_ndtr", "log Φ(z).", lambda z: [reversed_hazard(z)])
+reversed_hazard = _special(
+    "reversed_hazard", "φ(z)/Φ(z).", lambda z: [-reversed_hazard(z) * (z + reversed_hazard(z))]
+)
+ndtri_exp = _special("ndtri_exp", "The inverse of log Φ.", lambda p: [1 / reversed_hazard(ndtri_exp(p))])
+
+log1p_over = _special(
+    "log1p_over",
+    "log(1 + γs)/γ from (s, γ), which is s at γ = 0.",
+    lambda s, gamma: [1 / (1 + gamma * s), -(s**2) * log1p_moment(1, gamma * s)],
+    lambda s, gamma: s * log1p_moment(0, gamma * s),
+    at_zero=lambda s: s,
+)
+log1p_moment = _special(
+    "log1p_moment",
+    "∫₀¹ tᵏ/(1 + ut)ᵏ⁺¹ dt.",
+    lambda k, u: [0, -(k + 1) * log1p_moment(k + 1, u)],
+    at_zero=lambda k: 1 / (k + 1),
+)
+stirling = _special(
+    "stirling",
+    "The kth derivative in t of what Stirling's formula leaves of log Γ(1/t).",
+    lambda k, t: [0, stirling(k + 1, t)],
+    at_zero=lambda k: sympy.Rational(int(k == 1), 12),
+)
+
+# These three serve estimands only. No formula gives their slopes, so differences do.
+gamma_quantile = _special(
+    "gamma_quantile",
+    "The p quantile of the gamma law with rate 1, from (p, shape).",
+    lambda p, shape: [0, _difference(lambda at: gamma_quantile(p, at), shape, shape / 500)],
+)
+gamma_survival = _special(
+    "gamma_survival",
+    "The chance that a gamma variable with rate 1 exceeds x, from (x, shape).",
+    lambda x, shape: [
+        -exp((shape - 1) * log(x) - x - _sympy.loggamma(shape)),
+        _difference(lambda at: gamma_survival(x, at), shape, shape / 500),
+    ],
+)
+t_quantile = _special(
+    "t_quantile",
+    "The p quantile of Student's t with 1/γ degrees of freedom, from (p, γ).",
+    lambda p, gamma: [0, _difference(lambda at: t_quantile(p, at), gamma, sympy.Rational(1, 500))],
+)
+
+
+def _difference(function: Any, at: Expr, step: Expr) -> Expr:
+    """A sixth-order derivative from the right, so that it also serves at the end of a range."""
+    weights = _sympy.finite_diff_weights(1, range(7), 0)[1][-1]
+    return sum(weight * function(at + k * step) for k, weight in enumerate(weights)) / step
+
+
+def log_expit(x: Expr) -> Expr:
+    return -softplus(-x)
+
+
+def log_rising(k: Expr, gamma: Expr) -> Expr:
+    """log{γᵏ Γ(1/γ + k)/Γ(1/γ)}, which is 0 at γ = 0: the constant of the t and negative binomial laws."""
+    remainder = stirling(0, gamma / (1 + gamma * k)) - stirling(0, gamma)
+    return (1 + gamma * (k - HALF)) * log1p_over(k, gamma) - k + remainder
+
+
+def log_normal(y: Expr, mean: Expr, variance: Expr) -> Expr:
+    """The log-density of N(mean, variance) at y."""
+    return -((y - mean) ** 2) / (2 * variance) - log(variance) / 2 - LOG_ROOT_2PI
+
+
+def normal_quantile(p: Expr) -> Expr:
+    return ndtri_exp(log(p))

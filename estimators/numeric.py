@@ -1,0 +1,94 @@
+"""Formulas evaluated on NumPy arrays, for what is computed once a replicate or once a cell."""
+
+import functools
+import operator
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .errors import MisspecError
+from .symbols import Expr
+
+
+def _special() -> Any:
+    import scipy.special
+
+    return scipy.special
+
+
+def _folded(function: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+    return lambda *values: functools.reduce(function, values)
+
+
+def _piecewise(*pieces: tuple[Any, Any]) -> Any:
+    return functools.reduce(lambda rest, piece: np.where(piece[1], piece[0], rest), pieces[::-1], np.nan)
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    return np.asarray(base, float) ** exponent
+
+
+def _t_quantile(p: Any, gamma: Any) -> Any:
+    return _special().stdtrit(np.divide(1.0, gamma), p)
+
+
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "Add": _folded(operator.add),
+    "Mul": _folded(operator.mul),
+    "Max": _folded(np.maximum),
+    "Min": _folded(np.minimum),
+    "And": _folded(np.logical_and),
+    "Or": _folded(np.logical_or),
+    "Pow": _power,
+    "Abs": np.abs,
+    "Mean": np.mean,
+    "Largest": np.max,
+    "Piecewise": _piecewise,
+    "ExprCondPair": lambda value, condition: (value, condition),
+    "StrictLessThan": np.less,
+    "LessThan": np.less_equal,
+    "StrictGreaterThan": np.greater,
+    "GreaterThan": np.greater_equal,
+    "Equality": np.equal,
+    "Unequality": np.not_equal,
+    "BooleanTrue": lambda: True,
+    "Heaviside": np.heaviside,
+    "choose": lambda test, above, otherwise: np.where(test > 0, above, otherwise),
+    "sin_pi": lambda x: np.sin(np.pi * x),
+    "reversed_hazard": lambda z: np.sqrt(2 / np.pi) / _special().erfcx(-z / np.sqrt(2)),
+    "gamma_quantile": lambda p, shape: _special().gammaincinv(shape, p),
+    "gamma_survival": lambda x, shape: _special().gammaincc(shape, x),
+    "t_quantile": _t_quantile,
+    "uppergamma": lambda shape, x: _special().gammaincc(shape, x) * _special().gamma(shape),
+    "lowergamma": lambda shape, x: _special().gammainc(shape, x) * _special().gamma(shape),
+}
+
+
+def evaluate(formula: Expr, values: Mapping[Expr, Any]) -> Any:
+    """`formula` with numbers or arrays in place of the keys of `values`. What is undefined is NaN."""
+    known = dict(values)
+
+    def visit(node: Expr) -> Any:
+        if node not in known:
+            known[node] = compute(node)
+        return known[node]
+
+    def compute(node: Expr) -> Any:
+        if node.is_Symbol:
+            raise MisspecError(f"{node} has no value here: it is not a parameter of the model")
+        if node.is_Atom and node.is_number:
+            return float(node) if node.is_extended_real else np.nan
+        if getattr(node, "means", None):
+            return visit(node.means(*node.args))
+        return _function(type(node).__name__)(*map(visit, node.args))
+
+    with np.errstate(all="ignore"):
+        return visit(formula)
+
+
+def _function(name: str) -> Callable[..., Any]:
+    found = _FUNCTIONS.get(name) or getattr(np, name, None) or getattr(_special(), name, None)
+    if found is None:
+        raise MisspecError(f"the function {name} cannot be evaluated; write it in terms of simpler ones")
+    return found

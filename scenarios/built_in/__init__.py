@@ -1,0 +1,1 @@
+"""One file for each example of the paper. Each offers its scenarios in SCENARIOS."""

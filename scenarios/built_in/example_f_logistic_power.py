@@ -1,0 +1,53 @@
+"""Example F: logistic regression whose probability may be raised to a power η."""
+
+from sympy import exp, log
+
+from ...estimators.estimand import RATIO, Estimand, probability_level
+from ...estimators.functions import expm1, log_bernoulli, log_expit
+from ...estimators.model import Model, Search
+from ...estimators.symbols import Expr, column, covariate, parameter, uniform
+from ..scenario import Scenario
+
+y, x = column("y", "binary"), covariate("x")
+alpha, beta = parameter("alpha", -2), parameter("beta", 4)
+# The curve tends to min(1, exp(u)) as η → 0, and to exp(−exp(−u)) as η → ∞.
+LOWEST, HIGHEST = 1e-3, 1e3
+eta = parameter("eta", 1, at_least=LOWEST, at_most=HIGHEST)
+
+
+def probability(x: Expr = 0.1) -> Expr:
+    return exp(eta * log_expit(alpha + beta * x))
+
+
+def logit_at(level: Expr) -> Expr:
+    """The α + βx at which the probability is `level`."""
+    return log(level) / eta - log(-expm1(log(level) / eta))
+
+
+def crossing(level: float = 0.5) -> Estimand:
+    return Estimand((logit_at(probability_level("level", level)) - alpha) / beta, infinite_mse=RATIO)
+
+
+width = logit_at(0.75) - logit_at(0.25)
+
+model = Model(
+    log_density=log_bernoulli(y, eta * log_expit(alpha + beta * x)),
+    theta=[alpha, beta],
+    gamma=[eta],
+    narrow=Search(start={alpha: 0, beta: 0}),
+    wide=Search(
+        # The curve's median and quartile range hardly move along the ridge in η.
+        coordinates={alpha: (alpha - logit_at(0.5)) / width, beta: beta / width, eta: -1 / (1 + eta)},
+        extra_starts=[LOWEST, HIGHEST],
+    ),
+    predictor=alpha + beta * x,
+)
+
+SCENARIOS = {
+    "logistic_power": Scenario(
+        model,
+        sampler=uniform() < probability(x),
+        estimands=[probability, crossing],
+        description="F: a logistic curve against its power η",
+    )
+}

@@ -1,0 +1,66 @@
+"""Finding a scenario: built in, in a user's file, or given as an object."""
+
+import functools
+import importlib
+import inspect
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..estimators.calls import Call
+from ..estimators.errors import MisspecError
+from .scenario import Scenario, resolve
+
+_MODULES = {
+    "weibull": "example_a_weibull",
+    "gamma": "example_a_gamma",
+    "student_t": "example_b_student_t",
+    "quadratic": "example_c_quadratic",
+    "linear_regression": "regressions",
+    "logistic_regression": "regressions",
+    "heteroscedastic": "example_d_heteroscedastic",
+    "power_normal": "example_e_power_normal",
+    "logistic_quadratic": "example_f_logistic_quadratic",
+    "logistic_power": "example_f_logistic_power",
+    "two_sample": "example_g_two_sample",
+    "normal_mean": "hodges_normal_mean",
+    "quadratic_heteroscedastic": "quadratic_heteroscedastic",
+}
+BUILT_IN = tuple(_MODULES)
+
+
+def find_scenario(spec: Any, options: Mapping[str, Any] | None = None, base: Path = Path()) -> tuple[Call, Scenario]:
+    """A scenario, and the call that names it. One with `options` is a function that returns a `Scenario`."""
+    call, found = resolve(spec, base, "scenario", _MODULES)
+    if isinstance(found, str) and not call.file:
+        found = importlib.import_module(f".built_in.{found}", __package__).SCENARIOS[call.name]
+    call = Call(call.name, call.arguments | dict(options or {}), call.file)
+    if inspect.isfunction(found):
+        call = call.completed(found)
+        found = _build(found, json.dumps(call.arguments))
+    elif call.arguments:
+        raise MisspecError(f"the scenario {call.name} takes no {next(iter(call.arguments))}")
+    if not isinstance(found, Scenario):
+        raise MisspecError(f"{call.name} is not a Scenario, nor a function that returns one")
+    return call, found
+
+
+def scenario(spec: Any, **options: Any) -> Scenario:
+    """The scenario with this name, or in this "file.py:name"."""
+    return find_scenario(spec, options)[1]
+
+
+def describe_scenarios() -> list[tuple[str, str, list[str]]]:
+    """Each built-in scenario's name, description and estimands, the default first."""
+    return [(name, scenario(name).description, scenario(name).estimand_names()) for name in BUILT_IN]
+
+
+@functools.lru_cache(maxsize=256)
+def _build(function: Any, arguments: str) -> Any:
+    try:
+        return function(**json.loads(arguments))
+    except MisspecError:
+        raise
+    except Exception as error:
+        raise MisspecError(f"the scenario {function.__name__} raised {type(error).__name__}: {error}") from error

@@ -1,0 +1,155 @@
+"""The covariates of a cell: evenly spread, drawn once, redrawn in each replicate, or given."""
+
+import hashlib
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..estimators.calls import Call
+from ..estimators.errors import MisspecError, unknown
+from ..estimators.numeric import evaluate
+from ..estimators.symbols import Exponential, Expr, Normal, Uniform
+
+_REFERENCE_ROWS = 2**14
+_LAWS: dict[str, dict[str, float]] = {
+    "uniform": {"low": 0, "high": 1},
+    "normal": {"mean": 0, "sd": 1, "correlation": 0},
+    "exponential": {"mean": 1},
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """`rows` are the design itself or, where `formulas` redraw it, a large stand-in for its law."""
+
+    rows: np.ndarray
+    text: str = ""
+    identity: str = ""
+    formulas: dict[Expr, Expr] = field(default_factory=dict)
+    extremes: np.ndarray | None = None  # rows that bound any that `formulas` will draw
+    file: str | None = None
+
+
+def make_design(covariates: Sequence[Expr], n: int, given: Any, base: Path) -> Design:
+    """The design that a study's `x`, or a scenario's default, describes."""
+    if not covariates:
+        if given:
+            raise MisspecError("this scenario has no covariates, so it takes no x")
+        return Design(np.empty((n, 0)))
+    if callable(given):
+        design = _fixed(np.asarray(given(n), float).reshape(n, -1), "")
+    elif "file" in given or "values" in given:
+        design = _from_table(covariates, n, given, base)
+    elif given.keys() & {"distribution", "redraw"}:
+        design = _drawn(covariates, n, given)
+    else:
+        design = _even(covariates, n, given)
+    for covariate, values in zip(covariates, design.rows.T, strict=True):
+        for value in values[~covariate.admits(values)][:1]:
+            raise MisspecError(f"the design has {covariate} = {value:g}, but {covariate} must be {covariate.support}")
+    return design
+
+
+def _settings(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    for key, value in given.items():
+        if key not in defaults:
+            raise unknown("key of x", key, dict.fromkeys([*defaults, "distribution", "file"]))
+        if type(defaults[key]) is int and not (type(value) in (int, float) and math.isfinite(value)):
+            raise MisspecError(f"x.{key} must be a number, not {value!r}")
+    chosen = {**defaults, **given}
+    if chosen.get("low", 0) >= chosen.get("high", 1):
+        raise MisspecError(f"x.low must be below x.high, but they are {chosen['low']} and {chosen['high']}")
+    return chosen
+
+
+def _even(covariates: Sequence[Expr], n: int, given: Mapping[str, Any]) -> Design:
+    chosen = _settings(given, _LAWS["uniform"])
+    if len(covariates) > 1:
+        raise MisspecError('evenly spread covariates would all be equal; add distribution = "uniform" to x')
+    text = str(Call("even", chosen))
+    return Design(chosen["low"] + (chosen["high"] - chosen["low"]) * np.arange(1, n + 1)[:, None] / (n + 1), text, text)
+
+
+def _fixed(rows: np.ndarray, text: str, file: str | None = None) -> Design:
+    return Design(rows, text, hashlib.sha256(np.ascontiguousarray(rows + 0.0)).hexdigest(), file=file)
+
+
+def _from_table(covariates: Sequence[Expr], n: int, given: Mapping[str, Any], base: Path) -> Design:
+    chosen = _settings(given, {"file": None, "values": None, "columns": {}})
+    names = [covariate.name for covariate in covariates]
+    if not isinstance(chosen["columns"], Mapping):
+        raise MisspecError('x.columns maps covariates to the columns of the file, as in { x = "dose" }')
+    for name in chosen["columns"].keys() - set(names):
+        raise unknown("covariate in x.columns", name, names)
+    if chosen["file"] is not None:
+        from .data_files import read_design
+
+        rows = read_design(base / str(chosen["file"]), [chosen["columns"].get(name, name) for name in names])
+    else:
+        try:
+            rows = np.column_stack([np.asarray(chosen["values"][name], float) for name in names])
+        except (KeyError, IndexError, TypeError, ValueError):
+            raise MisspecError(f"x.values needs an equally long list of numbers for each of {', '.join(names)}") from None
+    if not len(rows) or n % len(rows):
+        raise MisspecError(f"the design has {len(rows)} rows, so n must be a multiple of that, not {n}")
+    return _fixed(np.tile(rows, (n // len(rows), 1)), chosen["file"] or "given", chosen["file"])
+
+
+def _drawn(covariates: Sequence[Expr], n: int, given: Mapping[str, Any]) -> Design:
+    law, count = given.get("distribution", "uniform"), len(covariates)
+    if not isinstance(law, str) or law not in _LAWS:
+        raise unknown("distribution of x", law, _LAWS)
+    redraw = given.get("redraw", False)
+    if not isinstance(redraw, bool):
+        raise MisspecError(f"x.redraw must be true or false, not {redraw!r}")
+    chosen = _settings(given, {"distribution": law, "redraw": False} | _LAWS[law] | ({} if redraw else {"seed": 1}))
+    text = str(Call(law, {key: value for key, value in chosen.items() if key not in ("distribution", "redraw")}))
+    # Negative numbers keep these draws apart from the sampler's own.
+    kind = {"uniform": Uniform, "normal": Normal, "exponential": Exponential}[law]
+    draws = [kind(k - count) for k in range(count)]
+    formulas = _formulas(law, chosen, draws)
+
+    def rows(standard: np.ndarray) -> np.ndarray:
+        return np.column_stack([evaluate(f, dict(zip(draws, standard.T, strict=True))) for f in formulas])
+
+    if not redraw:
+        if chosen["seed"] < 0 or chosen["seed"] % 1:
+            raise MisspecError(f"x.seed must be a whole number, 0 or more, not {chosen['seed']}")
+        draw: Callable[..., np.ndarray] = getattr(np.random.default_rng(int(chosen["seed"])), law)
+        return Design(rows(draw(size=(n, count))), text, text)
+    ends = {"uniform": [0, 1], "normal": [-8.6, 8.6], "exponential": [0, 37]}[law]
+    extremes = rows(np.repeat(np.array(ends, float)[:, None], count, axis=1))
+    text += ", redrawn"
+    return Design(rows(_stand_in(law, count)), text, text, dict(zip(covariates, formulas, strict=True)), extremes)
+
+
+def _formulas(law: str, chosen: Mapping[str, float], draws: list[Expr]) -> list[Expr]:
+    if law == "uniform":
+        return [chosen["low"] + (chosen["high"] - chosen["low"]) * draw for draw in draws]
+    scale = "mean" if law == "exponential" else "sd"
+    if chosen[scale] <= 0:
+        raise MisspecError(f"x.{scale} must be above 0, not {chosen[scale]}")
+    if law == "exponential":
+        return [chosen["mean"] * draw for draw in draws]
+    rho, count = chosen["correlation"], len(draws)
+    if not -1 / max(count - 1, 1) < rho < 1:
+        raise MisspecError(f"x.correlation must lie between {-1 / max(count - 1, 1):.3g} and 1, not {rho}")
+    # The symmetric square root of a matrix with one correlation for all pairs.
+    own = math.sqrt(1 - rho)
+    shared = (math.sqrt(1 + (count - 1) * rho) - own) / count * sum(draws)
+    return [chosen["mean"] + chosen["sd"] * (own * draw + shared) for draw in draws]
+
+
+def _stand_in(law: str, count: int) -> np.ndarray:
+    """Quasi-random standard draws, adjusted to have the law's exact means and covariances."""
+    from scipy.special import ndtri
+    from scipy.stats import qmc
+
+    u = qmc.Sobol(count, scramble=False).random(_REFERENCE_ROWS) + 0.5 / _REFERENCE_ROWS
+    standard, mean, sd = {"uniform": (u, 0.5, 12**-0.5), "normal": (ndtri(u), 0, 1), "exponential": (-np.log(u), 1, 1)}[law]
+    centred = standard - standard.mean(axis=0)
+    return mean + sd * np.linalg.solve(np.linalg.cholesky(centred.T @ centred / len(u)), centred.T).T

@@ -1,0 +1,147 @@
+"""How a scenario's data columns are filled: by formulas in standard draws, or by a compiled function."""
+
+import inspect
+import re
+import types
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import numba
+import numpy as np
+import sympy
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
+from numba.extending import register_jitable
+
+from ..estimators.errors import MisspecError, unknown
+from ..estimators.fitter import Key
+from ..estimators.model import Model
+from ..estimators.symbols import Column, Covariate, Expr, draws_in, spelled
+from ..estimators.user_code import fingerprint, referenced
+
+_VALUES_A_STREAM = 2**16
+
+
+@dataclass(frozen=True, eq=False)
+class Sampler:
+    model: Model
+    formulas: dict[Expr, Expr]
+    function: Callable[..., Any] | None = None
+    filled: tuple[Expr, ...] = ()  # the columns that `function` returns
+
+    @classmethod
+    def of(cls, model: Model, given: Any) -> "Sampler":
+        parts = given if isinstance(given, Mapping) else {model.columns: given}
+        by_name = {symbol.name: symbol for symbol in model.columns}
+        named = {tuple(_lookup(by_name, c) for c in (k if isinstance(k, tuple) else (k,))): v for k, v in parts.items()}
+        missing = [c.name for c in model.columns if not any(c in key for key in named)]
+        if missing:
+            raise MisspecError(f"the sampler does not fill the column {missing[0]}")
+        for columns, part in named.items():
+            if callable(part) and not isinstance(part, sympy.Basic):
+                if len(named) > 1:
+                    raise MisspecError("a sampler that is a function must fill all the columns, given as one tuple")
+                return cls(model, {}, getattr(part, "py_func", part), columns)
+            if len(columns) > 1:
+                raise MisspecError(f"give the sampler as a dict with a formula for each of {', '.join(by_name)}")
+        return cls(model, _canonical(model, {column: part for (column,), part in named.items()}))
+
+    @cached_property
+    def law(self) -> str:
+        """What the random streams depend on. Two scenarios that draw alike see the same samples."""
+        if self.function:
+            return getattr(self.function, "__name__", "")
+        places = {p: sympy.Symbol(f"p{k}") for k, p in enumerate(self.model.parameters)}
+        return spelled([formula.xreplace(places) for formula in self.formulas.values()])
+
+    @cached_property
+    def identity(self) -> str:
+        return spelled([self.formulas, self.filled]) + (fingerprint(self.function) if self.function else "")
+
+    def fill(
+        self, key: Key, replicates: np.ndarray, parameters: np.ndarray, design: np.ndarray, samples: np.ndarray
+    ) -> None:
+        """Let the function fill its columns of `samples`. A run of replicates shares one generator."""
+        run = max(1, _VALUES_A_STREAM // samples.shape[2])
+        for number in np.unique(replicates // run):
+            chosen = np.flatnonzero(replicates // run == number)
+            places = replicates[chosen] % run
+            rng = np.random.Generator(np.random.SFC64([*key, number]))
+            # A run's samples are drawn in order, so it is drawn from its start.
+            drawn = np.empty((places.max() + 1, *samples.shape[1:]))
+            drawn[:] = samples[chosen[0]]
+            drawn[places] = samples[chosen]
+            self._call(rng, np.array(parameters, float), np.ascontiguousarray(design.T), drawn)
+            samples[chosen] = drawn[places]
+
+    def _call(self, rng: np.random.Generator, parameters: np.ndarray, design: np.ndarray, samples: np.ndarray) -> None:
+        name = getattr(self.function, "__name__", "function")
+        try:
+            _compiled(self, samples.shape[1] > len(self.filled))(rng, parameters, design, samples)
+        except (NumbaError, UnsupportedBytecodeError) as error:
+            lines = [line.strip() for line in re.sub(r"\x1b\[[0-9;]*m", "", str(error)).splitlines()]
+            cause = next((line for line in lines if line and not line.startswith("Failed in")), "")
+            raise MisspecError(f"Numba cannot compile the sampler {name}: {cause}") from error
+        except MisspecError:
+            raise
+        except Exception as error:
+            columns = ", ".join(column.name for column in self.filled)
+            raise MisspecError(f"the sampler {name} must return n values for {columns}, but: {error}") from error
+
+
+def _lookup(by_name: dict[str, Expr], column: Any) -> Expr:
+    if str(column) not in by_name:
+        raise unknown("data column in the sampler", str(column), by_name)
+    return by_name[str(column)]
+
+
+def _canonical(model: Model, formulas: dict[Expr, Any]) -> dict[Expr, Expr]:
+    """The formulas with their draws numbered from 0, so that equal samplers are equal."""
+    covariates, known = {c.name: c for c in model.covariates}, {*model.parameters, *model.covariates}
+    checked = {}
+    for column, given in formulas.items():
+        if not isinstance(given, sympy.Basic | int | float):
+            raise MisspecError(f"the sampler of {column} must be a formula or a function, not {given!r}")
+        formula = sympy.sympify(given)
+        formula = formula.xreplace({c: covariates.get(c.name, c) for c in formula.atoms(Covariate)})
+        if not isinstance(formula, sympy.Expr):
+            formula = sympy.Piecewise((1, formula), (0, True))
+        for symbol in formula.free_symbols - known:
+            cause = "is filled only later" if isinstance(symbol, Column) else "is not in the model"
+            raise MisspecError(f"the sampler of {column} uses {symbol}, which {cause}")
+        checked[column] = formula
+        known.add(column)
+    numbered = {draw: draw.func(k, *draw.args[1:]) for k, draw in enumerate(draws_in(checked.values()))}
+    return {column: formula.xreplace(numbered) for column, formula in checked.items()}
+
+
+@cache
+def _compiled(sampler: Sampler, redrawn: bool) -> Any:
+    """A compiled loop over samples, which passes the function the arguments that it names."""
+    model, function = sampler.model, sampler.function
+    if not isinstance(function, types.FunctionType):
+        raise MisspecError("a sampler must be a plain function, so that Numba can compile it")
+    offered = {"rng": "rng", "n": "samples.shape[2]"}
+    offered |= {p.name: f"parameters[{k}]" for k, p in enumerate(model.parameters)}
+    for k, c in enumerate(model.covariates):
+        offered[c.name] = f"sample[{len(model.columns) + k}].copy()" if redrawn else f"design[{k}].copy()"
+    arguments = []
+    for name, declared in inspect.signature(function).parameters.items():
+        if name in offered:
+            arguments.append(f"{name}={offered[name]}")
+        elif declared.default is declared.empty:
+            raise unknown(f"argument of the sampler {function.__name__}", name, offered)
+    _allow_helpers(function, set())
+    targets = ", ".join(f"sample[{model.columns.index(column)}, :]" for column in sampler.filled)
+    source = f"def loop(rng, parameters, design, samples):\n for sample in samples:\n  {targets} = draw({', '.join(arguments)})"
+    namespace: dict[str, Any] = {"draw": numba.njit(boundscheck=True, error_model="numpy")(function)}
+    exec(source, namespace)
+    return numba.njit(nogil=True)(namespace["loop"])
+
+
+def _allow_helpers(function: types.FunctionType, seen: set[Any]) -> None:
+    for helper in referenced(function).values():
+        if isinstance(helper, types.FunctionType) and helper.__module__ == function.__module__ and helper not in seen:
+            register_jitable(helper)
+            _allow_helpers(helper, seen | {helper})

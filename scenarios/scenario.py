@@ -1,0 +1,128 @@
+"""What a scenario is: a model, a way to draw from it, and its estimands."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import sympy
+
+from ..estimators.calls import Call, parse_call
+from ..estimators.errors import MisspecError, unknown
+from ..estimators.estimand import Estimand
+from ..estimators.model import Model
+from ..estimators.symbols import Expr
+from ..estimators.user_code import load_object
+from .sampler import Sampler
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    """`sampler` is a formula in standard draws or a function that Numba can compile; with several data
+    columns it is a dict of those, by column or by tuple of columns.
+
+    `estimands` are functions that give a formula or an `Estimand`, the default first. Their arguments
+    are what a study sets, as in `quantile(p=0.9)`. `design` is the default for a study's `x`, or a
+    function from n to the covariates' rows.
+    """
+
+    model: Model
+    sampler: Any
+    estimands: Sequence[Callable[..., Any]] | Mapping[str, Any]
+    name: str = ""
+    description: str = ""
+    design: Mapping[str, Any] | Callable[[int], np.ndarray] = field(default_factory=dict)
+    smallest_n: int = 1
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.model, Model):
+            raise MisspecError("a scenario's first argument must be a Model")
+        if not self.estimands:
+            raise MisspecError("a scenario needs at least one estimand")
+        self.draws  # noqa: B018 - so that a faulty sampler is reported where it is written
+
+    @cached_property
+    def draws(self) -> Sampler:
+        return Sampler.of(self.model, self.sampler)
+
+    @cached_property
+    def menu(self) -> dict[str, Callable[..., Any]]:
+        """The estimands by name."""
+        if isinstance(self.estimands, Mapping):
+            return {name: _as_function(given) for name, given in self.estimands.items()}
+        if not all(map(inspect.isfunction, self.estimands)):
+            raise MisspecError('estimands must be functions, or a dict such as {"median": formula}')
+        return {function.__name__: function for function in self.estimands}
+
+    def estimand_names(self) -> list[str]:
+        """Each estimand as a call, with its defaults."""
+
+        def shown(name: str, function: Callable[..., Any]) -> str:
+            declared = [p for p in inspect.signature(function).parameters.values() if p.name not in self._symbols]
+            unset = (None, inspect.Parameter.empty)
+            listed = ", ".join(f"{p.name}={'...' if p.default in unset else p.default}" for p in declared)
+            return f"{name}({listed})" if listed else name
+
+        return [shown(name, function) for name, function in self.menu.items()]
+
+    def estimand(self, spec: Any, base: Path) -> tuple[Call, Estimand]:
+        """One of this scenario's estimands, or a user's function whose arguments name parameters."""
+        call, function = resolve(spec, base, "estimand", self.menu)
+        function = _as_function(function)
+        wanted = inspect.signature(function).parameters
+        call = call.completed(function, self._symbols)
+        try:
+            made = function(**{name: s for name, s in self._symbols.items() if name in wanted}, **call.arguments)
+            made = made if isinstance(made, Estimand) else Estimand(sympy.sympify(made, strict=True))
+        except MisspecError as error:
+            raise MisspecError(f"estimand {call}: {error}") from None
+        except Exception as error:
+            advice = "it gets SymPy symbols, so it must use SymPy's functions, and its arguments must be numbers"
+            raise MisspecError(f"estimand {call} gave no formula ({error}): {advice}") from error
+        if not made.formula.has(*self.model.parameters):
+            raise MisspecError(f"estimand {call} does not depend on any of {', '.join(self._symbols)}")
+        return call, made
+
+    @cached_property
+    def _symbols(self) -> dict[str, Expr]:
+        return {symbol.name: symbol for symbol in self.model.parameters}
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """Data from outside the wide model: a sampler, as for a scenario, and each estimand's true value.
+
+    A key of `values` is an estimand's call, or its name; the value may be a function of its arguments.
+    """
+
+    sampler: Any
+    values: Mapping[str, Any]
+
+    def value(self, estimand: Call) -> float:
+        keys = {str(parse_call(key)): value for key, value in self.values.items()}
+        value = keys.get(str(estimand), keys.get(estimand.name))
+        if value is None:
+            raise MisspecError(f"the truth gives no value for the estimand {estimand}; it has {', '.join(keys)}")
+        return float(value(**estimand.arguments) if inspect.isfunction(value) else value)
+
+
+def resolve(spec: Any, base: Path, kind: str, known: Mapping[str, Any]) -> tuple[Call, Any]:
+    """The call and the object that `spec` stands for: a known name, `file.py:name`, or the object itself."""
+    if not isinstance(spec, str):
+        name = getattr(spec, "name", None) or getattr(spec, "__name__", "")
+        return Call(name if name.isidentifier() else kind), spec
+    call = parse_call(spec)
+    if call.file:
+        return call, load_object(base / call.file, call.name)
+    if call.name not in known:
+        if not known:
+            raise MisspecError(f"{kind} {spec!r} must name its file, as in 'mine.py:{call.name}'")
+        raise unknown(kind, call.name, known)
+    return call, known[call.name]
+
+
+def _as_function(given: Any) -> Callable[..., Any]:
+    return given if callable(given) and not isinstance(given, sympy.Basic) else lambda: given
