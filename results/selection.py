@@ -1,10 +1,11 @@
 """Choosing rows by conditions such as n=50 or rule=eb,wide."""
 
+import math
 import re
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..estimators.errors import MisspecError, unknown
@@ -34,31 +35,43 @@ def select(frame: pd.DataFrame, where: Where) -> pd.DataFrame:
     for column, given in where.items():
         if column not in frame:
             raise unknown("column", column, map(str, frame.columns))
-        values = list(given) if isinstance(given, list | tuple | set | np.ndarray) else [given]
+        values = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
         series = frame.loc[:, column]
-        matches = [_matches(series, column, value) for value in values]
-        for value, match in zip(values, matches, strict=True):
-            if len(frame) and not match.any():
-                present = [f"{v:g}" if isinstance(v, float) else str(v) for v in series.dropna().unique()]
+        present = series.dropna().unique().tolist()
+        find = _number_finder(column, present) if series.dtype.kind in "iuf" else _text_finder(present)
+        accepted = []
+        for value in values:
+            found = find(value)
+            if len(frame) and not found:
+                listed = [f"{v:g}" if isinstance(v, float) else str(v) for v in present[:_MOST_LISTED]]
                 more = ", ..." * (len(present) > _MOST_LISTED)
-                listed = ", ".join(present[:_MOST_LISTED]) + more or "nothing"
-                raise MisspecError(f"no row has {column} = {value}; there is {listed}")
-        frame = frame.loc[np.any([np.zeros(len(frame), bool), *matches], axis=0)]
+                raise MisspecError(
+                    f"no row has {column} = {value}; there is {', '.join(listed) or 'none'}{more}"
+                )
+            accepted += found
+        frame = frame.loc[series.isin(accepted)]
     return frame.reset_index(drop=True)
 
 
-def _matches(series: pd.Series, column: str, value: Any) -> np.ndarray:
-    if series.dtype.kind in "iuf":
+def _number_finder(column: str, present: list[float]) -> Callable[[Any], list[Any]]:
+    def find(value: Any) -> list[Any]:
         try:
             number = float(value)
         except (TypeError, ValueError):
             raise MisspecError(f"{column} is a number, so it cannot be {value!r}") from None
         # Tables print six digits, and a value copied from one should match.
-        tolerance = 5e-6 if series.dtype.kind == "f" else 0
-        return np.isclose(series.to_numpy(), number, rtol=tolerance, atol=0)
-    wanted = _squeezed(value)
-    accepted = [v for v in series.unique() if wanted in (_squeezed(v), _squeezed(v).partition("(")[0])]
-    return series.isin(accepted).to_numpy()
+        near = [v for v in present if isinstance(v, float) and math.isclose(v, number, rel_tol=5e-6)]
+        return near or [v for v in present if v == number]
+
+    return find
+
+
+def _text_finder(present: list[Any]) -> Callable[[Any], list[Any]]:
+    by_spelling = defaultdict(list)
+    for text in present:
+        for spelling in {_squeezed(text), _squeezed(text).partition("(")[0]}:
+            by_spelling[spelling].append(text)
+    return lambda value: by_spelling[_squeezed(value)]
 
 
 def _squeezed(value: Any) -> str:

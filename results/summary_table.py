@@ -125,12 +125,14 @@ def _layout(frame: pd.DataFrame, measure: str, across: str) -> Layout:
 
 
 def _fitted(frame: pd.DataFrame, layout: Layout, width: int) -> Page:
-    """With as many digits as let each standard error stay beside its estimate."""
-    full = pivot(frame, layout)
-    if text.fits(full, width):
-        return full
-    squeezed = (pivot(frame, replace(layout, squeeze=squeeze)) for squeeze in (1, 2))
-    return next((page for page in squeezed if text.fits(page, width)), full)
+    """The least crowded page, with as many digits as that allows."""
+    pages = []
+    for squeeze in range(3):
+        page = pivot(frame, replace(layout, squeeze=squeeze))
+        pages.append((text.crowding(page, width), page))
+        if not pages[-1][0]:
+            break
+    return min(pages, key=lambda pair: pair[0])[1]
 
 
 def _legend(page: Page, layout: Layout, format: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""How large a study may be. Each limit is far above real use, and is there to catch a slip of the keyboard."""
+"""How large a study may be. The limits are far above real use, and catch a slip of the keyboard."""
 
 from ..estimators.errors import MisspecError
 

@@ -5,7 +5,7 @@ import pickle
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from joblib.externals import cloudpickle
+import cloudpickle
 
 from ..estimators.errors import MisspecError
 from ..results import files

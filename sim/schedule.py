@@ -50,6 +50,12 @@ class _Course:
                 self._look_ahead(largest_error(self.record, plan, self.tally) / plan.precision)
         return False
 
+    def add_early(self) -> None:
+        """Tally the chunks beyond a gap too, as a reader of the folder would."""
+        for _, found in sorted(self.early.items()):
+            if self.tally and found.tally and not self.cell.plan.precision:
+                self.tally = self.tally.merged(found.tally)
+
     def _look_ahead(self, shortfall: float) -> None:
         """Allow a part of the way that a standard error falling as 1/√replicates must still go."""
         factor = min(shortfall, 2.0) if shortfall > 1 else 1.0
@@ -142,6 +148,7 @@ class Schedule:
             known, unfinished = dict(self._summaries), list(self._courses.values())
         for course in unfinished:
             if course.tally and (course.caught_up or course.reached not in self._stored_starts(course)):
+                course.add_early()
                 known[course.cell.id] = self._summary(course)
         return known
 

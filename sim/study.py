@@ -17,6 +17,7 @@ from .sweep import DEPARTURES, Sweep
 from .values import Written, listed, plain
 
 BUILT_IN_FOLDER = Path(scenarios.__file__).parent / "studies"
+_KEYS = (*Sweep.model_fields, "sweep")
 
 
 class Study:
@@ -28,7 +29,8 @@ class Study:
 
     def __init__(self, *, base: str | os.PathLike[str] = ".", name: str | None = None, **keys: Any) -> None:
         self.base = Path(base).absolute()
-        self.keys = _known(plain(keys), [*Sweep.model_fields, "sweep"])
+        self.keys = _known(plain(keys), _KEYS)
+        self._text: str | None = None
         defaults = dict(self.keys)
         tables = listed(defaults.pop("sweep", None) or {})
         self.sweeps: list[Sweep] = []
@@ -45,8 +47,8 @@ class Study:
         if not path.is_file():
             path = built_in_studies().get(str(source), path)
         try:
-            keys = tomllib.loads(path.read_text(encoding="utf-8-sig"), parse_float=Written)
-            return cls(base=path.parent, name=path.stem, **_known(keys, [*Sweep.model_fields, "sweep"]))
+            text = path.read_text(encoding="utf-8-sig")
+            study = cls(base=path.parent, name=path.stem, **_known(tomllib.loads(text, parse_float=Written), _KEYS))
         except FileNotFoundError:
             beside = [str(file) for file in path.parent.glob("*.toml")]
             raise unknown("study", str(source), [*beside, *built_in_studies()]) from None
@@ -58,6 +60,8 @@ class Study:
             raise MisspecError(f"{path} is not valid TOML: {error}") from None
         except MisspecError as error:
             raise MisspecError(f"{path}: {error}") from None
+        study._text = text
+        return study
 
     def replace(self, **keys: Any) -> "Study":
         """A copy with these keys set in every sweep."""
@@ -69,7 +73,7 @@ class Study:
 
     def to_toml(self) -> str:
         """The study file. A Python object appears as its name in angle brackets."""
-        return tomli_w.dumps(written(self.keys))
+        return self._text or tomli_w.dumps(written(self.keys))
 
     def __repr__(self) -> str:
         return f"Study({', '.join(f'{key}={value!r}' for key, value in written(self.keys).items())})"

@@ -87,6 +87,8 @@ def _one_line(fault: Any) -> MisspecError:
             return MisspecError(f"{key}: {fault['ctx']['error']}")
         case "literal_error":
             return unknown(key, fault["input"], get_args(Statistic))
+        case "bool_parsing" | "bool_type":
+            return MisspecError(f"{key}: write true or false, not {fault['input']!r}")
         case "dict_type":
             return MisspecError(
                 f"{key}: expected a table, as in {key} = {{ name = 1 }}, not {fault['input']!r}"

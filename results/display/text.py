@@ -18,16 +18,26 @@ def available_width() -> int:
     return shutil.get_terminal_size().columns if sys.stdout.isatty() else _WIDTH_IN_A_FILE
 
 
-def fits(page: Page, width: int) -> bool:
-    return all(_width(table) <= width for table in page.tables)
+def crowding(page: Page, width: int) -> int:
+    """0 if the page fits as it is, 1 with standard errors stacked, 2 with narrow gaps too, else 3."""
+    if _fits(page.tables, width, _GAP):
+        return 0
+    stacked = [table.stacked() for table in page.tables]
+    return 1 if _fits(stacked, width, _GAP) else 2 if _fits(stacked, width, 1) else 3
 
 
 def as_text(page: Page, width: int) -> str:
-    """A table that is too wide has its standard errors stacked, and then its columns split into panels."""
-    tables = page.tables if fits(page, width) else [table.stacked() for table in page.tables]
-    parts = [_lines(panel, width) for table in tables for panel in _panels(table, width)]
+    """As a last resort, a table's columns are split into panels."""
+    level = crowding(page, width)
+    tables = [table.stacked() if level else table for table in page.tables]
+    panels = [panel for table in tables for panel in (_panels(table, width) if level == 3 else [table])]
+    parts = [_lines(panel, width, 1 if level == 2 else _GAP) for panel in panels]
     notes = [line for note in page.notes for line in _wrap(note, width)]
     return "\n\n".join("\n".join(lines) for lines in [*parts, notes] if lines) + "\n"
+
+
+def _fits(tables: list[Table], width: int, gap: int) -> bool:
+    return all(sum(len(column[0]) + gap for column in _columns(table)) - gap <= width for table in tables)
 
 
 def _wrap(text: str, width: int) -> list[str]:
@@ -47,12 +57,8 @@ def _panels(table: Table, width: int) -> list[Table]:
     return [table.panel(columns) for columns in panels]
 
 
-def _width(table: Table) -> int:
-    return sum(len(column[0]) + _GAP for column in _columns(table)) - _GAP
-
-
-def _lines(table: Table, width: int) -> list[str]:
-    lines = [(" " * _GAP).join(parts).rstrip() for parts in zip(*_columns(table), strict=True)]
+def _lines(table: Table, width: int, gap: int) -> list[str]:
+    lines = [(" " * gap).join(parts).rstrip() for parts in zip(*_columns(table), strict=True)]
     depth = len(lines) - len(table.rows)
     out = [*_wrap(table.title, width), *lines[:depth], "-" * min(max(map(len, lines), default=0), width)]
     body = iter(lines[depth:])

@@ -58,7 +58,7 @@ def run(
 ) -> None:
     """Run or resume a study, and print its table.
 
-    STUDY is a study file, a built-in study, or a scenario with --n and --a. Options override the study's keys.
+    STUDY is a study file, a built-in study, or a scenario with --n and --a. Options override its keys.
     """
     from ..supervision import Abandoned, Supervisor
 

@@ -1,0 +1,106 @@
+"""Does a run survive being killed, and does it stop on time? Usage: python benchmarks/kills.py [KILLS]"""
+
+import os
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pandas as pd
+
+COMMAND = [sys.executable, "-c", "from misspec.sim.cli.main import main; main()", "run"]
+STUDY = ["weibull", "--n", "200,2000", "--a", "0,1,2", "--replicates", "200000"]
+ENDLESS = ["weibull", "--n", "2000", "--a", "0,1,2,3", "--replicates", "5000000"]
+
+
+def start(arguments, out, cache):
+    environment = os.environ | {"MISSPEC_CACHE": str(cache)}
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    return subprocess.Popen([*COMMAND, *arguments, "--out", out], env=environment, **quiet)
+
+
+def seconds(arguments, out, cache):
+    began = time.monotonic()
+    if start(arguments, out, cache).wait():
+        sys.exit(f"the run in {out} failed")
+    return time.monotonic() - began
+
+
+def chunks(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.glob("replicates/*/*.parquet")}
+
+
+def replicates(folder):
+    """The least and the most replicates of a cell, in the saved summary."""
+    if not (folder / "summary.parquet").exists():
+        return "no summary"
+    counts = pd.read_parquet(folder / "summary.parquet")["replicates"]
+    return f"{counts.min():,} to {counts.max():,} replicates"
+
+
+def survives_kills(root, kills, cold, warm):
+    """Every tenth kill hits a cold compile, and leaves its cache to the run that resumes."""
+    expected, moments, same = chunks(root / "reference"), random.Random(1), 0
+    for kill in range(kills):
+        is_cold = kill % 10 == 0
+        moment = moments.uniform(0, cold - warm if is_cold else warm)
+        with tempfile.TemporaryDirectory(dir=root) as folder:
+            out, cache = Path(folder, "out"), Path(folder, "cache") if is_cold else root / "cache"
+            process = start(STUDY, out, cache)
+            time.sleep(moment)
+            process.kill()
+            process.wait()
+            stored = len(chunks(out))
+            seconds(STUDY, out, cache)
+            identical = chunks(out) == expected
+        same += identical
+        when = f"{moment:5.2f} s{', cold' if is_cold else ''}, {stored} of {len(expected)} chunks stored"
+        print(f"SIGKILL at {when}: {'identical' if identical else 'DIFFERENT'}", flush=True)
+    return same == kills
+
+
+def stops_on_signals(root, compiling):
+    delays = []
+    cases = [(True, share * compiling) for share in (0.02, 0.3, 0.6, 0.9)] + [(False, 4.0)]
+    for sent in (signal.SIGINT, signal.SIGTERM):
+        for is_cold, moment in cases:
+            with tempfile.TemporaryDirectory(dir=root) as folder:
+                out = Path(folder, "out")
+                process = start(ENDLESS, out, Path(folder, "cache") if is_cold else root / "cache")
+                time.sleep(moment)
+                began = time.monotonic()
+                process.send_signal(sent)
+                process.wait()
+                delays.append(time.monotonic() - began)
+                when = f"{moment:5.2f} s{', cold' if is_cold else ''}"
+                print(f"{sent.name} at {when}: gone in {delays[-1]:.2f} s, {replicates(out)}", flush=True)
+    return max(delays) < 2
+
+
+def stops_in_time(root, limit=5):
+    taken = []
+    for jobs in (1, 2, 16):
+        out = root / f"limited-{jobs}"
+        taken.append(seconds([*ENDLESS, "--max-time", f"{limit}s", "--jobs", str(jobs)], out, root / "cache"))
+        print(f"--max-time {limit}s --jobs {jobs}: {taken[-1]:.2f} s, {replicates(out)}", flush=True)
+    return max(taken) < limit + 1
+
+
+def main(kills=20):
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder)
+        cold, warm = (seconds(STUDY, root / name, root / "cache") for name in ("first", "reference"))
+        print(f"undisturbed: {cold:.1f} s with a cold cache, {warm:.1f} s with a warm one")
+        passed = [
+            survives_kills(root, kills, cold, warm),
+            stops_on_signals(root, cold - warm),
+            stops_in_time(root),
+        ]
+    sys.exit(0 if all(passed) else "FAILED")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

@@ -1,0 +1,69 @@
+"""A real Dask scheduler and worker processes, on loopback."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from misspec import sim
+from sweeps.helpers import (
+    assert_refused,
+    assert_same_results,
+    chunk_files,
+    finish,
+    running,
+    saved,
+    started,
+    wait_until,
+)
+
+GRID = {"n": [200, 1000], "a": [0, 1, 2], "replicates": 100_000}
+
+
+def dask(part, *arguments, folder):
+    command = [sys.executable, "-m", f"distributed.cli.dask_{part}", *arguments, "--host", "127.0.0.1"]
+    command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    environment = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(folder)}
+    return running(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+@pytest.fixture
+def scheduler(tmp_path):
+    file = tmp_path / "scheduler.json"
+    with dask("scheduler", "--port", 0, "--scheduler-file", file, folder=tmp_path) as process:
+        wait_until(lambda: file.exists() and file.read_text().rstrip().endswith("}"), process)
+        yield process, json.loads(file.read_text())["address"]
+
+
+def test_a_run_whose_only_worker_is_killed_equals_a_local_one(tmp_path, scheduler):
+    _, address = scheduler
+    path, out = saved(tmp_path, **GRID), tmp_path / "out"
+    sim.run(path, tmp_path / "local")
+    with contextlib.ExitStack() as stack:
+
+        def worker():
+            return stack.enter_context(
+                dask("worker", address, "--nthreads", 1, "--no-nanny", folder=tmp_path)
+            )
+
+        first = worker()
+        run = stack.enter_context(started("run", path, "--out", out, "--scheduler", address))
+        wait_until(lambda: len(chunk_files(out)) >= 8, run)
+        first.kill()
+        first.wait()
+        assert len(chunk_files(out)) < len(chunk_files(tmp_path / "local"))
+        worker()
+        assert finish(run)[0] == 0
+    assert_same_results(out, tmp_path / "local")
+
+
+def test_losing_the_scheduler_ends_the_run_with_one_line(tmp_path, scheduler):
+    process, address = scheduler
+    out = tmp_path / "out"
+    with started("run", saved(tmp_path), "--out", out, "--scheduler", address) as run:
+        wait_until((out / "manifest.json").exists, run)
+        process.kill()
+        code, table, message = finish(run)
+    assert_refused((code, table, message.splitlines()[-1]), "lost the Dask scheduler", address)

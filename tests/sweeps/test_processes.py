@@ -1,0 +1,94 @@
+"""Runs that are killed, stopped, or share a folder."""
+
+import contextlib
+import os
+import signal
+
+import pandas as pd
+import pytest
+from misspec import results, sim
+from sweeps.helpers import assert_same_results, chunk_files, finish, saved, started, summary, wait_until
+
+GRID = {"n": [200, 1000], "a": [0, 1, 2], "replicates": 50_000}
+ENDLESS = {"n": 2000, "a": [0, 1, 2, 3], "replicates": 10**6}
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("undisturbed")
+    path = saved(folder, **GRID)
+    sim.run(path, folder / "out")
+    return path, folder / "out"
+
+
+def at_once(*commands):
+    with contextlib.ExitStack() as stack:
+        processes = [stack.enter_context(started(*command)) for command in commands]
+        assert [finish(process)[0] for process in processes] == [0] * len(commands)
+
+
+def assert_even(folder):
+    replicates = summary(folder).groupby("cell")["replicates"].first()
+    assert len(replicates) == len(ENDLESS["a"])
+    assert 0 < replicates.min() <= replicates.max() < ENDLESS["replicates"]
+    assert replicates.max() - replicates.min() <= 20_000  # two chunks at this n
+
+
+def test_resuming_after_a_kill_equals_an_undisturbed_run(tmp_path, undisturbed):
+    path, reference = undisturbed
+    with started("run", path, "--out", tmp_path, "--jobs", 1) as process:
+        wait_until(lambda: len(chunk_files(tmp_path)) >= 8, process)
+        process.kill()
+    assert set(sim.status(tmp_path)["state"]) == {"partial"}
+    sim.run(path, tmp_path)
+    assert_same_results(tmp_path, reference)
+
+
+def test_three_shards_at_once_equal_one_process(tmp_path, undisturbed):
+    path, reference = undisturbed
+    at_once(*(["run", path, "--out", tmp_path, "--shard", f"{i}/3"] for i in (1, 2, 3)))
+    assert_same_results(tmp_path, reference)
+
+
+def test_two_runs_on_one_folder_leave_each_replicate_once(tmp_path, undisturbed):
+    path, reference = undisturbed
+    at_once(*[["run", path, "--out", tmp_path]] * 2)
+    rows = pd.read_parquet(tmp_path / "replicates", columns=["cell", "estimand", "replicate"])
+    assert len(rows) == len(rows.drop_duplicates()) == 6 * GRID["replicates"]
+    assert_same_results(tmp_path, reference)
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_leaves_even_cells_and_a_table(cli, tmp_path, sent):
+    out = tmp_path / "out"
+    with started("run", saved(tmp_path, **ENDLESS), "--out", out, "--jobs", 2) as process:
+        wait_until(lambda: len(chunk_files(out)) >= 12, process)
+        during = cli("table", out)
+        os.killpg(process.pid, sent)
+        code, table, message = finish(process)
+    assert during.code == 0
+    assert "partial" in during.out.lower()
+    assert code == 128 + sent
+    assert "partial" in table.lower()
+    assert "Interrupted" in message
+    assert_even(out)
+
+
+def test_ctrl_c_during_a_cold_compile_writes_nothing(tmp_path):
+    cache = tmp_path / "cache"
+    environment = os.environ | {"MISSPEC_CACHE": str(cache)}
+    with started("run", "quickstart", "--out", tmp_path / "out", env=environment) as process:
+        wait_until(cache.exists, process)
+        process.send_signal(signal.SIGINT)
+        code, _, message = finish(process)
+    assert (code, (tmp_path / "out").exists()) == (130, False)
+    assert "Interrupted" in message
+
+
+@pytest.mark.parametrize("jobs", [1, 4])
+@pytest.mark.usefixtures("undisturbed")
+def test_a_time_limit_leaves_even_cells_and_a_table(tmp_path, jobs):
+    out = tmp_path / "out"
+    stopped = sim.run(saved(tmp_path, **ENDLESS), out, jobs=jobs, max_time="1.5s")
+    assert_even(out)
+    pd.testing.assert_frame_equal(stopped.summary(), results.load(out).summary())
