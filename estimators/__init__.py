@@ -4,8 +4,11 @@ import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
+    submodules=["functions"],
     submod_attrs={
+        "comparison": ["compare"],
         "errors": ["MisspecError"],
+        "estimand": ["Estimand"],
         "limit.absolute_error": ["l1_radius", "l1_risk"],
         "limit.curves": [
             "crossings",
@@ -26,10 +29,23 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         ],
         "limit.problem": ["Limit"],
         "limit.tolerance": ["Tolerance"],
+        "model": ["Model", "Search"],
         "rules.catalogue": ["PAPER_RULES", "rule"],
         "rules.priors": ["Prior"],
         "rules.regret": ["best_soft_threshold"],
         "rules.rule": ["Rule"],
         "rules.submodels": ["submodel_rule"],
+        "symbols": [
+            "column",
+            "covariate",
+            "exponential",
+            "largest",
+            "mean",
+            "normal",
+            "parameter",
+            "smallest",
+            "standard_gamma",
+            "uniform",
+        ],
     },
 )

@@ -36,7 +36,9 @@ class Estimand:
 
 def sample_quantile(model: Model, p: float, quantile: Expr) -> Estimand:
     """The estimand `quantile`, with the sample's p quantile as its nonparametric contender."""
-    density = sympy.exp(model.log_density.xreplace(model.null | {model.columns[0]: quantile.xreplace(model.null)}))
+    density = sympy.exp(
+        model.log_density.xreplace(model.null | {model.columns[0]: quantile.xreplace(model.null)})
+    )
     contender = Nonparametric(lambda y: np.quantile(y, p, axis=1), p * (1 - p) * density**-2)
     return Estimand(quantile, nonparametric=contender)
 
@@ -69,7 +71,11 @@ class Focus:
 
     def nonparametric_variance(self, parameters: Any) -> float | None:
         contender = self.estimand.nonparametric
-        return float(self._at([sympy.sympify(contender.variance).xreplace(self.model.null)], parameters)[0]) if contender else None
+        return (
+            float(self._at([sympy.sympify(contender.variance).xreplace(self.model.null)], parameters)[0])
+            if contender
+            else None
+        )
 
     @cached_property
     def identity(self) -> str:

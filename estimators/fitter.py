@@ -45,7 +45,9 @@ AT_TRUTH = Probe("at_truth")
 class Fitter:
     """Not for sharing between threads: it owns the memory that a block of samples is fitted in."""
 
-    def __init__(self, model: Model, kernels: Program, design: np.ndarray, constants: Sequence[float]) -> None:
+    def __init__(
+        self, model: Model, kernels: Program, design: np.ndarray, constants: Sequence[float]
+    ) -> None:
         """`design` holds the covariates, or no columns if they are redrawn. `constants` are the true
         parameter and then the model's design constants.
         """
@@ -56,7 +58,9 @@ class Fitter:
     def draw(self, key: Key, replicates: np.ndarray) -> np.ndarray:
         """Samples, indexed by replicate, column and observation."""
         out = np.empty((len(replicates), len(self.columns) * self.n))
-        driver.draw_samples(self._program.address("draw"), self._arrays, key, in_lanes(replicates, np.int64), out)
+        driver.draw_samples(
+            self._program.address("draw"), self._arrays, key, in_lanes(replicates, np.int64), out
+        )
         return out.reshape(len(replicates), len(self.columns), self.n)
 
     def fit(

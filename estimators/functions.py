@@ -46,7 +46,9 @@ expit = _special(
     lambda x: [expit_slope(x)],
     lambda x: choose(x, 1, _decay(x)) / (1 + _decay(x)),
 )
-expit_slope = _special("expit_slope", "The derivative of expit.", means=lambda x: _decay(x) / (1 + _decay(x)) ** 2)
+expit_slope = _special(
+    "expit_slope", "The derivative of expit.", means=lambda x: _decay(x) / (1 + _decay(x)) ** 2
+)
 choose = _special("choose", "The second argument where the first is above 0, and else the third.")
 
 

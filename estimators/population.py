@@ -30,14 +30,18 @@ class Moments:
     mass: float = 1.0
 
     @classmethod
-    def from_packed(cls, size: int, packed: np.ndarray, score_variance: np.ndarray, mass: float = 1.0) -> "Moments":
+    def from_packed(
+        cls, size: int, packed: np.ndarray, score_variance: np.ndarray, mass: float = 1.0
+    ) -> "Moments":
         return cls(packed[0], packed[1 : 1 + size], unpacked(packed[1 + size :]), score_variance, mass)
 
 
 class Quadrature:
     """Integrates, or sums, over the one data column at each row of the design."""
 
-    def __init__(self, model: Model, constants: Sequence[float], design: np.ndarray, pilot: np.ndarray) -> None:
+    def __init__(
+        self, model: Model, constants: Sequence[float], design: np.ndarray, pilot: np.ndarray
+    ) -> None:
         """`pilot` has draws of y down each column, one column for each row. It only places the nodes."""
         self._model, self._constants, self._design = model, list(constants), design
         (self._y,) = model.columns
@@ -68,14 +72,28 @@ class Quadrature:
 
     def _integrals(self, at: np.ndarray, rows: slice, count: int) -> np.ndarray:
         centre = self._centre[rows]
-        given = in_lanes([*(np.full(len(centre), value) for value in at), centre, self._spread[rows], *self._design[rows].T])
+        given = in_lanes(
+            [
+                *(np.full(len(centre), value) for value in at),
+                centre,
+                self._spread[rows],
+                *self._design[rows].T,
+            ]
+        )
         out = aligned(count, padded(len(centre)))
         while True:
-            run_kernel(self._program.address("moments"), self._program.arrays(self._constants, self._nodes()), given, out)
+            run_kernel(
+                self._program.address("moments"),
+                self._program.arrays(self._constants, self._nodes()),
+                given,
+                out,
+            )
             if not np.any(out[1] > 1e-14 * out[0]):
                 return out[:, : len(centre)]
             if self._reach > (2_000 if self._y.kind == "real" else _MOST_NODES):
-                raise MisspecError(f"the density's tails in {self._y} do not die out, so it has no finite mass")
+                raise MisspecError(
+                    f"the density's tails in {self._y} do not die out, so it has no finite mass"
+                )
             self._reach *= 2
 
     def _nodes(self) -> np.ndarray:
@@ -101,7 +119,9 @@ class Quadrature:
             step[:p] = scale * (vectors @ (vectors.T @ (scale * here.score[:p]) / abs(values)))
             if step @ here.score < 1e-12:
                 return point + step
-            while not (there := self.moments(point + step)).value >= here.value - 1e-12 and abs(step).max() > 0:
+            while (
+                not (there := self.moments(point + step)).value >= here.value - 1e-12 and abs(step).max() > 0
+            ):
                 step /= 4
             point, here = point + step, there
         return np.full_like(point, np.nan)

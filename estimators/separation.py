@@ -39,7 +39,9 @@ def settle_separation(
     verdicts = {}
     for k, fit in enumerate(fits):
         if k in tested and doubts[k].any():
-            verdicts[k] = _verdict(model, fit, estimands, columns, doubted, doubts[k][doubted] | doubts[0][doubted])
+            verdicts[k] = _verdict(
+                model, fit, estimands, columns, doubted, doubts[k][doubted] | doubts[0][doubted]
+            )
         fit.status[fit.status == NO_MAXIMUM] = OK
         if verdict := verdicts.get(k if k in tested else 0):
             where, forms, limits = verdict
@@ -69,7 +71,9 @@ def _verdict(
     where, terms = doubted[chosen], _coefficients(model, fit.freed)
     values = {name: value[chosen] if np.ndim(value) == 2 else value for name, value in columns.items()}
     y = values[model.columns[0]]
-    designs = np.stack(np.broadcast_arrays(np.empty((1, y.shape[1])), *(evaluate(t, values) for t in terms.values()))[1:], -1)
+    designs = np.stack(
+        np.broadcast_arrays(np.empty((1, y.shape[1])), *(evaluate(t, values) for t in terms.values()))[1:], -1
+    )
     forms = np.array([_linear_form(focus, list(terms)) for focus in estimands])
     # Orthonormal columns make the test's tolerance mean the same in any units.
     orthonormal, triangle = np.linalg.qr(designs)

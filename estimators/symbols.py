@@ -27,13 +27,19 @@ class Range:
     def holds(self, value: Any) -> Any:
         """Whether `value`, a number or an array, lies inside. The ends must be numbers."""
         inside = abs(value) < float("inf")
-        for end, test in zip(vars(self).values(), (np.greater, np.less, np.greater_equal, np.less_equal), strict=True):
+        for end, test in zip(
+            vars(self).values(), (np.greater, np.less, np.greater_equal, np.less_equal), strict=True
+        ):
             if end is not None:
                 inside = inside & test(value, float(end))
         return inside
 
     def __str__(self) -> str:
-        ends = [f"{name.replace('_', ' ')} {float(end):.6g}" for name, end in vars(self).items() if end is not None]
+        ends = [
+            f"{name.replace('_', ' ')} {float(end):.6g}"
+            for name, end in vars(self).items()
+            if end is not None
+        ]
         return " and ".join(ends) or "finite"
 
 
@@ -43,7 +49,7 @@ class _Declared(sympy.Symbol):
     range: Range
     detail: Any
 
-    def __new__(cls, name: str, range: Range = Range(), detail: Any = None) -> Any:  # noqa: B008
+    def __new__(cls, name: str, range: Range = Range(), detail: Any = None) -> Any:
         positive = range.above == 0 or (isinstance(range.at_least, int | float) and range.at_least > 0)
         symbol = sympy.Symbol.__xnew__(cls, name, **{"positive" if positive else "real": True})
         symbol.range, symbol.detail = range, detail
@@ -85,7 +91,9 @@ class Column(_Declared):
         if low is None and high is None:
             return values
         with np.errstate(divide="ignore"):
-            return (0 if low is None else np.log(values - low)) - (0 if high is None else np.log(high - values))
+            return (0 if low is None else np.log(values - low)) - (
+                0 if high is None else np.log(high - values)
+            )
 
     @property
     def support(self) -> str:

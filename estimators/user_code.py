@@ -56,7 +56,9 @@ def referenced(function: types.FunctionType) -> dict[str, Any]:
             yield from names(constant) if isinstance(constant, types.CodeType) else ()
 
     cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
-    found = {name: function.__globals__[name] for name in names(function.__code__) if name in function.__globals__}
+    found = {
+        name: function.__globals__[name] for name in names(function.__code__) if name in function.__globals__
+    }
     return found | {name: cell.cell_contents for name, cell in cells}
 
 

@@ -29,7 +29,10 @@ def statistic(kind: str, model: Model, narrow: Fit, wide: Fit, information: np.n
             if kind == "score":
                 square, sign = (scores[p:] ** 2 / pivots[p:]).sum(axis=0), scores[p]
             else:
-                parts = [sum((entry(i, j) * departure[i - p] for i in range(j + 1, size)), departure[j - p]) for j in range(p, size)]
+                parts = [
+                    sum((entry(i, j) * departure[i - p] for i in range(j + 1, size)), departure[j - p])
+                    for j in range(p, size)
+                ]
                 square = (pivots[p:] * np.square(parts)).sum(axis=0)
         if kind in ("known", "wald_narrow"):
             square = np.where(wide.status == NO_MAXIMUM, np.inf, square)

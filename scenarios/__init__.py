@@ -4,5 +4,10 @@ import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
-    submod_attrs={},
+    submod_attrs={
+        "catalogue": ["BUILT_IN", "get"],
+        "experiment": ["Experiment"],
+        "scenario": ["Scenario", "Truth"],
+        "setting": ["Setting"],
+    },
 )

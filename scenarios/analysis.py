@@ -70,7 +70,12 @@ class Analysis:
         errors = None
         if self.standard_errors:
             sizes = (p, len(source.model.parameters))
-            errors = np.array([self._errors(fits[each.fit], probed[each], k) for each, k in zip(observed, sizes, strict=True)])
+            errors = np.array(
+                [
+                    self._errors(fits[each.fit], probed[each], k)
+                    for each, k in zip(observed, sizes, strict=True)
+                ]
+            )
         _blank_undefined(fits, p)
         return Estimates(fits, values, z, errors, probed.get(AT_TRUTH))
 
@@ -81,7 +86,11 @@ class Analysis:
         if binary:
 
             def columns_of(chosen: np.ndarray) -> dict:
-                drawn = fitter.draw(samples[0], samples[1][chosen]) if isinstance(samples, tuple) else samples[chosen]
+                drawn = (
+                    fitter.draw(samples[0], samples[1][chosen])
+                    if isinstance(samples, tuple)
+                    else samples[chosen]
+                )
                 return source.design_values | source.columns(fitter, drawn)
 
             settle_separation(source.model, fits, self.estimands, values, columns_of)
@@ -97,7 +106,9 @@ class Analysis:
         """
         errors = []
         for focus in self.estimands:
-            parts, pivots, _ = eliminated(focus.gradient(fit.parameters)[:size], observed[1 + len(fit.parameters) :])
+            parts, pivots, _ = eliminated(
+                focus.gradient(fit.parameters)[:size], observed[1 + len(fit.parameters) :]
+            )
             with np.errstate(all="ignore"):
                 errors.append(np.sqrt(np.where(pivots <= 0, 0, parts**2 / pivots).sum(axis=0)))
         return np.where(fit.status >= NO_MAXIMUM, np.nan, errors)
@@ -111,5 +122,9 @@ def _blank_undefined(fits: list[Fit], p: int) -> None:
             heading = (fit.parameters[p:, lost] - fits[0].parameters[p:, lost]) * np.inf
         fit.parameters[:, lost] = np.nan
         if len(heading) == 1 and fit.freed:
-            diverges = (fit.status[lost] == NO_MAXIMUM) & (fits[0].status[lost] < NO_MAXIMUM) & (fit.loglik[lost] <= 0)
+            diverges = (
+                (fit.status[lost] == NO_MAXIMUM)
+                & (fits[0].status[lost] < NO_MAXIMUM)
+                & (fit.loglik[lost] <= 0)
+            )
             fit.parameters[p, lost] = np.where(diverges, heading[0], np.nan)

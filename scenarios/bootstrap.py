@@ -24,5 +24,7 @@ def bootstrap_intervals(
             defined = np.count_nonzero(~np.isnan(resampled))
             rank = max(int((defined + 1) * (1 - level) / 2 + 1e-9), 1)
             with np.errstate(invalid="ignore"):
-                ends[:, e, r] = found.values[0, e, r] + found.values[-1, e, r] - resampled[[defined - rank, rank - 1]]
+                ends[:, e, r] = (
+                    found.values[0, e, r] + found.values[-1, e, r] - resampled[[defined - rank, rank - 1]]
+                )
     return ends

@@ -30,7 +30,9 @@ _MODULES = {
 BUILT_IN = tuple(_MODULES)
 
 
-def find_scenario(spec: Any, options: Mapping[str, Any] | None = None, base: Path = Path()) -> tuple[Call, Scenario]:
+def find_scenario(
+    spec: Any, options: Mapping[str, Any] | None = None, base: Path = Path()
+) -> tuple[Call, Scenario]:
     """A scenario, and the call that names it. One with `options` is a function that returns a `Scenario`."""
     call, found = resolve(spec, base, "scenario", _MODULES)
     if isinstance(found, str) and not call.file:
@@ -46,14 +48,14 @@ def find_scenario(spec: Any, options: Mapping[str, Any] | None = None, base: Pat
     return call, found
 
 
-def scenario(spec: Any, **options: Any) -> Scenario:
+def get(spec: Any, **options: Any) -> Scenario:
     """The scenario with this name, or in this "file.py:name"."""
     return find_scenario(spec, options)[1]
 
 
 def describe_scenarios() -> list[tuple[str, str, list[str]]]:
     """Each built-in scenario's name, description and estimands, the default first."""
-    return [(name, scenario(name).description, scenario(name).estimand_names()) for name in BUILT_IN]
+    return [(name, get(name).description, get(name).estimand_names()) for name in BUILT_IN]
 
 
 @functools.lru_cache(maxsize=256)
@@ -63,4 +65,6 @@ def _build(function: Any, arguments: str) -> Any:
     except MisspecError:
         raise
     except Exception as error:
-        raise MisspecError(f"the scenario {function.__name__} raised {type(error).__name__}: {error}") from error
+        raise MisspecError(
+            f"the scenario {function.__name__} raised {type(error).__name__}: {error}"
+        ) from error

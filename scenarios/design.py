@@ -50,7 +50,9 @@ def make_design(covariates: Sequence[Expr], n: int, given: Any, base: Path) -> D
         design = _even(covariates, n, given)
     for covariate, values in zip(covariates, design.rows.T, strict=True):
         for value in values[~covariate.admits(values)][:1]:
-            raise MisspecError(f"the design has {covariate} = {value:g}, but {covariate} must be {covariate.support}")
+            raise MisspecError(
+                f"the design has {covariate} = {value:g}, but {covariate} must be {covariate.support}"
+            )
     return design
 
 
@@ -71,7 +73,9 @@ def _even(covariates: Sequence[Expr], n: int, given: Mapping[str, Any]) -> Desig
     if len(covariates) > 1:
         raise MisspecError('evenly spread covariates would all be equal; add distribution = "uniform" to x')
     text = str(Call("even", chosen))
-    return Design(chosen["low"] + (chosen["high"] - chosen["low"]) * np.arange(1, n + 1)[:, None] / (n + 1), text, text)
+    return Design(
+        chosen["low"] + (chosen["high"] - chosen["low"]) * np.arange(1, n + 1)[:, None] / (n + 1), text, text
+    )
 
 
 def _fixed(rows: np.ndarray, text: str, file: str | None = None) -> Design:
@@ -93,7 +97,9 @@ def _from_table(covariates: Sequence[Expr], n: int, given: Mapping[str, Any], ba
         try:
             rows = np.column_stack([np.asarray(chosen["values"][name], float) for name in names])
         except (KeyError, IndexError, TypeError, ValueError):
-            raise MisspecError(f"x.values needs an equally long list of numbers for each of {', '.join(names)}") from None
+            raise MisspecError(
+                f"x.values needs an equally long list of numbers for each of {', '.join(names)}"
+            ) from None
     if not len(rows) or n % len(rows):
         raise MisspecError(f"the design has {len(rows)} rows, so n must be a multiple of that, not {n}")
     return _fixed(np.tile(rows, (n // len(rows), 1)), chosen["file"] or "given", chosen["file"])
@@ -106,8 +112,12 @@ def _drawn(covariates: Sequence[Expr], n: int, given: Mapping[str, Any]) -> Desi
     redraw = given.get("redraw", False)
     if not isinstance(redraw, bool):
         raise MisspecError(f"x.redraw must be true or false, not {redraw!r}")
-    chosen = _settings(given, {"distribution": law, "redraw": False} | _LAWS[law] | ({} if redraw else {"seed": 1}))
-    text = str(Call(law, {key: value for key, value in chosen.items() if key not in ("distribution", "redraw")}))
+    chosen = _settings(
+        given, {"distribution": law, "redraw": False} | _LAWS[law] | ({} if redraw else {"seed": 1})
+    )
+    text = str(
+        Call(law, {key: value for key, value in chosen.items() if key not in ("distribution", "redraw")})
+    )
     # Negative numbers keep these draws apart from the sampler's own.
     kind = {"uniform": Uniform, "normal": Normal, "exponential": Exponential}[law]
     draws = [kind(k - count) for k in range(count)]
@@ -124,7 +134,9 @@ def _drawn(covariates: Sequence[Expr], n: int, given: Mapping[str, Any]) -> Desi
     ends = {"uniform": [0, 1], "normal": [-8.6, 8.6], "exponential": [0, 37]}[law]
     extremes = rows(np.repeat(np.array(ends, float)[:, None], count, axis=1))
     text += ", redrawn"
-    return Design(rows(_stand_in(law, count)), text, text, dict(zip(covariates, formulas, strict=True)), extremes)
+    return Design(
+        rows(_stand_in(law, count)), text, text, dict(zip(covariates, formulas, strict=True)), extremes
+    )
 
 
 def _formulas(law: str, chosen: Mapping[str, float], draws: list[Expr]) -> list[Expr]:
@@ -150,6 +162,10 @@ def _stand_in(law: str, count: int) -> np.ndarray:
     from scipy.stats import qmc
 
     u = qmc.Sobol(count, scramble=False).random(_REFERENCE_ROWS) + 0.5 / _REFERENCE_ROWS
-    standard, mean, sd = {"uniform": (u, 0.5, 12**-0.5), "normal": (ndtri(u), 0, 1), "exponential": (-np.log(u), 1, 1)}[law]
+    standard, mean, sd = {
+        "uniform": (u, 0.5, 12**-0.5),
+        "normal": (ndtri(u), 0, 1),
+        "exponential": (-np.log(u), 1, 1),
+    }[law]
     centred = standard - standard.mean(axis=0)
     return mean + sd * np.linalg.solve(np.linalg.cholesky(centred.T @ centred / len(u)), centred.T).T

@@ -84,25 +84,50 @@ class Experiment:
         grid = [] if self.truth else [f"{value + 0.0:.12g}" for value in np.ravel(size)]
         theta = [f"{value + 0.0:.12g}" for value in setting.theta.values()]
         direction = setting.direction if self._kind == "a" else None
-        parts = [str(self.seed), self._sampler.law, setting.n, self._kind, grid, theta, direction, setting.design.identity]
+        parts = [
+            str(self.seed),
+            self._sampler.law,
+            setting.n,
+            self._kind,
+            grid,
+            theta,
+            direction,
+            setting.design.identity,
+        ]
         return _key(parts)
 
     @cached_property
     def id(self) -> str:
         setting = self.setting
-        formulas = [setting.model.identity, self._sampler.identity, [focus.identity for focus in self.estimands]]
-        asked = [self.z, self.intervals, self.bootstrap, self.extras, [each.identity for each in self.estimators]]
+        formulas = [
+            setting.model.identity,
+            self._sampler.identity,
+            [focus.identity for focus in self.estimands],
+        ]
+        asked = [
+            self.z,
+            self.intervals,
+            self.bootstrap,
+            self.extras,
+            [each.identity for each in self.estimators],
+        ]
         truth = [self._size, self.true_values] if self.truth else None
-        return _digest([ENGINE_VERSION, str(self.key), setting.name, setting.direction, formulas, asked, truth]).hex()[:12]
+        return _digest(
+            [ENGINE_VERSION, str(self.key), setting.name, setting.direction, formulas, asked, truth]
+        ).hex()[:12]
 
     @cached_property
     def extras(self) -> list[str]:
-        names = ["se_narrow", "se_wide"] * bool(self.intervals) + ["bootstrap_low", "bootstrap_high"] * bool(self.bootstrap)
+        names = ["se_narrow", "se_wide"] * bool(self.intervals) + ["bootstrap_low", "bootstrap_high"] * bool(
+            self.bootstrap
+        )
         names += ["nonparametric"] * self.nonparametric
         if self.analysis.submodels:
             names += [f"submodel_{part}[{s}]" for part in ("estimate", "loglik") for s in self.analysis.freed]
         names += [f"{part}[{each.name}]" for each in self.estimators for part in ("estimator", "raised")]
-        return names + [f"gamma_hat[{name}]" for name in self.setting.gamma_names if len(self.setting.gamma_names) > 1]
+        return names + [
+            f"gamma_hat[{name}]" for name in self.setting.gamma_names if len(self.setting.gamma_names) > 1
+        ]
 
     @cached_property
     def delta(self) -> np.ndarray:
@@ -184,7 +209,10 @@ class Experiment:
         """The stored columns of replicates `start` to `stop`, which run along each array's last axis."""
         count, size = stop - start, len(self.estimands)
         shapes = {"narrow": [size], "wide": [size], "z": [], "gamma_hat": [], "controls": [size, 5]}
-        rows = {name: np.empty((*shape, count)) for name, shape in (shapes | {"extras": [size, len(self.extras)]}).items()}
+        rows = {
+            name: np.empty((*shape, count))
+            for name, shape in (shapes | {"extras": [size, len(self.extras)]}).items()
+        }
         rows |= {name: np.empty(count, np.int8) for name in ("status", "status_narrow")}
         fitter = self.source.fitter()
         work = self.setting.n * (len(self.analysis.freed) + self.bootstrap) // 2
@@ -203,7 +231,11 @@ class Experiment:
         gamma = found.fits[-1].parameters[len(self.setting.theta) :]
         direction = np.array(self.setting.direction or np.ones(len(gamma)))
         with np.errstate(invalid="ignore"):
-            along = gamma[0] if len(gamma) == 1 else (direction[:, None] * gamma).sum(axis=0) / np.linalg.norm(direction)
+            along = (
+                gamma[0]
+                if len(gamma) == 1
+                else (direction[:, None] * gamma).sum(axis=0) / np.linalg.norm(direction)
+            )
         extras = np.empty((len(self.estimands), len(self.extras), len(replicates)))
         for k, values in enumerate(self._extras(fitter, replicates, found)):
             extras[:, k] = values
@@ -223,9 +255,21 @@ class Experiment:
         extras: list[Any] = [] if found.standard_errors is None else [*found.standard_errors]
         columns = self._columns(fitter, replicates) if self.nonparametric or self.estimators else {}
         if self.intervals and self.bootstrap:
-            extras += [*bootstrap_intervals(self.analysis, found, self.intervals, self.bootstrap, self._key_for("bootstrap"), replicates)]
+            extras += [
+                *bootstrap_intervals(
+                    self.analysis,
+                    found,
+                    self.intervals,
+                    self.bootstrap,
+                    self._key_for("bootstrap"),
+                    replicates,
+                )
+            ]
         if self.nonparametric:
-            y, contenders = next(iter(columns.values())), (focus.estimand.nonparametric for focus in self.estimands)
+            y, contenders = (
+                next(iter(columns.values())),
+                (focus.estimand.nonparametric for focus in self.estimands),
+            )
             extras.append([each.statistic(y) if each else np.full(len(y), np.nan) for each in contenders])
         if self.analysis.submodels:
             extras += [*found.values, *(fit.loglik for fit in found.fits)]

@@ -51,10 +51,18 @@ class Predictions:
             records.append(
                 {
                     "name": focus.name,
-                    "gradient": null_slope.tolist() if outside is None and np.isfinite(null_slope).all() else None,
-                    "infinite_mse": {"narrow": infinite, "wide": infinite or focus.estimand.infinite_wide_mse},
+                    "gradient": null_slope.tolist()
+                    if outside is None and np.isfinite(null_slope).all()
+                    else None,
+                    "infinite_mse": {
+                        "narrow": infinite,
+                        "wide": infinite or focus.estimand.infinite_wide_mse,
+                    },
                 }
-                | {name: float(x) if x is not None and np.isfinite(x) else None for name, x in numbers.items()}
+                | {
+                    name: float(x) if x is not None and np.isfinite(x) else None
+                    for name, x in numbers.items()
+                }
             )
             weights.append(_control_weights(information, slope, p, setting.n))
         return cls(records, weights)

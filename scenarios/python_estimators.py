@@ -29,7 +29,9 @@ class PythonEstimator:
         declared = inspect.signature(self._function).parameters
         self._wanted = [name for name in declared if name in offered]
         if not set(self._wanted) - {"rng", "estimand"}:
-            raise MisspecError(f"the estimator {call.name} must take an argument named {' or '.join(offered[:-2])}")
+            raise MisspecError(
+                f"the estimator {call.name} must take an argument named {' or '.join(offered[:-2])}"
+            )
         self.call = call.completed(self._function, offered)
         self.name = str(Call(call.name, self.call.arguments))
         self.identity = f"{self.name}={fingerprint(self._function)}"
@@ -51,7 +53,9 @@ class PythonEstimator:
             np.random.set_state(saved)  # noqa: NPY002
         return results
 
-    def _once(self, sample: dict[str, np.ndarray], estimands: list[str], seed: list[int]) -> list[tuple[float, int]]:
+    def _once(
+        self, sample: dict[str, np.ndarray], estimands: list[str], seed: list[int]
+    ) -> list[tuple[float, int]]:
         arguments: dict[str, Any] = {name: sample[name].copy() for name in self._wanted if name in sample}
         if "sample" in self._wanted:
             import pandas
@@ -80,4 +84,6 @@ class PythonEstimator:
         try:
             return float(np.asarray(value).item())
         except (TypeError, ValueError):
-            raise MisspecError(f"the estimator {self.name} must return a number, not {type(value).__name__}") from None
+            raise MisspecError(
+                f"the estimator {self.name} must return a number, not {type(value).__name__}"
+            ) from None

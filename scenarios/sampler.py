@@ -34,17 +34,24 @@ class Sampler:
     def of(cls, model: Model, given: Any) -> "Sampler":
         parts = given if isinstance(given, Mapping) else {model.columns: given}
         by_name = {symbol.name: symbol for symbol in model.columns}
-        named = {tuple(_lookup(by_name, c) for c in (k if isinstance(k, tuple) else (k,))): v for k, v in parts.items()}
+        named = {
+            tuple(_lookup(by_name, c) for c in (k if isinstance(k, tuple) else (k,))): v
+            for k, v in parts.items()
+        }
         missing = [c.name for c in model.columns if not any(c in key for key in named)]
         if missing:
             raise MisspecError(f"the sampler does not fill the column {missing[0]}")
         for columns, part in named.items():
             if callable(part) and not isinstance(part, sympy.Basic):
                 if len(named) > 1:
-                    raise MisspecError("a sampler that is a function must fill all the columns, given as one tuple")
+                    raise MisspecError(
+                        "a sampler that is a function must fill all the columns, given as one tuple"
+                    )
                 return cls(model, {}, getattr(part, "py_func", part), columns)
             if len(columns) > 1:
-                raise MisspecError(f"give the sampler as a dict with a formula for each of {', '.join(by_name)}")
+                raise MisspecError(
+                    f"give the sampler as a dict with a formula for each of {', '.join(by_name)}"
+                )
         return cls(model, _canonical(model, {column: part for (column,), part in named.items()}))
 
     @cached_property
@@ -60,7 +67,12 @@ class Sampler:
         return spelled([self.formulas, self.filled]) + (fingerprint(self.function) if self.function else "")
 
     def fill(
-        self, key: Key, replicates: np.ndarray, parameters: np.ndarray, design: np.ndarray, samples: np.ndarray
+        self,
+        key: Key,
+        replicates: np.ndarray,
+        parameters: np.ndarray,
+        design: np.ndarray,
+        samples: np.ndarray,
     ) -> None:
         """Let the function fill its columns of `samples`. A run of replicates shares one generator."""
         run = max(1, _VALUES_A_STREAM // samples.shape[2])
@@ -75,7 +87,9 @@ class Sampler:
             self._call(rng, np.array(parameters, float), np.ascontiguousarray(design.T), drawn)
             samples[chosen] = drawn[places]
 
-    def _call(self, rng: np.random.Generator, parameters: np.ndarray, design: np.ndarray, samples: np.ndarray) -> None:
+    def _call(
+        self, rng: np.random.Generator, parameters: np.ndarray, design: np.ndarray, samples: np.ndarray
+    ) -> None:
         name = getattr(self.function, "__name__", "function")
         try:
             _compiled(self, samples.shape[1] > len(self.filled))(rng, parameters, design, samples)
@@ -87,7 +101,9 @@ class Sampler:
             raise
         except Exception as error:
             columns = ", ".join(column.name for column in self.filled)
-            raise MisspecError(f"the sampler {name} must return n values for {columns}, but: {error}") from error
+            raise MisspecError(
+                f"the sampler {name} must return n values for {columns}, but: {error}"
+            ) from error
 
 
 def _lookup(by_name: dict[str, Expr], column: Any) -> Expr:
@@ -142,6 +158,10 @@ def _compiled(sampler: Sampler, redrawn: bool) -> Any:
 
 def _allow_helpers(function: types.FunctionType, seen: set[Any]) -> None:
     for helper in referenced(function).values():
-        if isinstance(helper, types.FunctionType) and helper.__module__ == function.__module__ and helper not in seen:
+        if (
+            isinstance(helper, types.FunctionType)
+            and helper.__module__ == function.__module__
+            and helper not in seen
+        ):
             register_jitable(helper)
             _allow_helpers(helper, seen | {helper})

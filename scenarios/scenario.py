@@ -61,7 +61,9 @@ class Scenario:
         """Each estimand as a call, with its defaults."""
 
         def shown(name: str, function: Callable[..., Any]) -> str:
-            declared = [p for p in inspect.signature(function).parameters.values() if p.name not in self._symbols]
+            declared = [
+                p for p in inspect.signature(function).parameters.values() if p.name not in self._symbols
+            ]
             unset = (None, inspect.Parameter.empty)
             listed = ", ".join(f"{p.name}={'...' if p.default in unset else p.default}" for p in declared)
             return f"{name}({listed})" if listed else name
@@ -75,12 +77,16 @@ class Scenario:
         wanted = inspect.signature(function).parameters
         call = call.completed(function, self._symbols)
         try:
-            made = function(**{name: s for name, s in self._symbols.items() if name in wanted}, **call.arguments)
+            made = function(
+                **{name: s for name, s in self._symbols.items() if name in wanted}, **call.arguments
+            )
             made = made if isinstance(made, Estimand) else Estimand(sympy.sympify(made, strict=True))
         except MisspecError as error:
             raise MisspecError(f"estimand {call}: {error}") from None
         except Exception as error:
-            advice = "it gets SymPy symbols, so it must use SymPy's functions, and its arguments must be numbers"
+            advice = (
+                "it gets SymPy symbols, so it must use SymPy's functions, and its arguments must be numbers"
+            )
             raise MisspecError(f"estimand {call} gave no formula ({error}): {advice}") from error
         if not made.formula.has(*self.model.parameters):
             raise MisspecError(f"estimand {call} does not depend on any of {', '.join(self._symbols)}")
@@ -105,7 +111,9 @@ class Truth:
         keys = {str(parse_call(key)): value for key, value in self.values.items()}
         value = keys.get(str(estimand), keys.get(estimand.name))
         if value is None:
-            raise MisspecError(f"the truth gives no value for the estimand {estimand}; it has {', '.join(keys)}")
+            raise MisspecError(
+                f"the truth gives no value for the estimand {estimand}; it has {', '.join(keys)}"
+            )
         return float(value(**estimand.arguments) if inspect.isfunction(value) else value)
 
 

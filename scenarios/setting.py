@@ -54,7 +54,9 @@ class Setting:
         information = self.source.population().moments(self.source.parameters).information
         diagonal = information.diagonal()
         if not np.isfinite(information).all():
-            raise MisspecError(f"the information of {self.name} is not finite at this θ; check the log-density")
+            raise MisspecError(
+                f"the information of {self.name} is not finite at this θ; check the log-density"
+            )
         for k, symbol in enumerate(self.model.parameters, 1):
             scale = np.sqrt(np.outer(abs(diagonal[:k]), abs(diagonal[:k])))
             if diagonal[k - 1] <= 0 or np.linalg.eigvalsh(information[:k, :k] / scale)[0] < 1e-13:
@@ -68,7 +70,9 @@ class Setting:
         spec = next(iter(self.scenario.menu)) if spec is None else spec
         if spec not in self._estimands:
             call, estimand = self.scenario.estimand(spec, self.base)
-            focus = Focus(str(Call(call.name, call.arguments)), estimand, self.model, self.source.design_values)
+            focus = Focus(
+                str(Call(call.name, call.arguments)), estimand, self.model, self.source.design_values
+            )
             focus.value(self.source.parameters)
             self._estimands[spec] = call, focus
         return self._estimands[spec]
@@ -103,5 +107,7 @@ class Setting:
             return None
         values = [float(value) for value in direction]
         if len(values) != len(self.gamma_names) or not any(values) or not all(map(math.isfinite, values)):
-            raise MisspecError(f"direction needs a number for each of {', '.join(self.gamma_names)}, and not all 0")
+            raise MisspecError(
+                f"direction needs a number for each of {', '.join(self.gamma_names)}, and not all 0"
+            )
         return values

@@ -33,7 +33,9 @@ class Source:
     @classmethod
     def of(cls, sampler: Sampler, design: Design, n: int, parameters: Sequence[float]) -> "Source":
         covariates = dict(zip(sampler.model.covariates, design.rows.T, strict=True))
-        values = {statistic: float(evaluate(statistic, covariates)) for statistic in sampler.model.design_constants}
+        values = {
+            statistic: float(evaluate(statistic, covariates)) for statistic in sampler.model.design_constants
+        }
         return cls(sampler, design, n, np.array(parameters, float), values)
 
     @property
@@ -56,7 +58,9 @@ class Source:
         return Fitter(self.model, self.program(), rows, self.constants)
 
     def program(self) -> Program:
-        return fitting_kernels(self.model, self.design.formulas | self.sampler.formulas, self.with_information)
+        return fitting_kernels(
+            self.model, self.design.formulas | self.sampler.formulas, self.with_information
+        )
 
     def draw(self, fitter: Fitter, key: Key, replicates: np.ndarray) -> np.ndarray:
         """Samples by replicate, column and observation. Redrawn covariates follow the data columns."""
@@ -83,9 +87,15 @@ class Source:
                 outside = values[~column.admits(values)]
             # Where γ is extreme, a rare draw may underflow; its fit is then counted as failed.
             if len(outside) > 0.002 * values.size:
-                raise MisspecError(f"the sampler drew {column} = {outside[0]:g}, but {column} must be {column.support}")
-        if self.sampler.function and not np.array_equal(self.draw(fitter, _PILOT_KEY, np.arange(1))[0], samples[0], True):
-            raise MisspecError("the sampler gave two samples for one seed: it must take all its draws from rng")
+                raise MisspecError(
+                    f"the sampler drew {column} = {outside[0]:g}, but {column} must be {column.support}"
+                )
+        if self.sampler.function and not np.array_equal(
+            self.draw(fitter, _PILOT_KEY, np.arange(1))[0], samples[0], True
+        ):
+            raise MisspecError(
+                "the sampler gave two samples for one seed: it must take all its draws from rng"
+            )
         return samples
 
     def population(self) -> Quadrature | Simulation:

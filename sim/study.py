@@ -48,7 +48,9 @@ class Study:
             path = built_in_studies().get(str(source), path)
         try:
             text = path.read_text(encoding="utf-8-sig")
-            study = cls(base=path.parent, name=path.stem, **_known(tomllib.loads(text, parse_float=Written), _KEYS))
+            study = cls(
+                base=path.parent, name=path.stem, **_known(tomllib.loads(text, parse_float=Written), _KEYS)
+            )
         except FileNotFoundError:
             beside = [str(file) for file in path.parent.glob("*.toml")]
             raise unknown("study", str(source), [*beside, *built_in_studies()]) from None

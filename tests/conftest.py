@@ -2,7 +2,6 @@ import sys
 from typing import NamedTuple
 
 import pytest
-
 from misspec.sim.cli.main import main
 
 

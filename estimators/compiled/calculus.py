@@ -36,7 +36,9 @@ def _product(*factors: Expr) -> Expr:
     powers = [factor.args[0] for factor in factors if isinstance(factor, sp.exp)]
     if len(powers) < 2:
         return sp.Mul(*factors)
-    return sp.Mul(*(f for f in factors if not isinstance(f, sp.exp)), sp.exp(sp.factor_terms(sp.Add(*powers))))
+    return sp.Mul(
+        *(f for f in factors if not isinstance(f, sp.exp)), sp.exp(sp.factor_terms(sp.Add(*powers)))
+    )
 
 
 def _power(base: Expr, exponent: Expr) -> Expr:
@@ -114,7 +116,9 @@ class Expansion:
     @classmethod
     def of(cls, formula: Expr, variables: Sequence[Expr]) -> "Expansion":
         gradient = [_slope(formula, v) for v in variables]
-        return cls(formula, gradient, [[_slope(g, v) for v in variables[: i + 1]] for i, g in enumerate(gradient)])
+        return cls(
+            formula, gradient, [[_slope(g, v) for v in variables[: i + 1]] for i, g in enumerate(gradient)]
+        )
 
     def second(self, i: int, j: int) -> Expr:
         return self.hessian[max(i, j)][min(i, j)]
@@ -146,10 +150,14 @@ class Expansion:
         def entry(i: int, j: int) -> Expr:
             bend = (self.gradient[k] * variables[k].second(i, j) for k in moved[i])
             pairs = ((k, m) for k in moved[i] for m in moved[j])
-            products = (self.second(k, m) * variables[k].gradient[i] * variables[m].gradient[j] for k, m in pairs)
+            products = (
+                self.second(k, m) * variables[k].gradient[i] * variables[m].gradient[j] for k, m in pairs
+            )
             return sp.Add(*bend, *products)
 
-        gradient = [sp.Add(*(self.gradient[k] * variables[k].gradient[i] for k in moved[i])) for i in range(count)]
+        gradient = [
+            sp.Add(*(self.gradient[k] * variables[k].gradient[i] for k in moved[i])) for i in range(count)
+        ]
         return Expansion(self.value, gradient, [[entry(i, j) for j in range(i + 1)] for i in range(count)])
 
 
@@ -162,7 +170,9 @@ def _slope(formula: Expr, variable: Expr) -> Expr:
         return sp.Add(*(_slope(term, variable) for term in formula.args))
     if formula.is_Mul:
         parts = formula.args
-        return sp.Add(*(sp.Mul(*parts[:k], _slope(part, variable), *parts[k + 1 :]) for k, part in enumerate(parts)))
+        return sp.Add(
+            *(sp.Mul(*parts[:k], _slope(part, variable), *parts[k + 1 :]) for k, part in enumerate(parts))
+        )
     if formula.is_Pow and formula.exp.is_Number:
         return sp.Mul(formula.exp, formula.base ** (formula.exp - 1), _slope(formula.base, variable))
     return formula.diff(variable)

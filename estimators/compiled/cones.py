@@ -50,7 +50,9 @@ def _in_cone(a: np.ndarray, signs: np.ndarray, target: np.ndarray, work: Any) ->
                         product += basis[m, j] * basis[r, j]
                     triangle[r, m] = product if r < m else math.sqrt(product)
                     for j in range(k):
-                        basis[m, j] = basis[m, j] - product * basis[r, j] if r < m else basis[m, j] / triangle[m, m]
+                        basis[m, j] = (
+                            basis[m, j] - product * basis[r, j] if r < m else basis[m, j] / triangle[m, m]
+                        )
             factored = used
             for j in range(k):
                 residual[j] = target[j]
@@ -79,7 +81,12 @@ def _in_cone(a: np.ndarray, signs: np.ndarray, target: np.ndarray, work: Any) ->
 
 @entry
 def separation(
-    designs: np.ndarray, y: np.ndarray, targets: np.ndarray, complete: np.ndarray, leaning: np.ndarray, work: Any
+    designs: np.ndarray,
+    y: np.ndarray,
+    targets: np.ndarray,
+    complete: np.ndarray,
+    leaning: np.ndarray,
+    work: Any,
 ) -> None:
     """For each sample in `y`, find whether it is separated, and if so the limit of each c'β.
 

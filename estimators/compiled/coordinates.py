@@ -45,9 +45,14 @@ class Coordinate:
     def snapped(self, inverse: Expr) -> Expr:
         """`inverse`, but exactly the end of the range where the coordinate is at its own."""
         ends = self.parameter.range
-        for end, reached in ((ends.at_least, self.lower - self.symbol), (ends.at_most, self.symbol - self.upper)):
+        for end, reached in (
+            (ends.at_least, self.lower - self.symbol),
+            (ends.at_most, self.symbol - self.upper),
+        ):
             if end is not None:
-                inverse = sp.Piecewise((end, sp.Ge(reached, 0, evaluate=False)), (inverse, True), evaluate=False)
+                inverse = sp.Piecewise(
+                    (end, sp.Ge(reached, 0, evaluate=False)), (inverse, True), evaluate=False
+                )
         return inverse
 
 
@@ -87,5 +92,7 @@ def _solve(coordinate: Coordinate) -> Expr:
     try:
         (root,) = sp.solve(equation, unknown, check=False, simplify=False)
     except (ValueError, NotImplementedError):
-        raise MisspecError(f"the working coordinate of {coordinate.parameter} has no single inverse") from None
+        raise MisspecError(
+            f"the working coordinate of {coordinate.parameter} has no single inverse"
+        ) from None
     return root.xreplace({name: node for node, name in names.items()})

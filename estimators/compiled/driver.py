@@ -54,7 +54,9 @@ def run_kernel(address: int, arrays: Arrays, given: np.ndarray, out: np.ndarray)
 
 
 @entry
-def draw_samples(draw: int, arrays: Arrays, key: tuple[int, int, int], replicates: np.ndarray, out: np.ndarray) -> None:
+def draw_samples(
+    draw: int, arrays: Arrays, key: tuple[int, int, int], replicates: np.ndarray, out: np.ndarray
+) -> None:
     """Fill `out`, indexed by replicate, then by column and observation together."""
     data = _data(arrays)
     for block in range(replicates.size // WIDTH):
@@ -135,13 +137,25 @@ def fit_replicates(
         for s in range(-1, searches.shape[0]):
             result = wide if s > 0 else narrow
             if s >= 0:
-                search = searches[s, 0], searches[s, 1], searches[s, 2], searches[s, 3], searches[s, 4], searches[s, 5]
+                search = (
+                    searches[s, 0],
+                    searches[s, 1],
+                    searches[s, 2],
+                    searches[s, 3],
+                    searches[s, 4],
+                    searches[s, 5],
+                )
                 _fit(search, data, narrow, ceiling, rows - 3, result)
                 _scatter(result, rows, advanced(lanes_in(fits), s * rows * blocks + block), blocks)
             for p in range(probes.shape[0]):
                 if probes[p, 1] == s:
                     call(probes[p, 0], data, result, results)
-                    _scatter(results, probed.shape[1], advanced(lanes_in(probed), p * probed.shape[1] * blocks + block), blocks)
+                    _scatter(
+                        results,
+                        probed.shape[1],
+                        advanced(lanes_in(probed), p * probed.shape[1] * blocks + block),
+                        blocks,
+                    )
 
 
 @entry

@@ -48,7 +48,11 @@ class Layout:
     def __init__(self, constants: Iterable[Expr], design: Iterable[Expr], columns: Iterable[Expr]) -> None:
         self.slots: dict[tuple[int, bool], dict[Expr, int]] = defaultdict(dict)
         self._stages: dict[Expr, int] = {}
-        for place, inputs in {(CELL, False): (N, *constants), (CELL, True): design, (SAMPLE, True): columns}.items():
+        for place, inputs in {
+            (CELL, False): (N, *constants),
+            (CELL, True): design,
+            (SAMPLE, True): columns,
+        }.items():
             for symbol in inputs:
                 self._stages[symbol] = place[0]
                 self.slot(symbol)
@@ -74,7 +78,12 @@ class Layout:
         for name, stage in (("sample", SAMPLE), ("cell", CELL)):
             wanted = [f for rows in (True, False) for f in self.slots[stage, rows] if f not in self.inputs]
             kernels.append(Kernel(self, stage).source(f"prepare_{name}", {self.slot(f): f for f in wanted}))
-        names = {"cell": (CELL, False), "design": (CELL, True), "sample": (SAMPLE, False), "columns": (SAMPLE, True)}
+        names = {
+            "cell": (CELL, False),
+            "design": (CELL, True),
+            "sample": (SAMPLE, False),
+            "columns": (SAMPLE, True),
+        }
         sizes = {name: len(self.slots[place]) for name, place in names.items()}
         return "".join(kernels) + f"\nDESIGN = {sizes['design']}\n", sizes
 
@@ -132,7 +141,9 @@ class Kernel:
                 self._depths[formula] = 0
             else:
                 parts = [self._definitions[formula]] if formula in self._definitions else formula.args
-                self._depths[formula] = max(map(self._depth, parts), default=0) + isinstance(formula, Statistic)
+                self._depths[formula] = max(map(self._depth, parts), default=0) + isinstance(
+                    formula, Statistic
+                )
                 if isinstance(formula, Statistic):
                     self._statistics.append(formula)
         return self._depths[formula]
@@ -209,7 +220,9 @@ class Kernel:
             code = "nan"
             for value, condition in reversed(arguments):
                 chosen = self._value(value)
-                code = chosen if condition == sp.true else f"where({self._value(condition)}, {chosen}, {code})"
+                code = (
+                    chosen if condition == sp.true else f"where({self._value(condition)}, {chosen}, {code})"
+                )
             return code
         if formula.is_Relational:
             return f" {formula.rel_op} ".join(map(self._value, arguments))
@@ -221,14 +234,18 @@ class Kernel:
             raise MisspecError(f"{formula} is used in a formula where it has no value")
         if name in ("DiracDelta", "Heaviside", "Derivative", "Subs"):
             raise MisspecError(f"the log-density must be twice differentiable in its parameters: {formula}")
-        raise MisspecError(f"the function {name} cannot be compiled; write it in terms of exp, log and powers")
+        raise MisspecError(
+            f"the function {name} cannot be compiled; write it in terms of exp, log and powers"
+        )
 
     def _chain(self, formula: Expr, form: str, rows: bool) -> str:
         """Join the arguments, those that are known earlier first and as one."""
         groups: dict[tuple[bool, int], list[Expr]] = defaultdict(list)
         for argument in formula.args:
             stage = self._layout.stage(argument)
-            groups[(True, stage) if by_row(argument) else (False, 0 if rows else max(stage, CELL))].append(argument)
+            groups[(True, stage) if by_row(argument) else (False, 0 if rows else max(stage, CELL))].append(
+                argument
+            )
         parts: list[Expr] = []
         for place, group in sorted(groups.items()):
             earlier = len(groups) > 1 and place < max(groups)

@@ -93,5 +93,7 @@ def _search_kernels(
         [c.at(model.null[c.parameter]) if c.parameter in model.gamma else 0 for c in coordinates],
         extra,
     ]
-    source += Kernel(layout, given=model.theta).outputs(f"{name}_start", [f for column in columns for f in column])
+    source += Kernel(layout, given=model.theta).outputs(
+        f"{name}_start", [f for column in columns for f in column]
+    )
     return source, (len(coordinates), len(extra))

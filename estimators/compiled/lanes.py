@@ -60,7 +60,9 @@ def _define(function: Any, forms: dict[tuple[Any, ...], tuple[Any, Callable[...,
         if is_operator and not any(isinstance(g, _Vector) for g in given):
             return None
         scalars = (types.Number, types.Boolean)
-        fits = (f for f in forms if all(g == w or isinstance(g, scalars) for g, w in zip(given, f, strict=True)))
+        fits = (
+            f for f in forms if all(g == w or isinstance(g, scalars) for g, w in zip(given, f, strict=True))
+        )
         return next(fits, None)
 
     def result(*given: Any) -> Any:
@@ -69,7 +71,9 @@ def _define(function: Any, forms: dict[tuple[Any, ...], tuple[Any, Callable[...,
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         wanted: Any = form(signature.args)
-        spread = (_spread(context, builder, *each) for each in zip(values, signature.args, wanted, strict=True))
+        spread = (
+            _spread(context, builder, *each) for each in zip(values, signature.args, wanted, strict=True)
+        )
         return forms[wanted][1](builder, *spread)
 
     typer = {1: lambda a: result(a), 2: lambda a, b: result(a, b), 3: lambda a, b, c: result(a, b, c)}[arity]

@@ -34,7 +34,12 @@ def moments_program(model: Model) -> str:
     value, log_slope = _onto_support(y, centre + spread * node)
     mass = sp.exp(density.xreplace(true | {y: candidate}) + log_slope) * spread * width
     ends = y.range
-    tests = [(sp.Gt, mass, 1e-200), (sp.Lt, mass, 1e200), (sp.Ge, value, ends.at_least), (sp.Le, value, ends.at_most)]
+    tests = [
+        (sp.Gt, mass, 1e-200),
+        (sp.Lt, mass, 1e200),
+        (sp.Ge, value, ends.at_least),
+        (sp.Le, value, ends.at_most),
+    ]
     counts = sp.And(*(test(a, b, evaluate=False) for test, a, b in tests if b is not None), evaluate=False)
     definitions = {
         candidate: value,

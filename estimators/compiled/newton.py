@@ -101,7 +101,13 @@ def _propose(
 
 @routine
 def climb(
-    evaluate: int, data: Any, k: int, point: Pointer, limits: Pointer, ceiling: float, rival: tuple[Lanes, Lanes]
+    evaluate: int,
+    data: Any,
+    k: int,
+    point: Pointer,
+    limits: Pointer,
+    ceiling: float,
+    rival: tuple[Lanes, Lanes],
 ) -> tuple[Lanes, Lanes]:
     """Move `point` to a maximum; give its log-likelihood and status. `limits` are lower, upper, strides.
 
@@ -132,7 +138,11 @@ def climb(
         travelling = (stride[last] < math.inf) & (absolute(target[last] - trial[last]) > 0.003 * stride[last])
         bounded = (lower[last] > -math.inf) | (upper[last] < math.inf)
         flat = accepted & ~converged & ~waiting & (promise < _FLAT) & ~(bounded & travelling)
-        joined = regular & (absolute(target[last] - rival[1]) < 0.03 * stride[last]) & (value + promise < rival[0] + 0.5)
+        joined = (
+            regular
+            & (absolute(target[last] - rival[1]) < 0.03 * stride[last])
+            & (value + promise < rival[0] + 0.5)
+        )
         joined &= absolute(value + 0.5 * promise - rival[0]) < 0.01
         given_up = accepted & ~converged & (joined | (value + 2.0 * promise + _HOPELESS < rival[0]))
 

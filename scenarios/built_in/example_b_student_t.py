@@ -17,10 +17,15 @@ gamma = parameter("gamma", 0, at_least=0, at_most=4)  # the likelihood is unboun
 z = (y - xi) / sigma
 
 model = Model(
-    log_density=log_rising(HALF, 2 * gamma) - LOG_ROOT_2PI - log(sigma) - (1 + gamma) / 2 * log1p_over(z**2, gamma),
+    log_density=log_rising(HALF, 2 * gamma)
+    - LOG_ROOT_2PI
+    - log(sigma)
+    - (1 + gamma) / 2 * log1p_over(z**2, gamma),
     theta=[xi, sigma],
     gamma=[gamma],
-    narrow=Search(closed_form={xi: mean(y), sigma: sqrt(mean((y - mean(y)) ** 2))}, unbounded=negligible(sigma, y)),
+    narrow=Search(
+        closed_form={xi: mean(y), sigma: sqrt(mean((y - mean(y)) ** 2))}, unbounded=negligible(sigma, y)
+    ),
     wide=Search(
         coordinates={sigma: log(sigma) + log(1 + gamma), gamma: log(1 + gamma)},
         extra_starts=[1.5],

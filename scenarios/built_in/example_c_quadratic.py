@@ -23,7 +23,9 @@ def crossing(level: float = 1.6) -> Estimand:
 
 
 search = least_squares(y, curve(x), sigma)
-model = Model(log_normal(y, curve(x), sigma**2), theta=[alpha, beta, sigma], gamma=[gamma], narrow=search, wide=search)
+model = Model(
+    log_normal(y, curve(x), sigma**2), theta=[alpha, beta, sigma], gamma=[gamma], narrow=search, wide=search
+)
 
 SCENARIOS = {
     "quadratic": Scenario(

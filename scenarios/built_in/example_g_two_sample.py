@@ -26,7 +26,9 @@ model = Model(
     log_density=(1 - x) * log_normal(y, xi1, sigma**2) + x * log_normal(y, xi2, sigma**2 * (1 + gamma)),
     theta=[xi1, xi2, sigma],
     gamma=[gamma],
-    narrow=Search(closed_form={xi1: mean1, xi2: mean2, sigma: sqrt(mean(squares))}, unbounded=negligible(sigma, y)),
+    narrow=Search(
+        closed_form={xi1: mean1, xi2: mean2, sigma: sqrt(mean(squares))}, unbounded=negligible(sigma, y)
+    ),
     wide=Search(
         closed_form={xi1: mean1, xi2: mean2, sigma: sqrt(variance1), gamma: variance2 / variance1 - 1},
         unbounded=negligible(sqrt(Min(variance1, variance2, evaluate=False)), y),
@@ -46,7 +48,9 @@ def two_sample(share: float = 0.3) -> Scenario:
     def groups(n: int) -> np.ndarray:
         first = int(share * n + 0.5)
         if min(first, n - first) < 2:
-            raise MisspecError(f"n = {n} is too small for two_sample: with share = {share} a group has under 2")
+            raise MisspecError(
+                f"n = {n} is too small for two_sample: with share = {share} a group has under 2"
+            )
         return np.arange(n) >= first
 
     return Scenario(

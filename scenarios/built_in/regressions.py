@@ -18,7 +18,9 @@ class _Line:
 
     def __init__(self, covariates: Any, doubtful: Any, size: float) -> None:
         self.names = _names(covariates)
-        doubtful = self.names[-1:] if doubtful is None else [doubtful] if isinstance(doubtful, str) else doubtful
+        doubtful = (
+            self.names[-1:] if doubtful is None else [doubtful] if isinstance(doubtful, str) else doubtful
+        )
         if not doubtful:
             raise MisspecError("doubtful must name at least one covariate")
         for name in doubtful:
@@ -50,7 +52,9 @@ def _names(covariates: Any) -> list[str]:
     names = [f"x{k + 1}" for k in range(count)] if isinstance(covariates, int) else list(covariates)
     for name in names:
         if not isinstance(name, str) or name in ("y", "intercept", "sigma") or names.count(name) > 1:
-            raise MisspecError(f"covariates need distinct names other than y, intercept and sigma, not {name!r}")
+            raise MisspecError(
+                f"covariates need distinct names other than y, intercept and sigma, not {name!r}"
+            )
     return names
 
 

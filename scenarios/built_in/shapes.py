@@ -22,7 +22,9 @@ def negligible(scale: Expr, y: Expr) -> Expr:
 
 def least_squares(y: Expr, regression: Expr, sigma: Expr, weight: Expr = 1) -> Search:
     """σ given the rest. Where `regression` is linear, one Newton step is then the exact fit."""
-    return Search(closed_form={sigma: sqrt(mean(weight * (y - regression) ** 2))}, unbounded=negligible(sigma, y))
+    return Search(
+        closed_form={sigma: sqrt(mean(weight * (y - regression) ** 2))}, unbounded=negligible(sigma, y)
+    )
 
 
 def survival_time(t: float, survival: Callable[[float], Expr]) -> Estimand:
