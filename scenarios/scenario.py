@@ -60,15 +60,17 @@ class Scenario:
     def estimand_names(self) -> list[str]:
         """Each estimand as a call, with its defaults."""
 
-        def shown(name: str, function: Callable[..., Any]) -> str:
-            declared = [
-                p for p in inspect.signature(function).parameters.values() if p.name not in self._symbols
-            ]
+        def shown(name: str) -> str:
             unset = (None, inspect.Parameter.empty)
+            declared = self._arguments(name)
             listed = ", ".join(f"{p.name}={'...' if p.default in unset else p.default}" for p in declared)
             return f"{name}({listed})" if listed else name
 
-        return [shown(name, function) for name, function in self.menu.items()]
+        return [shown(name) for name in self.menu]
+
+    def complete_estimands(self) -> list[str]:
+        """The names of the estimands that need no argument."""
+        return [name for name in self.menu if all(p.default is not p.empty for p in self._arguments(name))]
 
     def estimand(self, spec: Any, base: Path) -> tuple[Call, Estimand]:
         """One of this scenario's estimands, or a user's function whose arguments name parameters."""
@@ -91,6 +93,10 @@ class Scenario:
         if not made.formula.has(*self.model.parameters):
             raise MisspecError(f"estimand {call} does not depend on any of {', '.join(self._symbols)}")
         return call, made
+
+    def _arguments(self, estimand: str) -> list[inspect.Parameter]:
+        declared = inspect.signature(self.menu[estimand]).parameters.values()
+        return [p for p in declared if p.name not in self._symbols]
 
     @cached_property
     def _symbols(self) -> dict[str, Expr]:

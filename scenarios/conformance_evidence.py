@@ -1,0 +1,132 @@
+"""What the conformance checks look at: draws from the sampler beside the density, at one parameter."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.integrate import cumulative_trapezoid
+from scipy.special import expit, log_expit
+
+from ..estimators.fitter import AT_TRUTH
+from ..estimators.symbols import Expr
+from .design import Design
+from .setting import Setting
+from .source import Source
+
+_SAMPLES = 2000
+_MOST_VALUES = 2**23
+_ROWS = 24
+_OFFSETS = np.sinh(np.linspace(-6.5, 6.5, 3001))
+_MOST_COUNTS = 200_000
+
+
+class Margin(NamedTuple):
+    """The density at one row of the design: its mass, and where the sampler's draws fall in it."""
+
+    mass: float
+    levels: np.ndarray  # uniform if the sampler matches the density
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    source: Source
+    moved: tuple[Expr, ...] = ()  # the parameters that are not at their default values
+
+    @property
+    def place(self) -> str:
+        values = dict(zip(self.source.model.parameters, self.source.parameters, strict=True))
+        return "at " + ", ".join(f"{symbol} = {values[symbol]:.3g}" for symbol in self.moved or values)
+
+    @cached_property
+    def samples(self) -> np.ndarray:
+        return self.source.pilot(min(_SAMPLES, max(_MOST_VALUES // self.source.n, 200)))
+
+    @cached_property
+    def expansion(self) -> np.ndarray:
+        return expansion_at(self.source, self.samples)
+
+    @property
+    def scores(self) -> np.ndarray:
+        """By parameter and sample."""
+        return self.expansion[1 : 1 + len(self.source.parameters)]
+
+    @property
+    def curvatures(self) -> np.ndarray:
+        """The diagonal of the observed information, by parameter and sample."""
+        k = np.arange(len(self.source.parameters))
+        return self.expansion[1 + len(k) + k * (k + 3) // 2]
+
+    @cached_property
+    def margins(self) -> list[Margin]:
+        """For a model of one data column, at rows spread over the design."""
+        rng, draws = np.random.default_rng(0), self.samples[:, 0]
+        chosen = np.unique(np.linspace(0, self.source.n - 1, _ROWS).astype(int))
+        if not self.source.model.covariates:
+            return [self._margin(0, draws[:, chosen].ravel(), rng)]
+        return [self._margin(row, draws[:, row], rng) for row in chosen]
+
+    def log_density(self, row: int, y: np.ndarray) -> np.ndarray:
+        alone = replace(self.source, design=Design(self.source.design.rows[[row]]), n=1)
+        return expansion_at(alone, y[:, None, None])[0]
+
+    def _margin(self, row: int, draws: np.ndarray, rng: np.random.Generator) -> Margin:
+        (y,) = self.source.model.columns
+        draws = draws[y.admits(draws)]
+        with np.errstate(all="ignore"):
+            if y.kind != "real":
+                counts = np.arange(min(4 * draws.max() + 200, _MOST_COUNTS))
+                chances = np.exp(self.log_density(row, counts))
+                chances = np.where(y.admits(counts) & np.isfinite(chances), chances, 0)
+                below = np.append(0, chances.cumsum())
+                levels = np.interp(draws + rng.random(len(draws)), np.arange(len(below)), below)
+                return Margin(below[-1], levels / below[-1])
+            stretched = y.unbounded(draws)
+            low, centre, high = np.quantile(stretched, [0.25, 0.5, 0.75], method="nearest")
+            nodes = centre + (high - low or 1) * _OFFSETS
+            values, log_slopes = _onto_support(y, nodes)
+            heights = np.exp(self.log_density(row, values) + log_slopes)
+            heights = np.where(y.admits(values) & np.isfinite(heights), heights, 0)
+            below = cumulative_trapezoid(heights, nodes, initial=0)
+            return Margin(below[-1], np.interp(stretched, nodes, below) / below[-1])
+
+
+def expansion_at(source: Source, samples: np.ndarray) -> np.ndarray:
+    """Each sample's log-likelihood, score and packed information at the source's parameter."""
+    return source.fitter().fit(samples, [], [AT_TRUTH])[1][AT_TRUTH][:, : len(samples)]
+
+
+def at_default(setting: Setting) -> Evidence:
+    """At the narrow model. Covariates that would be redrawn are held at some of their possible rows."""
+    source = setting.source
+    if source.design.formulas:
+        rows = np.resize(source.design.rows, (source.n, len(source.model.covariates)))
+        source = replace(source, design=Design(rows))
+    return Evidence(source)
+
+
+def away_from(default: Evidence, setting: Setting) -> Iterator[Evidence]:
+    """With each parameter moved in turn, and then all: at 0 or 1, a rate looks just like a scale."""
+    source, symbols = default.source, setting.model.parameters
+    with np.errstate(all="ignore"):
+        steps = 0.4 * (abs(default.curvatures.mean(axis=1)) / source.n) ** -0.5
+    moved = source.parameters.copy()
+    for k, (symbol, start) in enumerate(zip(symbols, source.parameters, strict=True)):
+        step, allowed = min(steps[k], 0.5 * max(abs(start), 1)), setting.range_of(symbol)
+        trials = (sign * step / 2**halvings for halvings in range(60) for sign in (1, -1))
+        moved[k] += next((trial for trial in trials if allowed.holds(start + 2 * trial)), 0)
+        alone = np.arange(len(symbols)) == k
+        yield Evidence(source.at(np.where(alone, moved, source.parameters)), (symbol,))
+    if len(symbols) > 1:
+        yield Evidence(source.at(moved), symbols)
+
+
+def _onto_support(y: Expr, t: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]:
+    """The inverse of `y.unbounded`, with the log of its slope."""
+    low, high = y.open_ends
+    if low is not None and high is not None:
+        return low + (high - low) * expit(t), np.log(high - low) + log_expit(t) + log_expit(-t)
+    if low is not None:
+        return low + np.exp(t), t
+    return (t, 0) if high is None else (high - np.exp(-t), -t)
