@@ -105,6 +105,12 @@ def _validate(model: Model) -> None:
         raise MisspecError(f"two parameters share a name among {', '.join(names)}")
     if not model.gamma or not model.columns:
         raise MisspecError("a model needs at least one departure in gamma and one data column")
+    if model.log_density.xreplace(model.null).has(sympy.nan, sympy.zoo):
+        null = ", ".join(f"{g} = {g.value:g}" for g in model.gamma)
+        raise MisspecError(
+            f"the log-density is undefined at {null}: write it in a form that is smooth there, "
+            "for instance with log1p_over or log_rising from misspec.estimators.functions"
+        )
     if len(names) > MAX_PARAMETERS:
         raise MisspecError(f"the model has {len(names)} parameters; the limit is {MAX_PARAMETERS}")
     if model.boundary and len(model.gamma) > 1:

@@ -180,6 +180,7 @@ class Draw(sympy.Function):
     """An independent draw for each observation. Its first argument tells it from other draws."""
 
     is_real = True
+    is_number: Any = False  # or Min and Max would try to compare it
 
 
 class Uniform(Draw):

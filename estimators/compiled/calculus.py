@@ -23,6 +23,14 @@ def _log(x: Expr) -> Expr:
         return functions.softplus((x - 1).args[0])
     if isinstance(x, sp.exp):
         return x.args[0]
+    if isinstance(x, sp.Abs):  # so that |x|^γ can be differentiated
+        return sp.log(x.args[0] ** 2) / 2
+    if x.is_Add and len(x.args) == 2 and 1 in x.args:  # log(1 − p), where p may round to 1
+        if isinstance(p := 1 - x, sp.exp):
+            tail = isinstance(p.args[0], functions.log_ndtr)
+            return functions.log_ndtr(-p.args[0].args[0]) if tail else sp.log(-functions.expm1(p.args[0]))
+        if p.is_Pow and isinstance(odds := 1 / p - 1, sp.exp):
+            return functions.log_expit(odds.args[0])
     if x.is_Mul and any(factor.is_positive for factor in x.args):
         others = sp.Mul(*(factor for factor in x.args if not factor.is_positive))
         return sp.Add(*(_log(factor) for factor in x.args if factor.is_positive)) + _log(others)
@@ -55,6 +63,10 @@ _REWRITES: dict[Any, Callable[..., Expr]] = {
     sp.binomial: lambda m, k: sp.exp(_log_gamma(m + 1) - _log_gamma(k + 1) - _log_gamma(m - k + 1)),
     sp.beta: lambda a, b: sp.exp(_log_gamma(a) + _log_gamma(b) - _log_gamma(a + b)),
     sp.erfc: lambda x: 2 * sp.exp(functions.log_ndtr(-sp.sqrt(2) * x)),
+    sp.erf: lambda x: 2 * sp.exp(functions.log_ndtr(sp.sqrt(2) * x)) - 1,
+    sp.erfinv: lambda x: functions.normal_quantile((1 + x) / 2) / sp.sqrt(2),
+    sp.ceiling: lambda x: -sp.floor(-x),
+    sp.atanh: lambda x: (functions.log1p(x) - functions.log1p(-x)) / 2,
     sp.sin: lambda x: functions.sin_pi(x / sp.pi),
     sp.cos: lambda x: functions.sin_pi(x / sp.pi + functions.HALF),
     sp.tan: lambda x: functions.sin_pi(x / sp.pi) / functions.sin_pi(x / sp.pi + functions.HALF),
@@ -78,6 +90,10 @@ def lowered(formula: Expr) -> Expr:
     arguments = tuple(map(lowered, formula.args))
     if getattr(formula, "means", None):
         return formula.means(*arguments)
+    if isinstance(formula, sp.asinh):
+        (x,) = arguments
+        size = sp.log(sp.Abs(x, evaluate=False) + sp.sqrt(1 + x**2))
+        return functions.choose(x, size, -size)
     return formula if arguments == formula.args else formula.func(*arguments)
 
 

@@ -29,7 +29,7 @@ from misspec.estimators.compiled.pointers import advanced
 from misspec.estimators.compiled.special import *
 """
 
-_CALLED = "exp log log1p expm1 sin_pi atan erf floor log_ndtr reversed_hazard ndtri_exp".split()  # noqa: SIM905
+_CALLED = "exp log log1p expm1 sin_pi atan floor log_ndtr reversed_hazard ndtri_exp".split()  # noqa: SIM905
 _FORMS = {name: name + "({})" for name in _CALLED} | {
     "Abs": "absolute({})",
     "sign": "where({0} > 0.0, 1.0, where({0} < 0.0, -1.0, 0.0))",
@@ -233,7 +233,10 @@ class Kernel:
         if isinstance(formula, Column) or formula.is_Symbol:
             raise MisspecError(f"{formula} is used in a formula where it has no value")
         if name in ("DiracDelta", "Heaviside", "Derivative", "Subs"):
-            raise MisspecError(f"the log-density must be twice differentiable in its parameters: {formula}")
+            raise MisspecError(
+                "the log-density must be twice differentiable in its parameters, "
+                "but has a kink or jump (Abs, Max, Min or sign) that moves with one"
+            )
         raise MisspecError(
             f"the function {name} cannot be compiled; write it in terms of exp, log and powers"
         )

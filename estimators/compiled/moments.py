@@ -32,7 +32,7 @@ def moments_program(model: Model) -> str:
 
     weight, candidate = Column("node weight"), Column("candidate", y.range, y.kind)
     value, log_slope = _onto_support(y, centre + spread * node)
-    mass = sp.exp(density.xreplace(true | {y: candidate}) + log_slope) * spread * width
+    mass = Column("node mass")  # named, since SymPy rewrites a condition that holds a Piecewise
     ends = y.range
     tests = [
         (sp.Gt, mass, 1e-200),
@@ -43,6 +43,7 @@ def moments_program(model: Model) -> str:
     counts = sp.And(*(test(a, b, evaluate=False) for test, a, b in tests if b is not None), evaluate=False)
     definitions = {
         candidate: value,
+        mass: sp.exp(density.xreplace(true | {y: candidate}) + log_slope) * spread * width,
         weight: sp.Piecewise((mass, counts), (0, True), evaluate=False),
         # Far nodes have no mass, but their terms may overflow, so they are moved to the centre.
         y: sp.Piecewise((candidate, counts), (_onto_support(y, centre)[0], True), evaluate=False),
