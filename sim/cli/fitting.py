@@ -1,1 +1,106 @@
-COMMANDS = []
+"""The command for a user's own data: `fit`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ...estimators.errors import MisspecError
+from .models import _keys as study_keys
+from .options import format_option, print_frame
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_file = click.Path(path_type=Path)
+
+
+@click.command()
+@click.argument("scenario")
+@click.argument("data")
+@click.option(
+    "--column",
+    "columns",
+    metavar="NAME=HEADING",
+    multiple=True,
+    help="The file's column for one of the model's, as in y=weeks; repeatable.",
+)
+@click.option(
+    "--estimand",
+    "estimands",
+    multiple=True,
+    help="An estimand, such as 'quantile(p=0.9)'; repeatable.  [default: the scenario's first]",
+)
+@click.option(
+    "--rule", "rules", metavar="R", multiple=True, help="A rule; repeatable.  [default: the paper's seven]"
+)
+@click.option("--z", default="lr", show_default=True, help="lr, wald_narrow, score or known.")
+@click.option("--level", default=0.95, show_default=True, help="The intervals' nominal level.")
+@click.option(
+    "--covariates", metavar="LIST", help="A regression's columns, as in age,dose.  [default: x1, x2, ...]"
+)
+@click.option(
+    "--doubtful", metavar="LIST", help="Those that the narrow model leaves out.  [default: the last]"
+)
+@click.option(
+    "--set",
+    "settings",
+    metavar="KEY=VALUE",
+    multiple=True,
+    help="An argument of the scenario, or theta.NAME=VALUE for --z known; repeatable.",
+)
+@click.option("--decimal", metavar="MARK", help="The decimal mark, . or , where the file leaves it in doubt.")
+@click.option("--plot", type=_file, metavar="FILE", help="Also draw the estimates: .png, .pdf or .svg.")
+@click.option(
+    "--write-study", type=_file, metavar="FILE", help="Write a study with the fitted θ and this design."
+)
+@format_option
+def fit(
+    scenario: str,
+    data: str,
+    columns: tuple[str, ...],
+    covariates: str | None,
+    doubtful: str | None,
+    settings: tuple[str, ...],
+    format: str,
+    **choices: Any,
+) -> None:
+    """Fit the narrow and the wide model to your data, and combine them by each rule.
+
+    SCENARIO is a built-in name or FILE.py:NAME. DATA is a CSV or Parquet file, or - for standard input.
+    """
+    from .. import fitting
+
+    options = study_keys(settings, covariates=_names(covariates), doubtful=_names(doubtful))
+    for key in options.keys() & {"data", "columns", *choices}:
+        raise MisspecError(f"--set cannot give {key}; see `misspec fit --help` for its option")
+    table = fitting.fit(scenario, data, columns=_mapping(columns), **choices, **options)
+    if format == "csv":
+        print_frame(table, format, table.attrs["notes"])
+    else:
+        from ...results.tables import render_page
+        from ..fitting_page import fit_page
+
+        click.echo(render_page(fit_page(table), format), nl=False)
+
+
+def _names(text: str | None) -> list[str] | int | None:
+    if text is None:
+        return None
+    return int(text) if text.isdecimal() else [name.strip() for name in text.split(",")]
+
+
+def _mapping(columns: tuple[str, ...]) -> dict[str, str]:
+    mapping: dict[str, str] = {}
+    for given in columns:
+        name, _, heading = (part.strip() for part in given.partition("="))
+        if not name or not heading:
+            raise MisspecError(
+                f"--column takes the model's name and the file's, as in y=weeks, not {given!r}"
+            )
+        if mapping.setdefault(name, heading) != heading:
+            raise MisspecError(f"--column gives {name} twice")
+    return mapping
+
+
+COMMANDS = [fit]
