@@ -11,7 +11,7 @@ from . import intervals, notes, predictions
 from .chunk_format import Record
 from .contenders import Contest, contests, limits_of, with_estimators
 from .manifest import CellPlan
-from .statistics.estimates import Columns, SquaredErrors, location_measures, mean_and_error
+from .statistics.estimates import Columns, SquaredErrors, location_measures, mean_and_error, percent
 from .statistics.sums import WEIGHT, WEIGHT_SQUARED
 from .tally import EstimandTally, Tally
 
@@ -41,7 +41,7 @@ class CellSummary:
     replicates: int
     wanted: int  # what the study asks for, or as many as reached its precision
     rows: Rows  # LABELS and COLUMNS
-    intervals: Rows  # (estimand, rule, kind) and intervals.COLUMNS
+    intervals: Rows  # (estimand, rule, kind, note) and intervals.COLUMNS
 
 
 def summarise(record: Record, plan: CellPlan, tally: Tally, base: Path) -> CellSummary:
@@ -101,7 +101,7 @@ def summarise_contests(
             labels.append((contest.estimand["name"], name, "" if against is None else reference, note))
         numbers.append(table)
     return CellSummary(
-        count, wanted, Rows(labels, np.vstack(numbers)), _intervals(record, plan, entered, tally)
+        count, wanted, Rows(labels, np.vstack(numbers)), _intervals(record, plan, entered, tally, shared)
     )
 
 
@@ -154,13 +154,18 @@ def _measures(
     }
 
 
-def _intervals(record: Record, plan: CellPlan, entered: list[Contest], tally: Tally) -> Rows:
+def _intervals(
+    record: Record, plan: CellPlan, entered: list[Contest], tally: Tally, shared: list[str]
+) -> Rows:
     labels, numbers = [], [_NO_INTERVALS.numbers]
     for contest, part in zip(entered, tally.estimands, strict=True):
         if found := intervals.intervals_of(record, contest):
-            labels += [(contest.estimand["name"], each.centre.name, each.kind) for each in found]
             columns = intervals.interval_measures(
                 record, contest, part.intervals, tally.replicates, plan.interval_weight
             )
+            for each, share in zip(found, columns["undefined_share"], strict=True):
+                own = [f"undefined in {percent(share)} of replicates, which count as misses"] * bool(share)
+                note = notes.joined([*own, *shared])
+                labels.append((contest.estimand["name"], each.centre.name, each.kind, note))
             numbers.append(np.column_stack([columns[name] for name in intervals.COLUMNS]))
     return Rows(labels, np.vstack(numbers))

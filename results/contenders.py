@@ -126,8 +126,9 @@ def _tolerance(information: tuple[tuple[float, ...], ...], q: int, boundary: boo
 
 def _contenders(record: Record, specs: tuple[Any, ...], limit: Limit | None, base: Path) -> list[Contender]:
     named: dict[str, Contender] = {}
+    r = max(limit.r, 1e-4) if limit else None
     for spec in dict.fromkeys(specs):
-        contender = _contender(record, spec, limit, base)
+        contender = _contender(record, spec, r, base)
         name, copies = contender.name, 1
         # Two spellings are one rule, but two functions may share a name.
         while name in named and not isinstance(spec, str):
@@ -137,7 +138,7 @@ def _contenders(record: Record, specs: tuple[Any, ...], limit: Limit | None, bas
     return list(named.values())
 
 
-def _contender(record: Record, spec: Any, limit: Limit | None, base: Path) -> Contender:
+def _contender(record: Record, spec: Any, r: float | None, base: Path) -> Contender:
     extras, n, names = record["extras"], record["n"], record["gamma_names"]
     if isinstance(spec, str):
         if f"estimator[{spec}]" in extras:
@@ -146,7 +147,6 @@ def _contender(record: Record, spec: Any, limit: Limit | None, base: Path) -> Co
             return Contender(spec, stored_as=spec if spec in extras else None)
     if record["skipped"]:
         return Contender(spec if spec in record["estimators"] else str(check_study_rule(spec, base)))
-    r = max(limit.r, 1e-4) if limit else None
     made = _built_in(spec, n, len(names), r) if isinstance(spec, str) else None
     if made is None and is_submodel_rule(spec):
         if "submodel_estimate[0]" not in extras:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from .footnotes import method_note, progress_notes
-from .frames import SETTING
+from .footnotes import condensed
+from .frames import SETTING, telling_settings
 from .notes import joined
 from .series import along_a, limit_at, line_of, series_of
-from .statistics.roots import Root, first_root
+from .statistics.roots import NOT_BRACKETED, Root, first_root
 
 if TYPE_CHECKING:
     from .folder import Results
@@ -31,22 +31,16 @@ def radius_frame(results: "Results", summary: pd.DataFrame, pair: tuple[Any, ...
         for _, at_n in series.groupby("n")
         for row in _sides(along_a(at_n), results.stored[along_a(at_n).cell.iloc[-1]], pair)
     ]
-    frame = pd.DataFrame(rows, columns=list(_COLUMNS))
-    progress = progress_notes(results.manifest, len(results.stored), summary)
-    frame.attrs["notes"] = [*method_note(results.manifest, summary), *progress]
-    frame.attrs["progress"] = progress
-    return frame
+    return pd.DataFrame(rows, columns=list(_COLUMNS))
 
 
 def for_reading(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """The columns of a radius frame that tell its rows apart, and its footnotes."""
     if frame.empty:
         return frame.reindex(columns=list(_MAIN)), ["No cell has an a and replicates.", *frame.attrs["notes"]]
-    scenarios = frame.scenario.nunique()
-    varying = [
-        name for name in SETTING[1:] if len(set(zip(frame.scenario, frame[name], strict=True))) > scenarios
-    ]
-    shown = frame.reindex(columns=[_MAIN[0], *varying, *_MAIN[1:], "note"]).round({"limit_radius": 4})
+    columns = [_MAIN[0], *telling_settings(frame), *_MAIN[1:], "note"]
+    shown = frame.reindex(columns=columns).round({"limit_radius": 4})
+    shown["note"] = shown.note.map(condensed(shown.note).get)
     legend = (
         f"The radius is the a nearest 0 at which {frame.rule[0]} and {frame.reference[0]} have equal n·MSE."
     )
@@ -69,14 +63,17 @@ def _sides(rows: pd.DataFrame, cell: "StoredCell", pair: tuple[Any, ...]) -> lis
                 sign * a[::sign], difference[::sign], error[::sign], lambda x, s=sign: guide(s * x)
             )
         else:
-            root = Root(note="the grid does not bracket a crossing")
+            root = Root(note=NOT_BRACKETED)
         notes = [root.note] if root.note else []
-        if known < on_side:
-            notes.append(
-                f"{on_side - known} of {on_side} cells on this side have no finite n·MSE with an s.e."
+        signs = set(np.sign(difference[sign * a >= 0]))
+        if known and root.note == NOT_BRACKETED and len(signs) == 1:
+            notes[0] += (
+                f": {head['rule' if signs == {-1} else 'reference']} is better at each a that was compared"
             )
-        if root.grid_error > max(0.01, 2 * root.error):
-            notes.append(f"the grid is coarse here: interpolation may be off by {root.grid_error:.2f}")
+        if known < on_side:
+            notes.append(f"n·MSE or its s.e. is missing in {on_side - known} of {on_side} cells on this side")
+        if root.grid_error > max(0.002, 2 * root.error):
+            notes.append(f"the grid is coarse here: interpolation may be off by {root.grid_error:.1g}")
         limit = min((place for place in limit_crossings if sign * place > 0), key=abs, default=math.nan)
         numbers = {"radius": sign * root.place, "radius_se": root.error, "grid_error": root.grid_error}
         found.append(head | numbers | {"side": side, "limit_radius": limit, "note": joined(notes)})

@@ -14,9 +14,9 @@ from ..estimators.errors import MisspecError
 from ..estimators.rules.catalogue import check_study_rule, rule
 from ..estimators.rules.submodels import is_submodel_rule
 from . import derived, frames
-from .cell_summary import CellSummary
+from .cell_summary import DEFAULT_REFERENCE, CellSummary
 from .contenders import Replicates
-from .footnotes import progress_notes
+from .footnotes import progress_notes, with_notes
 from .manifest import Manifest
 from .reading import StoredCell
 from .selection import Where, select
@@ -113,10 +113,21 @@ class Results:
         pair = self.located(rules) or ("narrow", "wide")
         if len(pair) != 2:
             raise MisspecError(f"a radius compares two rules, not {len(pair)}")
-        summary = self.summary(pair, reference=pair[1], where=where)
+        summary = self._stored_pair(pair, where)
+        if summary is None:
+            summary = self.summary(pair, reference=pair[1], where=where)
         if len(summary) and summary.rule.nunique() < 2:
             raise MisspecError(f"a radius compares two different rules, but both are {summary.rule[0]}")
-        return radius_frame(self, summary, pair)
+        return with_notes(radius_frame(self, summary, pair), self.manifest, len(self.stored), summary)
+
+    def agreement(
+        self, rules: Rules = None, *, within: float = 0.05, where: Where | None = None
+    ) -> pd.DataFrame:
+        """At each departure, the n from which every rule's n·MSE stays `within` a share of its limit."""
+        from .agreement import agreement_frame
+
+        summary = self.summary(rules, where=where)
+        return with_notes(agreement_frame(summary, within), self.manifest, len(self.stored), summary)
 
     def table(self, format: str = "text", measure: str = "n_mse", **options: Any) -> str:
         """The summary as text, csv, markdown, latex or html.
@@ -168,6 +179,14 @@ class Results:
         if self._saved is not None:
             return self._saved
         return frames.summary_frame(self._cells, self._summaries(None, None, None))
+
+    def _stored_pair(self, pair: tuple[Any, ...], where: Where | None) -> pd.DataFrame | None:
+        """A rule's rows and wide's, if the study's own summary has them, which saves reading every chunk."""
+        is_at_hand = self._is_fresh or self._saved is not None
+        if not is_at_hand or pair[1] != DEFAULT_REFERENCE or not isinstance(pair[0], str):
+            return None
+        rows = self._whole_summary.loc[self._whole_summary.rule.isin(pair)]
+        return select(rows, where or {}) if len(rows) == 2 * len(self._cells) else None
 
     def _summaries(self, rules: Rules, reference: Any, where: Where | None) -> dict[str, CellSummary]:
         chosen = self.cells({key: value for key, value in (where or {}).items() if key in self._cells})

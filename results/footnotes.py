@@ -9,14 +9,14 @@ import pandas as pd
 from .manifest import Manifest
 
 _NUMBER = re.compile(r"(?<![\w.])(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)")
-_MOST_VARIANTS = 4
+_MOST_VARIANTS = 3
 
 
 def condensed(notes: Iterable[str]) -> dict[str, str]:
-    """The footnote for each note. Many notes that differ only in their numbers share one, with ranges."""
+    """The footnote for each note. Many that differ only in their first number share one, with a range."""
     families = defaultdict(list)
     for note in dict.fromkeys(notes):
-        families[tuple(_NUMBER.split(note)[::2])].append(note)
+        families[tuple(_NUMBER.split(note, 1)[::2])].append(note)
     return {
         note: note if len(family) <= _MOST_VARIANTS else ranged
         for family in families.values()
@@ -55,8 +55,15 @@ def method_note(manifest: Manifest, frame: pd.DataFrame) -> list[str]:
     return [f"{count} replicates a cell; z = {', '.join(run.z.unique())}; control variates {controls}."]
 
 
+def with_notes(frame: pd.DataFrame, manifest: Manifest, started: int, summary: pd.DataFrame) -> pd.DataFrame:
+    """`frame`, carrying in its attrs the footer of the summary that it was made from."""
+    progress = progress_notes(manifest, started, summary)
+    frame.attrs = {"notes": [*method_note(manifest, summary), *progress], "progress": progress}
+    return frame
+
+
 def _ranged(family: list[str]) -> str:
-    pieces = zip(*map(_NUMBER.split, family), strict=True)
+    pieces = zip(*(_NUMBER.split(note, 1) for note in family), strict=True)
     return "".join(
         variants[0]
         if len(set(variants)) == 1

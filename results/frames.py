@@ -56,7 +56,9 @@ def summary_frame(cells: pd.DataFrame, summaries: dict[str, CellSummary]) -> pd.
 
 def intervals_frame(cells: pd.DataFrame, summaries: dict[str, CellSummary]) -> pd.DataFrame:
     """A row for each cell, estimand and interval."""
-    frame = _stacked(cells, summaries, "intervals", ("estimand", "rule", "interval"), intervals.COLUMNS)
+    frame = _stacked(
+        cells, summaries, "intervals", ("estimand", "rule", "interval", "note"), intervals.COLUMNS
+    )
     return _in_front(
         _with_gaps(frame), (*_FRONT, "rule", "interval", "level", "replicates", *intervals.COLUMNS)
     )
@@ -64,6 +66,14 @@ def intervals_frame(cells: pd.DataFrame, summaries: dict[str, CellSummary]) -> p
 
 def varying_settings(frame: pd.DataFrame) -> list[str]:
     return [name for name in SETTING if len(set(frame[name])) > 1]
+
+
+def telling_settings(frame: pd.DataFrame) -> list[str]:
+    """The settings that vary within some scenario."""
+    scenarios = frame.scenario.nunique()
+    return [
+        name for name in SETTING[1:] if len(set(zip(frame.scenario, frame[name], strict=True))) > scenarios
+    ]
 
 
 def setting_label(row: dict[Any, Any], varying: list[str], leave_out: str = "") -> str:

@@ -6,6 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from ..estimators.limit.problem import Limit
 from ..estimators.rules.rule import Rule
 from .chunk_format import Record
 from .contenders import Contender, Contest, Replicates
@@ -23,6 +24,14 @@ class Interval:
 
     centre: Contender
     kind: str
+
+    @property
+    def name(self) -> str:
+        return interval_name(self.centre.name, self.kind)
+
+
+def interval_name(rule: str, kind: str) -> str:
+    return kind if kind == "bootstrap" else f"naive {rule}" if kind == "naive" else rule
 
 
 def intervals_of(record: Record, contest: Contest) -> list[Interval]:
@@ -62,13 +71,29 @@ def interval_measures(
     with np.errstate(invalid="ignore"):
         loss_squares = missed + 2 * weight * sums[:, _MISSED_LENGTH] + weight**2 * squares
         totals = (covered, covered), (length, squares), (missed + weight * length, loss_squares)
-    intervals = intervals_of(record, contest)
-    limits = np.array([_limits(each, contest, record["intervals"], weight) for each in intervals]).T
+    found = [
+        interval_limits(each, contest.limit, record["intervals"]) for each in intervals_of(record, contest)
+    ]
+    limit_coverage, limit_length = np.array(found).T
+    limits = limit_coverage, limit_length, 1 - limit_coverage + weight * limit_length
     columns = {"undefined_share": sums[:, _UNDEFINED] / count}
     for name, pair, limit in zip(MEASURES, totals, limits, strict=True):
         columns[name], columns[f"{name}_se"] = mean_and_error(*pair, count)
         columns[f"limit_{name}"] = limit
     return columns
+
+
+def interval_limits(interval: Interval, limit: Limit | None, level: float) -> tuple[float, float]:
+    """The limits of coverage and length."""
+    rule = interval.centre.rule
+    if limit is not None and interval.kind == "bootstrap":
+        # Resampling removes the narrow fit's bias, which makes it the wide one (4G), but keeps its spread.
+        length = limit.interval_length("narrow", level)
+        return limit.law("wide").within(length / 2), length
+    if limit is None or rule is None:
+        return math.nan, math.nan
+    width = "wide" if interval.kind == "wide width" else "own"
+    return limit.coverage(rule, level, width), limit.interval_length(rule, level, width)
 
 
 def _selects(contender: Contender) -> bool:
@@ -84,12 +109,3 @@ def _ends(interval: Interval, level: float, replicates: Replicates) -> tuple[np.
         error = np.where(interval.centre.wide_weights(replicates) == 0, replicates.extra("se_narrow"), error)
     centre, reach = interval.centre.estimates(replicates), NormalDist().inv_cdf((1 + level) / 2) * error
     return centre - reach, centre + reach
-
-
-def _limits(interval: Interval, contest: Contest, level: float, weight: float) -> tuple[float, float, float]:
-    limit, rule = contest.limit, interval.centre.rule
-    if limit is None or rule is None:
-        return math.nan, math.nan, math.nan
-    width = "wide" if interval.kind == "wide width" else "own"
-    coverage, length = limit.coverage(rule, level, width), limit.interval_length(rule, level, width)
-    return coverage, length, 1 - coverage + weight * length

@@ -9,11 +9,25 @@ from .statistics.sums import UNDEFINED
 from .tally import EstimandTally, Tally
 
 SEPARATOR = "; "
+_ON_SQUARES = ("heavy tail", "the MSE is infinite")
+_ON_RISK = ("b = 0",)
+# The starts of notes that have no bearing on a measure.
+_BESIDE_THE_POINT = {
+    **dict.fromkeys(("bias", "empirical_se", "mean_absolute_error"), _ON_RISK),
+    "median_absolute_error": _ON_SQUARES + _ON_RISK,
+}
 _ENDINGS = {EDGE: "ended at an edge of γ's range", NO_MAXIMUM: "had no maximum", FAILED: "failed"}
 
 
 def joined(notes: list[str]) -> str:
     return SEPARATOR.join(note.replace(SEPARATOR, ", ") for note in notes)
+
+
+def bearing_on(measure: str, note: str) -> list[str]:
+    """The parts of a row's note that a table of one measure should carry."""
+    base = "median_absolute_error" if "_share" in measure else measure.removesuffix("_gap")
+    left_out = _BESIDE_THE_POINT.get(base, ())
+    return [part for part in note.split(SEPARATOR) if part and not part.startswith(left_out)]
 
 
 def fit_notes(tally: Tally) -> list[str]:
@@ -27,10 +41,10 @@ def fit_notes(tally: Tally) -> list[str]:
 
 def estimand_notes(record: Record, contest: Contest) -> list[str]:
     if record["truth"]:
-        values = {
-            key: contest.estimand[key] for key in ("true_value", "least_false_narrow", "least_false_wide")
-        }
-        true, narrow, wide = ("unknown" if v is None else f"{v:.5g}" for v in values.values())
+        # These come from a simulated population, which supports few digits.
+        least_false = (contest.estimand[f"least_false_{fit}"] for fit in ("narrow", "wide"))
+        narrow, wide = ("unknown" if value is None else f"about {value:.3g}" for value in least_false)
+        true = f"{contest.estimand['true_value']:.5g}"
         return [
             "no limit theory: the truth is outside the wide model",
             f"the true value is {true}, and the least-false values are {narrow} (narrow) and {wide} (wide)",

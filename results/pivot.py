@@ -3,20 +3,21 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import pandas as pd
 
-from .display.numbers import rounded_like, with_error
+from .display.numbers import EXACT, rounded_like, with_error
 from .display.page import Entry, Footnotes, Page, Row, Table
 from .footnotes import condensed
 from .frames import SETTING, setting_label, varying_settings
-from .notes import SEPARATOR
+from .notes import bearing_on
 from .tables import as_entry
 
 ACROSS = ("rule", "n", "a", "delta", "gamma", "estimand", "scenario")
 _DEPARTURES = ("a", "delta", "gamma", "truth")
-_FIELDS = ("departure", "skipped", "best", "note", *SETTING, *ACROSS, "truth")
+_FIELDS = ("departure", "skipped", "best", "exact", "note", *SETTING, *ACROSS, "truth")
 
 Values = dict[str, Any]
 
@@ -43,15 +44,12 @@ def pivot(frame: pd.DataFrame, layout: Layout) -> Page:
         for k, c in numbers.items()
     }
     rows = [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
-    wording = condensed(note for row in rows for note in _split(row))
     varying = varying_settings(frame)
     tables: dict[str, list[Values]] = defaultdict(list)
     for row in rows:
-        row["notes"] = [wording[note] for note in _split(row)]
+        row["notes"] = bearing_on(layout.measure, row["note"])
         tables[_title(row, layout, varying)].append(row)
-    footnotes = Footnotes()
-    made = [_table(title, members, layout, footnotes) for title, members in tables.items()]
-    return Page(made, footnotes.lines())
+    return Page([_table(title, members, layout) for title, members in tables.items()])
 
 
 def _title(row: Values, layout: Layout, varying: list[str]) -> str:
@@ -61,51 +59,48 @@ def _title(row: Values, layout: Layout, varying: list[str]) -> str:
     return f"{layout.title}: {setting_label(row, varying, layout.across)}"
 
 
-def _split(row: Values) -> list[str]:
-    return row["note"].split(SEPARATOR) if row.get("note") else []
-
-
-def _table(title: str, rows: list[Values], layout: Layout, footnotes: Footnotes) -> Table:
+def _table(title: str, rows: list[Values], layout: Layout) -> Table:
+    footnotes, wording = Footnotes(), condensed(note for row in rows for note in row["notes"])
+    for row in rows:
+        row["notes"] = [wording[note] for note in row["notes"]]
     given = {row["departure"].partition("=")[0] for row in rows}
     departures = [] if layout.across in _DEPARTURES else [name for name in _DEPARTURES if name in given]
     keys = [name for name in ("rule", "n") if name != layout.across] + departures
     grid: dict[tuple[Any, ...], dict[str, Values]] = defaultdict(dict)
-    for row in rows:
-        key, column = tuple(_key(row, name) for name in keys), _heading(row, layout.across)
+    headings = [_heading(row, layout.across) for row in rows]
+    for row, column in zip(rows, headings, strict=True):
+        key = tuple(_key(name, row[name], row["departure"]) for name in keys)
         # Sweeps that overlap give a place twice; each keeps a line of its own.
         copy = next(c for c in range(len(rows)) if column not in grid[(*key, c)])
         grid[(*key, copy)][column] = row
-    header = list(dict.fromkeys(_heading(row, layout.across) for row in rows))
+    header = list(dict.fromkeys(headings))
     everywhere = _shared_notes(rows)
     if everywhere:
-        title += f" [{_marks(everywhere, footnotes)}]"
+        title += f" [{footnotes.marks_of(everywhere)}]"
     lines = list(grid.items())
     if "rule" in keys:
         order = {name: index for index, name in enumerate(dict.fromkeys(row["rule"] for row in rows))}
         lines.sort(key=lambda line: order[line[0][0].text])
     groups = [_group(list(key[:-1]), places, header, everywhere, layout, footnotes) for key, places in lines]
-    return Table(title, [*keys, *header], groups, len(keys))
+    return Table(title, [*keys, *header], groups, len(keys), footnotes.lines())
 
 
-def _key(row: Values, name: str) -> Entry:
-    kind, _, given = row["departure"].partition("=")
+@lru_cache(maxsize=1024, typed=True)
+def _key(name: str, value: Any, departure: str) -> Entry:
+    kind, _, given = departure.partition("=")
     # Vectors, and values that no cell could take, are known only as they were given.
-    return Entry(given) if name == kind and not as_entry(row[name]).text else as_entry(row[name])
+    return Entry(given) if name == kind and not as_entry(value).text else as_entry(value)
 
 
 def _heading(row: Values, across: str) -> str:
     if across == "scenario":
         return f"{row['scenario']}({row['estimand']})"
-    text = _key(row, across).text
+    text = _key(across, row[across], row["departure"]).text
     return text if across in ("rule", "estimand") else f"{across}={text}" if text else row["departure"]
 
 
 def _shared_notes(rows: list[Values]) -> list[str]:
     return [note for note in rows[0]["notes"] if all(note in row["notes"] for row in rows)]
-
-
-def _marks(notes: list[str], footnotes: Footnotes) -> str:
-    return ",".join(footnotes.mark(note) for note in dict.fromkeys(notes))
 
 
 def _group(
@@ -118,12 +113,12 @@ def _group(
 ) -> list[Row]:
     """A line of estimates and, if there are any, a line of predictions."""
     shared = _shared_notes(list(places.values()))
-    marks = _marks([note for note in shared if note not in said], footnotes)
+    marks = footnotes.marks_of(note for note in shared if note not in said)
     if all(row["skipped"] for row in places.values()):
         return [[*keys, Entry("skipped", marks=marks), *[Entry()] * (len(header) - 1)]]
     estimates, predictions = [], []
     for row in map(places.get, header):
-        own = _marks([note for note in row["notes"] if note not in shared], footnotes) if row else ""
+        own = footnotes.marks_of(note for note in row["notes"] if note not in shared) if row else ""
         estimate, prediction = _entries(row, layout) if row else (Entry(), Entry())
         estimates.append(replace(estimate, marks=own))
         predictions.append(prediction)
@@ -135,9 +130,15 @@ def _group(
 
 def _entries(row: Values, layout: Layout) -> tuple[Entry, Entry]:
     value, error, compact = row["value"], row["error"], layout.squeeze > 0
+    if layout.measure.endswith("_gap") and math.isfinite(value):
+        return Entry(f"{round(value, 1) + 0.0:.1f}", is_number=True), Entry()
+    if row["exact"]:
+        value, error = value * (abs(value) > 10 * error), 0.0
     text, bracketed = with_error(value, error, compact=compact)
-    if layout.squeeze > 1:
-        bracketed = bracketed.replace("(0.", "(.")
+    if row["exact"]:
+        bracketed = EXACT
+    elif layout.squeeze > 1:
+        bracketed = bracketed.replace("0.", ".", 1) if bracketed.lstrip("(<").startswith("0.") else bracketed
     is_best = layout.marks_best and row["best"]
     estimate = Entry(text, bracketed, is_number=bool(text), is_best=is_best)
     if not text and any(note.startswith("undefined") for note in row["notes"]):

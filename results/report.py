@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from .agreement import agreement_page
 from .chunk_format import this_machine
 from .crossings import for_reading
+from .display.page import one_line
 from .files import write_atomically
 from .footnotes import progress_notes
 from .plots.catalogue import figures, subjects
 from .plots.style import figure_bytes
-from .tables import render
+from .tables import render, render_page
 
 if TYPE_CHECKING:
     from .folder import Results, Rules
@@ -68,6 +70,7 @@ def write_report(results: "Results", path: Path, rules: "Rules") -> Path:
     summary = results.summary(rules)
     radius, notes = for_reading(results.radius())
     sections = {
+        "Agreement": render_page(agreement_page(results.agreement(rules)), "html"),
         "Results": "".join(_tables(results, summary, rules)),
         "Radius": render(radius, "html", notes),
         "Figures": "".join(_figures(results, rules)),
@@ -100,7 +103,8 @@ def _figures(results: "Results", rules: "Rules") -> Iterator[str]:
         yield f"<p>{_MOST_SUBJECTS} of {len(about)} settings; <code>misspec plot</code> draws all.</p>"
     for _, figure in figures(about[:_MOST_SUBJECTS]):
         source = base64.b64encode(figure_bytes(figure, "svg")).decode()
-        yield f'<img alt="{html.escape(figure.get_suptitle())}" src="data:image/svg+xml;base64,{source}">\n'
+        title = html.escape(one_line(figure.get_suptitle()))
+        yield f'<img alt="{title}" src="data:image/svg+xml;base64,{source}">\n'
 
 
 def _versions(results: "Results") -> pd.DataFrame:

@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from ..estimators.errors import unknown
 from . import intervals
 from .display import text
+from .display.numbers import EXACT
 from .display.page import Page
 from .footnotes import method_note, progress_notes
 from .pivot import ACROSS, Layout, pivot
-from .selection import Where, split_list
+from .selection import Where, select, split_list
 from .tables import FORMATS, render, render_page
 
 if TYPE_CHECKING:
@@ -37,6 +39,7 @@ TITLES = {
 _LIMITS = {"n_mse": "the limit τ₀² + b²κ²R(a)", "risk": "the limit R(a)"}
 _AT_TRUTH = "∇μ′J⁻¹∇μ at the true parameter (wide), or n·(least-false bias)² + the sandwich variance (narrow)"
 _RANKED = ("n_mse", "risk", "difference", "ratio")
+_ROUNDING_SHARE = 1e-5  # of the plain standard error; the rounding floor is some 30 times lower
 
 
 def summary_table(
@@ -68,19 +71,17 @@ def summary_table(
     if is_listing:
         return render(frame, format, notes), []
     if "interval" in frame:
-        frame = frame.assign(rule=interval_names(frame))
+        frame = _with_skipped(frame.assign(rule=interval_names(frame)), results.cells(), where or {})
+    frame = frame.assign(exact=_is_exact(frame, measure))
     layout = _layout(frame, measure, names[0] if names else "rule")
     width = width or text.available_width()
     page = _fitted(frame, layout, width) if format == "text" else pivot(frame, layout)
-    notes = [*_legend(page, layout, format), *page.notes, *notes]
+    notes = [*_legend(page, layout, format), *notes]
     return render_page(Page(page.tables, notes), format, width), []
 
 
 def interval_names(frame: pd.DataFrame) -> list[str]:
-    return [
-        "bootstrap" if kind == "bootstrap" else f"naive {rule}" if kind == "naive" else rule
-        for rule, kind in zip(frame.rule, frame.interval, strict=True)
-    ]
+    return list(map(intervals.interval_name, frame.rule, frame.interval))
 
 
 def _rows(
@@ -95,6 +96,26 @@ def _rows(
     if base in ("difference", "ratio") and (frame.query("replicates > 0").reference == "").any():
         return results.summary(rules, reference="wide", where=where)
     return frame
+
+
+def _with_skipped(frame: pd.DataFrame, cells: pd.DataFrame, where: Where) -> pd.DataFrame:
+    """Skipped cells have no intervals, but a table lists them, in their places."""
+    skipped = select(cells, {key: value for key, value in where.items() if key in cells})
+    skipped = skipped.query("skipped != '' and level > 0")
+    if frame.empty or skipped.empty:
+        return frame
+    rows = pd.concat([frame, skipped.assign(rule=frame.rule.iloc[0], note="skipped: " + skipped.skipped)])
+    places = {cell: place for place, cell in enumerate(cells.cell)}
+    return rows.sort_values("cell", key=lambda column: column.map(places), kind="stable")
+
+
+def _is_exact(frame: pd.DataFrame, measure: str) -> Any:
+    """Where control variates explain the whole loss, so that only rounding is left of its error."""
+    if measure not in _RANKED:
+        return False
+    error = {"difference": frame.difference_se, "ratio": frame.ratio_se * frame.n_mse / frame.ratio}
+    is_reference = (frame.rule == frame.reference) & (measure in error) & np.isfinite(frame[measure])
+    return is_reference | (error.get(measure, frame.n_mse_se) < _ROUNDING_SHARE * frame.n_mse_plain_se)
 
 
 def _listed(frame: pd.DataFrame, names: list[str], *, with_errors: bool) -> pd.DataFrame:
@@ -144,11 +165,15 @@ def _legend(page: Page, layout: Layout, format: str) -> list[str]:
         sentences.append(
             "Simulated value (Monte Carlo s.e.)" + (f", and under it {under}." if has_prediction else ".")
         )
+    if any(entry.error == EXACT for entry in entries):
+        sentences.append(f"{EXACT} marks a value with no Monte Carlo error left, only rounding.")
     if layout.measure in intervals.MEASURES:
         sentences.append(
             "A compromise has the wide interval's width, and a naive interval the chosen model's."
         )
     if any(entry.is_best for entry in entries):
         mark = text.BEST if format == "text" else "Bold"
-        sentences.append(f"{mark} marks a rule that beats every other by 1.96 paired standard errors.")
+        sentences.append(
+            f"{mark} marks a rule that beats every other finite one by 1.96 paired standard errors."
+        )
     return sentences

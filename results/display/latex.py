@@ -30,10 +30,8 @@ _HATTED = re.compile("([^\u0302]\u0302?|\u0302)")
 
 
 def as_latex(page: Page) -> str:
-    tables = [_tabular(part) for table in page.tables for part in _parts(table.stacked())]
-    notes = "".join(f"{escape(note)}\\par\n" for note in page.notes)
-    notes = f"\\begin{{flushleft}}\\footnotesize\n{notes}\\end{{flushleft}}\n" if notes else ""
-    return "% needs \\usepackage{booktabs}\n" + "".join(tables) + notes
+    tables = ("".join(map(_tabular, _parts(t.stacked()))) + _notes(t.notes) for t in page.tables)
+    return "% needs \\usepackage{booktabs}\n" + "".join(tables) + _notes(page.notes)
 
 
 def escape(text: str) -> str:
@@ -58,6 +56,11 @@ def _spell(character: str) -> str:
     return character if is_latin and kind != "<compat>" else f"(U+{ord(character):04X})"
 
 
+def _notes(notes: list[str]) -> str:
+    lines = "".join(f"{escape(note)}\\par\n" for note in notes)
+    return f"\\begin{{flushleft}}\\footnotesize\n{lines}\\end{{flushleft}}\n" if notes else ""
+
+
 def _parts(table: Table) -> list[Table]:
     others = range(table.keys, len(table.header))
     starts = range(0, len(others), _MOST_COLUMNS)
@@ -74,6 +77,7 @@ def _entry(entry: Entry) -> str:
     text = escape(entry.text)
     if entry.is_number:
         text = re.sub(r"e(-?)\+?0*(\d+)", r"\\cdot10^{\1\2}", entry.text).replace("inf", r"\infty")
+        text = text.replace("<", "{<}")
         text = f"$\\mathbf{{{text}}}$" if entry.is_best else f"${text}$" if text else ""
     return text + (f"\\textsuperscript{{{entry.marks}}}" if entry.marks else "")
 

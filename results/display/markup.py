@@ -15,8 +15,12 @@ def as_markdown(page: Page) -> str:
 
 
 def as_html(page: Page) -> str:
-    notes = (f'<p class="note">{html.escape(note)}</p>' for note in page.notes)
-    return "\n".join([*map(_html_table, page.tables), *notes]) + "\n"
+    parts = [part for table in page.tables for part in (_html_table(table), *map(_html_note, table.notes))]
+    return "\n".join([*parts, *map(_html_note, page.notes)]) + "\n"
+
+
+def _html_note(note: str) -> str:
+    return f'<p class="note">{html.escape(note)}</p>'
 
 
 def _markdown(text: str) -> str:
@@ -38,7 +42,11 @@ def _markdown_table(table: Table) -> list[str]:
     rule = ["---:" if table.is_numeric(column) else "---" for column in range(len(table.header))]
     rows = [map(_markdown, table.header), rule, *(map(_markdown_entry, row) for row in table.rows)]
     title = [_markdown_paragraph(table.title)] if table.title else []
-    return [*title, "\n".join(f"| {' | '.join(row)} |" for row in rows)]
+    return [
+        *title,
+        "\n".join(f"| {' | '.join(row)} |" for row in rows),
+        *map(_markdown_paragraph, table.notes),
+    ]
 
 
 def _html_entry(entry: Entry) -> str:

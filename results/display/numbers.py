@@ -2,6 +2,7 @@
 
 import math
 
+EXACT = "(exact)"
 _MOST_DIGITS = 6
 
 
@@ -16,7 +17,10 @@ def with_error(value: float, error: float, *, compact: bool = False) -> tuple[st
         return rounded_like(value, value, error), ""
     place = _last_place(value, error, compact)
     exponent = _exponent(value, error)
-    return _digits(value, place, exponent), f"({_digits(error, place, exponent) if error else 0})"
+    shown = _digits(error, place, exponent) if error else "0"
+    if error and not float(shown):
+        shown = "<" + _digits(10.0**place, place, exponent)
+    return _digits(value, place, exponent), f"({shown})"
 
 
 def rounded_like(other: float, value: float, error: float, *, compact: bool = False) -> str:
@@ -36,7 +40,7 @@ def _magnitude(value: float, error: float) -> int:
 
 def _last_place(value: float, error: float, compact: bool) -> int:
     magnitude = _magnitude(value, error)
-    digits = 5 if not compact else 4 if magnitude >= 0 else 3
+    digits = _MOST_DIGITS if not compact else 4 if magnitude >= 0 else 3
     finest = magnitude + 1 - (digits if error else min(digits, 4))
     return max(finest, math.floor(math.log10(error / 1.95))) if error else finest
 

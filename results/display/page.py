@@ -2,7 +2,9 @@
 
 import string
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+from .numbers import EXACT
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Table:
     header: list[str]
     groups: list[list[Row]]
     keys: int = 0
+    notes: list[str] = field(default_factory=list)
 
     @property
     def rows(self) -> list[Row]:
@@ -42,13 +45,13 @@ class Table:
     def stacked(self) -> "Table":
         """Narrower: each standard error goes under its estimate."""
         groups = [[line for row in group for line in _stack(row)] for group in self.groups]
-        return Table(self.title, self.header, groups, self.keys)
+        return replace(self, groups=groups)
 
     def panel(self, columns: Iterable[int]) -> "Table":
         """The keys and some of the other columns."""
         kept = [*range(self.keys), *columns]
         groups = [[[row[c] for c in kept] for row in group] for group in self.groups]
-        return Table(self.title, [self.header[c] for c in kept], groups, self.keys)
+        return replace(self, header=[self.header[c] for c in kept], groups=groups)
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,10 @@ class Footnotes:
     def mark(self, note: str) -> str:
         turn, letter = divmod(len(self.marks), 26)
         return self.marks.setdefault(note, string.ascii_lowercase[letter] + (str(turn + 1) if turn else ""))
+
+    def marks_of(self, notes: Iterable[str]) -> str:
+        marks = {self.mark(note) for note in notes}
+        return ",".join(mark for mark in self.marks.values() if mark in marks)
 
     def lines(self) -> list[str]:
         return [f"[{mark}] {note}" for note, mark in self.marks.items()]
@@ -87,4 +94,4 @@ def _stack(row: Row) -> list[Row]:
     if not any(entry.error for entry in row):
         return [row]
     estimates = [Entry(e.text, "", e.marks, e.is_number, e.is_best) for e in row]
-    return [estimates, [Entry(e.error, is_number=bool(e.error)) for e in row]]
+    return [estimates, [Entry(e.error, is_number=e.error not in ("", EXACT)) for e in row]]

@@ -29,11 +29,13 @@ def crowding(page: Page, width: int) -> int:
 def as_text(page: Page, width: int) -> str:
     """As a last resort, a table's columns are split into panels."""
     level = crowding(page, width)
-    tables = [table.stacked() if level else table for table in page.tables]
-    panels = [panel for table in tables for panel in (_panels(table, width) if level == 3 else [table])]
-    parts = [_lines(panel, width, 1 if level == 2 else _GAP) for panel in panels]
-    notes = [line for note in page.notes for line in _wrap(note, width)]
-    return "\n\n".join("\n".join(lines) for lines in [*parts, notes] if lines) + "\n"
+    parts = []
+    for table in page.tables:
+        shown = table.stacked() if level else table
+        panels = _panels(shown, width) if level == 3 else [shown]
+        parts += [_lines(panel, width, 1 if level == 2 else _GAP) for panel in panels]
+        parts.append(_wrap_all(table.notes, width))
+    return "\n\n".join("\n".join(lines) for lines in [*parts, _wrap_all(page.notes, width)] if lines) + "\n"
 
 
 def _fits(tables: list[Table], width: int, gap: int) -> bool:
@@ -42,6 +44,10 @@ def _fits(tables: list[Table], width: int, gap: int) -> bool:
 
 def _wrap(text: str, width: int) -> list[str]:
     return textwrap.wrap(one_line(text), width, subsequent_indent="    ", break_on_hyphens=False)
+
+
+def _wrap_all(notes: list[str], width: int) -> list[str]:
+    return [line for note in notes for line in _wrap(note, width)]
 
 
 def _panels(table: Table, width: int) -> list[Table]:

@@ -8,6 +8,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ...estimators.limit.problem import Limit
+from ..chunk_format import Record
+from ..contenders import Contest
+from ..intervals import interval_limits, intervals_of
 from ..series import along_a, limit_at
 from ..statistics.order import Z95
 from ..summary_table import TITLES, interval_names
@@ -17,15 +21,25 @@ if TYPE_CHECKING:
     from .catalogue import Subject
 
 _MOST_DEPARTURES = 5
-_BARS = "bars are 95% Monte Carlo intervals"
+_BARS = "with 95% Monte Carlo intervals"
+
+Curve = tuple[np.ndarray, np.ndarray]
+Predictor = Callable[[Limit], float]
+Predictors = Callable[[Record, Contest, str], Predictor | None]  # for the panel of that name
 
 
 def risk(subject: "Subject") -> Figure:
-    """On the R scale where there is one; else n·MSE, or the median absolute error if that is infinite."""
+    """On the R scale where there is one; else n·MSE, or the median absolute error if most are infinite."""
     rows = subject.rows
-    measure = next((m for m in ("risk", "n_mse") if np.isfinite(rows[m]).any()), "median_absolute_error")
+    usable = (m for m in ("risk", "n_mse") if np.isfinite(rows[m]).groupby(rows.rule).any().mean() >= 0.5)
+    measure = next(usable, "median_absolute_error")
+
+    def predictor(record: Record, contest: Contest, name: str) -> Predictor | None:
+        rule = next((each.rule for each in contest.contenders if each.name == name), None)
+        return None if rule is None else lambda limit: getattr(limit, measure)(rule)
+
     label = "risk" if measure == "risk" else TITLES[measure]
-    return _by_rule(subject, rows, measure, TITLES[measure], label, _limit_curve(subject))
+    return _by_rule(subject, rows, measure, TITLES[measure], label, predictor)
 
 
 def coverage(subject: "Subject") -> Figure | None:
@@ -35,8 +49,13 @@ def coverage(subject: "Subject") -> Figure | None:
     level = rows.level.iloc[0]
     rows = rows.query("level == @level")
     title = TITLES["coverage"].format(level=f"{100 * level:g}%")
+
+    def predictor(record: Record, contest: Contest, name: str) -> Predictor | None:
+        interval = next(each for each in intervals_of(record, contest) if each.name == name)
+        return lambda limit: interval_limits(interval, limit, level)[0]
+
     figure = _by_rule(
-        subject, rows.assign(rule=interval_names(rows)), "coverage", title, "coverage", _at_cells
+        subject, rows.assign(rule=interval_names(rows)), "coverage", title, "coverage", predictor
     )
     for axes in figure.axes:
         axes.axhline(level, color="0.5", linewidth=0.8, zorder=1)
@@ -53,15 +72,15 @@ def gap(subject: "Subject") -> Figure | None:
     # Cells are followed across n by the departure as given, since a fixed γ has another a at each n.
     departures = list(rows.sort_values("a").departure.unique())
     picks = np.linspace(0, len(departures) - 1, _MOST_DEPARTURES).round().astype(int)
-    title = f"How far n·MSE is from its limit: {subject.label}"
-    names = list(rows.rule.unique())
-    figure, made = panels(title, names, "n", "% above the limit")
+    names = [name for name in subject.rows.rule.unique() if name in set(rows.rule)]
+    title = f"How far n·MSE is from its limit, {_BARS}"
+    figure, made = panels(title, names, "n", "% above the limit", subject.label)
     for axes, name in zip(made, names, strict=True):
         axes.axhspan(-5, 5, color="0.88", linewidth=0, label="within 5%")
         for index, pick in enumerate(dict.fromkeys(picks)):
             line = rows.loc[(rows.rule == name) & (rows.departure == departures[pick])].sort_values("n")
             line = line.assign(n=line.n * 1.03 ** (index - 2))  # so that the bars do not hide each other
-            _points(axes, line, "n", "gap", departures[pick].replace("=", " = "), series_style(index))
+            _points(axes, line, "n", "gap", _spaced(departures[pick]), series_style(index))
         sample_size_axis(axes, rows.n.tolist())
         _gap_axis(axes, rows.loc[rows.departure.isin([departures[pick] for pick in picks])])
     add_legend(figure)
@@ -73,7 +92,7 @@ def radius(subject: "Subject") -> Figure | None:
     if rows.empty or not rows.radius.count():
         return None
     pair = f"{rows.rule.iloc[0]} and {rows.reference.iloc[0]}"
-    figure, (axes,) = panels(f"Where {pair} cross: {subject.label}", [""], "n", "|a| at the crossing")
+    figure, (axes,) = panels(f"Where {pair} cross, {_BARS}", [""], "n", "|a| at the crossing", subject.label)
     rows = rows.assign(radius=rows.radius.abs())
     for index, (side, line) in enumerate(rows.dropna(subset=["radius"]).groupby("side")):
         _points(axes, line, "n", "radius", f"{side} a", series_style(index))
@@ -87,42 +106,47 @@ def radius(subject: "Subject") -> Figure | None:
     return figure
 
 
-Curve = Callable[[pd.DataFrame, str], tuple[np.ndarray, np.ndarray]]
+def _spaced(departure: str) -> str:
+    return departure.replace("=-", "=−").replace("=", " = ")
 
 
-def _at_cells(line: pd.DataFrame, measure: str) -> tuple[np.ndarray, np.ndarray]:
-    return line.a.to_numpy(), line[f"limit_{measure}"].to_numpy()
+def _limit_curves(
+    subject: "Subject", lines: list[pd.DataFrame], measure: str, predictors: Predictors
+) -> list[Curve]:
+    """One curve if the limit is much the same at every n, or else one for each n."""
+    limits = pd.concat(lines).groupby("a")[f"limit_{measure}"]
+    same = np.allclose(limits.min(), limits.max(), rtol=0.02, atol=0.005, equal_nan=True)
+    # Only cells at one a can show that, and a fixed γ has another a at each n.
+    shown = lines[-1:] if same and limits.size().max() == len(lines) else lines
+    return [_limit_curve(subject, line, measure, predictors) for line in shown]
 
 
-def _limit_curve(subject: "Subject") -> Curve:
-    low, high = subject.rows.a.min(), subject.rows.a.max()
-
-    def curve(line: pd.DataFrame, measure: str) -> tuple[np.ndarray, np.ndarray]:
-        record, contest = subject.contest(line.cell.iloc[-1])
-        rule = next((each.rule for each in contest.contenders if each.name == line.rule.iloc[0]), None)
-        if contest.limit is None or rule is None:
-            return _at_cells(line, measure)
-        start = max(low - 0.25, 0 if record["boundary"] else -np.inf)
-        grid = np.linspace(start, high + 0.25, 49 if len(record["gamma_names"]) == 1 else 17)
-        return grid, np.array([getattr(limit_at(record, contest.limit, a), measure)(rule) for a in grid])
-
-    return curve
+def _limit_curve(subject: "Subject", line: pd.DataFrame, measure: str, predictors: Predictors) -> Curve:
+    record, contest = subject.contest(line.cell.iloc[-1])
+    predict = predictors(record, contest, line.rule.iloc[0])
+    if contest.limit is None or predict is None:
+        return line.a.to_numpy(), line[f"limit_{measure}"].to_numpy()
+    start = max(subject.rows.a.min() - 0.25, 0 if record["boundary"] else -np.inf)
+    grid = np.linspace(start, subject.rows.a.max() + 0.25, 49 if len(record["gamma_names"]) == 1 else 17)
+    return grid, np.array([predict(limit_at(record, contest.limit, a)) for a in grid])
 
 
 def _by_rule(
-    subject: "Subject", rows: pd.DataFrame, measure: str, title: str, label: str, curve: Curve
+    subject: "Subject", rows: pd.DataFrame, measure: str, title: str, label: str, predictors: Predictors
 ) -> Figure:
     """A panel for each rule, with a series for each n; or, where cells have no a, against n."""
     names, sizes, has_a = list(rows.rule.unique()), sorted(rows.n.unique()), rows.a.count() > 0
-    figure, made = panels(f"{title}: {subject.label}; {_BARS}", names, "a" if has_a else "n", label)
+    figure, made = panels(f"{title}, {_BARS}", names, "a" if has_a else "n", label, subject.label)
     for axes, name in zip(made, names, strict=True):
         own = rows.loc[rows.rule == name]
+        if not np.isfinite(own[measure]).any():
+            axes.text(0.5, 0.7, "infinite or undefined", transform=axes.transAxes, ha="center", color="0.3")
         if not has_a:
             _points(axes, own.sort_values("n"), "n", measure, "simulated", series_style(0))
             sample_size_axis(axes, sizes)
             continue
         lines = {n: along_a(own.loc[own.n == n]) for n in sorted(own.n.unique())}
-        limits = _draw_limits(axes, {n: curve(line, measure) for n, line in lines.items()})
+        limits = _draw_limits(axes, _limit_curves(subject, list(lines.values()), measure, predictors))
         for n, line in lines.items():
             _points(axes, line, "a", measure, f"n = {n}", series_style(sizes.index(n)))
         if measure != "coverage":
@@ -135,24 +159,12 @@ def _by_rule(
     return figure
 
 
-def _draw_limits(axes: Axes, curves: dict[int, tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    """One curve if the limit is much the same at every n, or else one for each n."""
-    x, y = curves[max(curves)]
-    same = all(np.allclose(np.interp(x_n, x, y), y_n, rtol=0.02, atol=0.005) for x_n, y_n in curves.values())
-    for x_n, y_n in [(x, y)] if same else curves.values():
-        if np.isfinite(y_n).any():
-            marker = "_" if len(x_n) == 1 else ""
-            axes.plot(
-                x_n,
-                y_n,
-                color="black",
-                linewidth=1.8,
-                marker=marker,
-                markersize=20,
-                label="limit",
-                zorder=1.5,
-            )
-    return np.concatenate([y_n for _, y_n in curves.values()])
+def _draw_limits(axes: Axes, curves: list[Curve]) -> np.ndarray:
+    style: dict[str, Any] = {"color": "black", "linewidth": 1.8 if len(curves) == 1 else 1, "zorder": 1.5}
+    for x, y in curves:
+        if np.isfinite(y).any():
+            axes.plot(x, y, marker="_" if len(x) == 1 else "", markersize=20, label="limit", **style)
+    return np.concatenate([y for _, y in curves])
 
 
 def _points(axes: Axes, rows: pd.DataFrame, x: str, y: str, label: str, style: dict[str, Any]) -> None:

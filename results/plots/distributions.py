@@ -31,8 +31,9 @@ def errors(subject: "Subject") -> Figure:
     cell = _nearest_one(subject.rows).iloc[0]
     record, contest = subject.contest(cell.cell)
     estimates = subject.estimates(cell.cell)
-    title = f"Errors over their limit law Λ at n = {cell.n}, {_departure(cell)}: {subject.label}"
-    figure, made = panels(title, [each.name for each in contest.contenders], "√n(μ* − μ)", "density")
+    title = f"Errors{' over their limit law Λ' if contest.limit else ''} at n = {cell.n}, {_departure(cell)}"
+    names = [each.name for each in contest.contenders]
+    figure, made = panels(title, names, "√n(μ* − μ)", "density", subject.label)
     for axes, contender in zip(made, contest.contenders, strict=True):
         scaled = math.sqrt(record["n"]) * (estimates[contender.name].to_numpy() - cell.true_value)
         law = contest.limit.law(contender.rule) if contest.limit and contender.rule else None
@@ -44,20 +45,27 @@ def errors(subject: "Subject") -> Figure:
 def z(subject: "Subject") -> Figure:
     cells = _nearest_one(subject.rows).head(_MOST_PANELS)
     names = [f"n = {cell.n}, {_departure(cell)}" for _, cell in cells.iterrows()]
-    figure, made = panels(
-        f"z ({cells.z.iloc[0]}) over its limit law: {subject.setting}", names, "z", "density"
-    )
+    title = f"z ({cells.z.iloc[0]})" + (" over its limit law" if cells.a.count() else "")
+    figure, made = panels(title, names, "z", "density", subject.setting)
     for axes, cell in zip(made, cells.cell, strict=True):
         record, _ = subject.contest(cell)
-        _histogram(axes, subject.estimates(cell).z.to_numpy(), _z_law(record), has_atoms=record["boundary"])
+        values, law = subject.estimates(cell).z.to_numpy(), _z_law(record)
+        if not record["boundary"]:
+            _histogram(axes, values, law)
+            continue
+        # The atom at 0 would dwarf the density, so it is given in words.
+        in_the_limit = f"\nlimit {percent(float(law(np.zeros(1))[0]))}" if law else ""
+        remark = f"z = 0 in {percent(np.mean(values == 0))}{in_the_limit}"
+        _histogram(axes, np.where(values == 0, np.nan, values), law, lowest=0, remark=remark)
     add_legend(figure)
     return figure
 
 
 def status(subject: "Subject") -> Figure:
     sizes = sorted(subject.rows.n.unique())[:_MOST_PANELS]
-    title = f"How the wide fits ended: {subject.setting}"
-    figure, made = panels(title, [f"n = {n}" for n in sizes], "a", "% of replicates")
+    names = [f"n = {n}" for n in sizes]
+    figure, made = panels("How the wide fits ended", names, "a", "% of replicates", subject.setting)
+    most = 100 * sum(subject.rows[f"{name}_share"].fillna(0) for name in STATUSES[1:]).max()
     for axes, n in zip(made, sizes, strict=True):
         cells = along_a(subject.rows.loc[subject.rows.n == n])
         places = cells.a.fillna(0).to_numpy()
@@ -69,7 +77,7 @@ def status(subject: "Subject") -> Figure:
             axes.bar(places, height, width, bottom, color=colour, hatch=hatch, label=name, linewidth=0)
         worst = tops[-1].max() / 100
         axes.set_title(f"n = {n}: " + (f"up to {percent(worst)} not ok" if worst else "all ok"))
-        axes.set_ylim(0, 100)
+        axes.set_ylim(0, min(1.4 * most, 100) or 100)
         if not cells.a.count():
             axes.set(xticks=[], xlabel="")
     add_legend(figure)
@@ -91,17 +99,27 @@ def _z_law(record: Record) -> Cdf | None:
         return None
     if q > 1:
         return lambda x: chndtr(np.maximum(x, 0) ** 2, q, a**2)
-    return lambda x: np.where(record["boundary"] & (x < 0), 0, ndtr(x - a))
+    return lambda x: ndtr(x - a)
 
 
-def _histogram(axes: Axes, values: np.ndarray, cdf: Cdf | None, *, has_atoms: bool) -> None:
+def _histogram(
+    axes: Axes,
+    values: np.ndarray,
+    cdf: Cdf | None,
+    *,
+    has_atoms: bool = False,
+    lowest: float = -math.inf,
+    remark: str = "",
+) -> None:
     """Heights are shares of all replicates, so values off the axis or undefined leave area missing."""
     finite = values[np.isfinite(values)]
     low, lower, upper, high = np.quantile(finite if len(finite) else [0], [0.0005, 0.05, 0.95, 0.9995])
     if upper > lower:
         low, high = max(low, 2 * lower - upper), min(high, 2 * upper - lower)
     margin = 0.0437 * (high - low) if high - low > 1e-9 * abs(high) else 0.51 * (abs(high) or 1)
-    edges = np.linspace(low - margin, high + 1.1 * margin, _BINS + 1)
+    edges = np.linspace(
+        max(low - margin, lowest), high + 1.1 * margin, min(_BINS, 10 + math.isqrt(len(finite)) // 2) + 1
+    )
     width, counts = edges[1] - edges[0], np.histogram(finite, edges)[0]
     axes.stairs(
         counts / len(values) / width, edges, fill=True, color=COLOURS[5], alpha=0.7, label="simulated"
@@ -113,8 +131,8 @@ def _histogram(axes: Axes, values: np.ndarray, cdf: Cdf | None, *, has_atoms: bo
         axes.plot(
             (fine[1:] + fine[:-1]) / 2, np.diff(cdf(fine)) / np.diff(fine), color="black", label="limit"
         )
-    if (missing := 1 - counts.sum() / len(values)) > 0.005:
-        axes.text(
-            1, 1, f"{percent(missing)} not shown", transform=axes.transAxes, ha="right", va="top", size=8
-        )
+    missing = 1 - counts.sum() / len(values)
+    if remark or missing > 0.005:
+        remark = remark or f"{percent(missing)} not shown"
+        axes.text(1, 1, remark, transform=axes.transAxes, ha="right", va="top", size=8)
         axes.margins(y=0.12)

@@ -9,6 +9,7 @@ from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.container import ErrorbarContainer
 from matplotlib.figure import Figure
 
 from ...estimators.errors import unknown
@@ -62,14 +63,17 @@ def series_style(index: int) -> dict[str, Any]:
     }
 
 
-def panels(title: str, names: Sequence[str], x_label: str, y_label: str) -> tuple[Figure, list[Axes]]:
-    """A figure with a titled panel for each name."""
+def panels(
+    title: str, names: Sequence[str], x_label: str, y_label: str, subject: str = ""
+) -> tuple[Figure, list[Axes]]:
+    """A figure with a titled panel for each name. The `subject` has a line of its own, under the title."""
     count = len(names)
     columns = count if count <= 4 else 3 if count in (5, 6, 9) else 4
     rows = math.ceil(count / columns)
     size = (6.4, 4.4) if count == 1 else (max(2.5 * columns + 0.5, 7.5), 2.4 * rows + 1.2)
     figure = Picture(figsize=size, layout="constrained")
-    figure.suptitle(textwrap.fill(one_line(title), int(10.5 * size[0])), fontsize=11)
+    lines = (line for text in (title, subject) for line in _even_lines(one_line(text), int(11.5 * size[0])))
+    figure.suptitle("\n".join(lines), fontsize=11)
     made = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
     for index, (axes, name) in enumerate(zip(made, names, strict=True)):
         axes.set_title(textwrap.fill(one_line(name), 28))
@@ -78,25 +82,44 @@ def panels(title: str, names: Sequence[str], x_label: str, y_label: str) -> tupl
     return figure, made
 
 
+def _even_lines(text: str, width: int) -> list[str]:
+    """Lines of much the same length, so that no word is left alone."""
+    count = math.ceil(len(text) / width) or 1
+    return textwrap.wrap(text, min(width, len(text) // count + 12))
+
+
 def add_legend(figure: Figure) -> None:
-    """One legend for all panels, under them."""
+    """One legend for all panels, under them. Series with error bars come first."""
     handles = {}
     for axes in figure.axes:
         drawn, labels = axes.get_legend_handles_labels()
         handles |= dict(zip(labels, drawn, strict=True))
     if handles:
-        fitting = int(11 * figure.get_figwidth() / (max(map(len, handles)) + 8))
-        columns = math.ceil(len(handles) / math.ceil(len(handles) / max(fitting, 1)))
-        figure.legend(handles.values(), handles.keys(), loc="outside lower center", ncols=columns)
+        labels = sorted(handles, key=lambda label: not isinstance(handles[label], ErrorbarContainer))
+        room = 12 * figure.get_figwidth()
+        fitting = len(labels) if _length(labels) < room else int(room / _length([max(labels, key=len)]))
+        columns = math.ceil(len(labels) / math.ceil(len(labels) / max(fitting, 1)))
+        figure.legend([handles[label] for label in labels], labels, loc="outside lower center", ncols=columns)
+
+
+def _length(labels: list[str]) -> int:
+    """In characters, with their symbols."""
+    return sum(len(label) + 8 for label in labels)
 
 
 def sample_size_axis(axes: Axes, sizes: Sequence[int]) -> None:
-    ticks = sorted(set(sizes))
-    ticks = ticks[:: math.ceil(len(ticks) / 5)]
+    """A logarithmic axis with a tick at each size, and a label wherever there is room for one."""
+    ticks, low, high = sorted(set(sizes)), min(sizes) / 1.3, max(sizes) * 1.3
+    characters = 22 if len(axes.figure.axes) > 1 else 55
+    labelled = [ticks[-1]]
+    for size in ticks[-2::-1]:
+        room = characters * math.log(labelled[-1] / size) / math.log(high / low)
+        if room > len(f"{size}{labelled[-1]}") / 2 + 0.7:
+            labelled.append(size)
     axes.set_xscale("log")
-    axes.set_xticks(ticks, [str(size) for size in ticks])
+    axes.set_xticks(ticks, [str(size) * (size in labelled) for size in ticks])
     axes.set_xticks([], minor=True)
-    axes.set_xlim(min(sizes) / 1.3, max(sizes) * 1.3)
+    axes.set_xlim(low, high)
 
 
 def figure_bytes(figure: Figure, format: str) -> bytes:

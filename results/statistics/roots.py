@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+NOT_BRACKETED = "the grid does not bracket a crossing"
 _CLEAR = 2.5  # standard errors from zero at which a point's sign is believed
-_REACH = 0.5  # how far outside the bracket points still steady the fit
+_REACH = 0.8  # how far from the root points still steady the fit
+_PASSES = 3
 _POINTS = 4  # the fewest that a local fit uses, where there are so many
 
 
@@ -37,29 +39,36 @@ def first_root(x: np.ndarray, y: np.ndarray, errors: np.ndarray, guide: Callable
     high = opposite[0] if len(opposite) else ahead[-1]
     low = clear[(clear < high) | (clear == clear[0])][-1]
     if low == high or signs[high] == signs[low]:
-        return Root(note="the grid does not bracket a crossing")
+        return Root(note=NOT_BRACKETED)
     # A crossing at a grid point, the last one too, is as likely to be estimated just beyond it.
     slack = np.diff(x[low : high + 1]).min() / 4
     bracket = max(x[low] - slack, 0), x[high] + slack
-    distances = np.maximum(x[low] - x, x - x[high])
-    used = np.argsort(distances, kind="stable")[: max(_POINTS, np.count_nonzero(distances <= _REACH))]
-    gaps = y[used] - np.array([guide(each) for each in x[used]])
-    degree = min(len(used), _POINTS) - 1
-    place, error = _fitted_root(x[used], gaps, errors[used], degree, guide, bracket)
-    if math.isnan(place):
-        return Root(note="the grid does not bracket a crossing")
-    fewer = np.argsort(np.abs(x[used] - place), kind="stable")[:-1]
-    rougher, _ = _fitted_root(x[used][fewer], gaps[fewer], errors[used][fewer], degree - 1, guide, bracket)
+    gaps, degree = y - np.array([guide(each) for each in x]), min(len(x), _POINTS) - 1
+    # The window follows the root smoothly. One that jumped with the points' signs would widen its tails.
+    place, error, weights = sum(bracket) / 2, math.nan, np.ones(len(x))
+    for _ in range(_PASSES):
+        weights = _window(np.abs(x - place), bracket[1] - bracket[0], degree)
+        place, error = _fitted_root(x, gaps, errors, weights, degree, guide, bracket)
+        if math.isnan(place):
+            return Root(note=NOT_BRACKETED)
+    rougher, _ = _fitted_root(x, gaps, errors, weights, degree - 1, guide, bracket)
     crosses_back = (signs[clear[clear > high]] == signs[low]).any()
     return Root(
         place, error, abs(rougher - place), "the rules cross again further out" if crosses_back else ""
     )
 
 
+def _window(distances: np.ndarray, bracket_width: float, degree: int) -> np.ndarray:
+    """Tricube weights, which reach past the bracket and past as many points as the polynomial needs."""
+    reach = max(_REACH, bracket_width, 1.3 * np.sort(distances)[degree])
+    return np.maximum(1 - (distances / reach) ** 3, 0) ** 3
+
+
 def _fitted_root(
     x: np.ndarray,
     gaps: np.ndarray,
     errors: np.ndarray,
+    weights: np.ndarray,
     degree: int,
     guide: Callable[[float], float],
     bracket: tuple[float, float],
@@ -68,7 +77,8 @@ def _fitted_root(
     from scipy.optimize import brentq
 
     centre, width = sum(bracket) / 2, bracket[1] - bracket[0]
-    solver = np.linalg.pinv(np.vander((x - centre) / width, degree + 1))
+    scales = np.sqrt(weights)
+    solver = np.linalg.pinv(np.vander((x - centre) / width, degree + 1) * scales[:, None]) * scales
 
     def influences(place: float) -> np.ndarray:
         return ((place - centre) / width) ** np.arange(degree, -1, -1) @ solver

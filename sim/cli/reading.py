@@ -1,4 +1,4 @@
-"""The commands that read a results folder: table, radius, plot and report."""
+"""The commands that read a results folder: table, radius, agreement, plot and report."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -78,6 +78,29 @@ def radius(folder: Path, rules: tuple[str, ...], where: tuple[str, ...], format:
 
 @click.command()
 @_folder_argument
+@_rule_option
+@click.option(
+    "--within", default=0.05, show_default=True, help="How far from the limit still counts, as a share."
+)
+@_where_option
+@format_option
+def agreement(
+    folder: Path, rules: tuple[str, ...], within: float, where: tuple[str, ...], format: str
+) -> None:
+    """Find the n from which every rule's n·MSE stays near its limit."""
+    from ...results.agreement import agreement_page
+    from ...results.tables import render_page
+
+    results, listed, conditions = _load(folder, rules, where)
+    frame = results.agreement(listed, within=within, where=conditions)
+    if format == "csv":
+        print_frame(frame, format, frame.attrs["progress"])
+    else:
+        click.echo(render_page(agreement_page(frame), format), nl=False)
+
+
+@click.command()
+@_folder_argument
 @click.option(
     "--kind",
     "kinds",
@@ -125,4 +148,4 @@ def report(folder: Path, out: Path | None, rules: tuple[str, ...]) -> None:
     click.echo(results.report(out or folder / "report.html", listed))
 
 
-COMMANDS = [table, radius, plot, report]
+COMMANDS = [table, radius, agreement, plot, report]
