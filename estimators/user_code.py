@@ -49,17 +49,17 @@ def fingerprint(function: Any) -> str:
 
 def referenced(function: types.FunctionType) -> dict[str, Any]:
     """The globals and enclosing variables that a function's code names."""
-
-    def names(code: types.CodeType) -> Iterator[str]:
-        yield from code.co_names
-        for constant in code.co_consts:
-            yield from names(constant) if isinstance(constant, types.CodeType) else ()
-
     cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
-    found = {
-        name: function.__globals__[name] for name in names(function.__code__) if name in function.__globals__
+    return _named_in(function.__code__, function.__globals__) | {
+        name: cell.cell_contents for name, cell in cells
     }
-    return found | {name: cell.cell_contents for name, cell in cells}
+
+
+def _named_in(code: types.CodeType, scope: dict[str, Any]) -> dict[str, Any]:
+    found = {name: scope[name] for name in code.co_names if name in scope}
+    for constant in code.co_consts:
+        found |= _named_in(constant, scope) if isinstance(constant, types.CodeType) else {}
+    return found
 
 
 def _describe(item: Any, seen: set[int]) -> Iterator[str]:
@@ -67,11 +67,14 @@ def _describe(item: Any, seen: set[int]) -> Iterator[str]:
     parts: Any = ()
     if isinstance(item, types.ModuleType):
         yield item.__name__
-    elif isinstance(item, types.FunctionType | type) and (id(item) in seen or _is_installed(item)):
+    elif isinstance(item, types.FunctionType | type) and (id(item) in seen or is_installed(item)):
         yield item.__qualname__
     elif isinstance(item, types.FunctionType):
         seen.add(id(item))
-        parts = item.__code__, item.__defaults__, item.__kwdefaults__, referenced(item)
+        used = referenced(item)
+        modules = [m for m in used.values() if isinstance(m, types.ModuleType) and not is_installed(m)]
+        members = [_named_in(item.__code__, vars(module)) for module in modules]
+        parts = item.__code__, item.__defaults__, item.__kwdefaults__, used, members
     elif isinstance(item, type):
         seen.add(id(item))
         parts = [member for name, member in vars(item).items() if callable(member) or name[0] != "_"]
@@ -79,13 +82,15 @@ def _describe(item: Any, seen: set[int]) -> Iterator[str]:
         parts = item.co_code.hex(), item.co_names, item.co_varnames, item.co_consts
     elif isinstance(item, functools.partial):
         parts = item.func, item.args, item.keywords
+    elif isinstance(item, types.MethodType):
+        parts = item.__func__, item.__self__
     elif isinstance(item, dict | list | tuple):
         parts = item.items() if isinstance(item, dict) else item
     elif isinstance(item, set | frozenset):
         parts = sorted(item, key=repr)
     elif isinstance(item, str | int | float | None):
         yield repr(item)
-    elif not _is_installed(type(item)):
+    elif not is_installed(type(item)):
         parts = type(item), getattr(item, "__dict__", None)
     else:
         yield _content(item)
@@ -93,8 +98,9 @@ def _describe(item: Any, seen: set[int]) -> Iterator[str]:
         yield from _describe(part, seen)
 
 
-def _is_installed(item: Any) -> bool:
-    module = sys.modules.get(item.__module__)
+def is_installed(item: Any) -> bool:
+    """Whether a module, function or class is a library's, as opposed to the user's own."""
+    module = item if isinstance(item, types.ModuleType) else sys.modules.get(item.__module__)
     file = getattr(module, "__file__", None)
     if module is None or module.__name__ == "__main__":
         return False

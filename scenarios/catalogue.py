@@ -10,6 +10,7 @@ from typing import Any
 
 from ..estimators.calls import Call
 from ..estimators.errors import MisspecError
+from ..estimators.user_code import fingerprint
 from .scenario import Scenario, resolve
 
 _MODULES = {
@@ -40,7 +41,7 @@ def find_scenario(
     call = Call(call.name, call.arguments | dict(options or {}), call.file)
     if inspect.isfunction(found):
         call = call.completed(found)
-        found = _build(found, json.dumps(call.arguments))
+        found = _build(found, _as_json(call), fingerprint(found))
     elif call.arguments:
         raise MisspecError(f"the scenario {call.name} takes no {next(iter(call.arguments))}")
     if not isinstance(found, Scenario):
@@ -58,8 +59,18 @@ def describe_scenarios() -> list[tuple[str, str, list[str]]]:
     return [(name, get(name).description, get(name).estimand_names()) for name in BUILT_IN]
 
 
+def _as_json(call: Call) -> str:
+    try:
+        return json.dumps(call.arguments)
+    except TypeError:
+        raise MisspecError(
+            f"the arguments of the scenario {call.name} must be numbers, text or lists"
+        ) from None
+
+
 @functools.lru_cache(maxsize=256)
-def _build(function: Any, arguments: str) -> Any:
+def _build(function: Any, arguments: str, _fingerprint: str) -> Any:
+    """Built anew once a notebook has changed a value that the function refers to."""
     try:
         return function(**json.loads(arguments))
     except MisspecError:

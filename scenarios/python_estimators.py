@@ -1,6 +1,7 @@
 """Estimators that are any Python function of the sample."""
 
 import inspect
+import logging
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,10 +10,12 @@ from typing import Any
 import numpy as np
 
 from ..estimators.calls import Call, parse_call
-from ..estimators.errors import MisspecError
+from ..estimators.errors import MisspecError, unknown
 from ..estimators.fitter import Key
 from ..estimators.user_code import fingerprint
 from .scenario import resolve
+
+_reported: set[tuple[str, str]] = set()
 
 
 class PythonEstimator:
@@ -68,10 +71,13 @@ class PythonEstimator:
         np.random.seed((seed[0] + seed[-1]) % 2**32)  # noqa: NPY002
         try:
             result = self._function(**arguments, **self.call.arguments)
-        except (Exception, SystemExit):
+        except (Exception, SystemExit) as error:
+            self._report(error, seed[-1])
             return [(math.nan, 1)] * len(estimands)
         if isinstance(result, Mapping):
-            by_name = {str(parse_call(name)): value for name, value in result.items()}
+            by_name = {str(parse_call(str(name))): value for name, value in result.items()}
+            if by_name and "estimand" not in self._wanted and by_name.keys().isdisjoint(estimands):
+                raise unknown(f"estimand in the result of {self.name}", next(iter(by_name)), estimands)
             return [(self._number(by_name.get(name, math.nan)), 0) for name in estimands]
         if len(estimands) > 1:
             raise MisspecError(
@@ -79,6 +85,14 @@ class PythonEstimator:
                 "return a dict by estimand, or take an argument named estimand"
             )
         return [(self._number(result), 0)]
+
+    def _report(self, error: BaseException, replicate: int) -> None:
+        """The results only count the exceptions, so each process logs the first of each kind."""
+        if (kind := (self.identity, type(error).__name__)) not in _reported:
+            _reported.add(kind)
+            logging.getLogger("misspec").warning(
+                "The estimator %s raised %r in replicate %d.", self.name, error, replicate
+            )
 
     def _number(self, value: Any) -> float:
         try:

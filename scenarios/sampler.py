@@ -5,22 +5,24 @@ import re
 import types
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numba
 import numpy as np
 import sympy
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
-from numba.extending import register_jitable
 
 from ..estimators.errors import MisspecError, unknown
 from ..estimators.fitter import Key
 from ..estimators.model import Model
 from ..estimators.symbols import Column, Covariate, Expr, draws_in, spelled
-from ..estimators.user_code import fingerprint, referenced
+from ..estimators.user_code import fingerprint, is_installed, referenced
 
 _VALUES_A_STREAM = 2**16
+
+# By what a function does, since a worker gets a new copy of it with every task.
+_loops: dict[tuple[str, str], Any] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +64,9 @@ class Sampler:
         places = {p: sympy.Symbol(f"p{k}") for k, p in enumerate(self.model.parameters)}
         return spelled([formula.xreplace(places) for formula in self.formulas.values()])
 
-    @cached_property
+    @property
     def identity(self) -> str:
+        """Not kept: in a notebook, the values that a function refers to can change."""
         return spelled([self.formulas, self.filled]) + (fingerprint(self.function) if self.function else "")
 
     def fill(
@@ -76,6 +79,7 @@ class Sampler:
     ) -> None:
         """Let the function fill its columns of `samples`. A run of replicates shares one generator."""
         run = max(1, _VALUES_A_STREAM // samples.shape[2])
+        loop = _compiled(self, redrawn=samples.shape[1] > len(self.filled))
         for number in np.unique(replicates // run):
             chosen = np.flatnonzero(replicates // run == number)
             places = replicates[chosen] % run
@@ -84,26 +88,21 @@ class Sampler:
             drawn = np.empty((places.max() + 1, *samples.shape[1:]))
             drawn[:] = samples[chosen[0]]
             drawn[places] = samples[chosen]
-            self._call(rng, np.array(parameters, float), np.ascontiguousarray(design.T), drawn)
+            self._call(loop, rng, np.array(parameters, float), np.ascontiguousarray(design.T), drawn)
             samples[chosen] = drawn[places]
 
-    def _call(
-        self, rng: np.random.Generator, parameters: np.ndarray, design: np.ndarray, samples: np.ndarray
-    ) -> None:
+    def _call(self, loop: Callable[..., None], *arguments: Any) -> None:
         name = getattr(self.function, "__name__", "function")
         try:
-            _compiled(self, samples.shape[1] > len(self.filled))(rng, parameters, design, samples)
+            loop(*arguments)
         except (NumbaError, UnsupportedBytecodeError) as error:
             lines = [line.strip() for line in re.sub(r"\x1b\[[0-9;]*m", "", str(error)).splitlines()]
             cause = next((line for line in lines if line and not line.startswith("Failed in")), "")
             raise MisspecError(f"Numba cannot compile the sampler {name}: {cause}") from error
-        except MisspecError:
-            raise
         except Exception as error:
             columns = ", ".join(column.name for column in self.filled)
-            raise MisspecError(
-                f"the sampler {name} must return n values for {columns}, but: {error}"
-            ) from error
+            cause = f"{type(error).__name__}: {error}"
+            raise MisspecError(f"the sampler {name} did not give n values for {columns} ({cause})") from error
 
 
 def _lookup(by_name: dict[str, Expr], column: Any) -> Expr:
@@ -126,13 +125,15 @@ def _canonical(model: Model, formulas: dict[Expr, Any]) -> dict[Expr, Expr]:
         for symbol in formula.free_symbols - known:
             cause = "is filled only later" if isinstance(symbol, Column) else "is not in the model"
             raise MisspecError(f"the sampler of {column} uses {symbol}, which {cause}")
+        if formula.xreplace(model.null).has(sympy.nan, sympy.zoo):
+            null = ", ".join(f"{g} = {g.value:g}" for g in model.gamma)
+            raise MisspecError(f"the sampler of {column} is undefined at {null}: give that case by Piecewise")
         checked[column] = formula
         known.add(column)
     numbered = {draw: draw.func(k, *draw.args[1:]) for k, draw in enumerate(draws_in(checked.values()))}
     return {column: formula.xreplace(numbered) for column, formula in checked.items()}
 
 
-@cache
 def _compiled(sampler: Sampler, redrawn: bool) -> Any:
     """A compiled loop over samples, which passes the function the arguments that it names."""
     model, function = sampler.model, sampler.function
@@ -148,20 +149,41 @@ def _compiled(sampler: Sampler, redrawn: bool) -> Any:
             arguments.append(f"{name}={offered[name]}")
         elif declared.default is declared.empty:
             raise unknown(f"argument of the sampler {function.__name__}", name, offered)
-    _allow_helpers(function, set())
-    targets = ", ".join(f"sample[{model.columns.index(column)}, :]" for column in sampler.filled)
-    source = f"def loop(rng, parameters, design, samples):\n for sample in samples:\n  {targets} = draw({', '.join(arguments)})"
-    namespace: dict[str, Any] = {"draw": numba.njit(boundscheck=True, error_model="numpy")(function)}
-    exec(source, namespace)
-    return numba.njit(nogil=True)(namespace["loop"])
+    drawn = [f"drawn{model.columns.index(column)}" for column in sampler.filled]
+    lines = [
+        "def loop(rng, parameters, design, samples):",
+        "  for sample in samples:",
+        f"    {', '.join(drawn)} = draw({', '.join(arguments)})",
+        *(f"    put(sample[{name.removeprefix('drawn')}], {name})" for name in drawn),
+    ]
+    key = (source := "\n".join(lines)), fingerprint(function)
+    if key not in _loops:
+        namespace: dict[str, Any] = {"draw": _jitted(function, {}), "put": _put}
+        exec(source, namespace)
+        _loops[key] = numba.njit(nogil=True)(namespace["loop"])
+    return _loops[key]
 
 
-def _allow_helpers(function: types.FunctionType, seen: set[Any]) -> None:
-    for helper in referenced(function).values():
-        if (
-            isinstance(helper, types.FunctionType)
-            and helper.__module__ == function.__module__
-            and helper not in seen
-        ):
-            register_jitable(helper)
-            _allow_helpers(helper, seen | {helper})
+@numba.njit
+def _put(column: np.ndarray, drawn: Any) -> None:
+    # Assignment alone would spread a single draw over the whole sample.
+    values = np.asarray(drawn).ravel()
+    if len(values) != len(column):
+        raise ValueError("it returned another number of values")
+    for i in range(len(column)):
+        column[i] = values[i]
+
+
+def _jitted(function: types.FunctionType, made: dict[Any, Any]) -> Any:
+    """A copy of a user's function for Numba, which calls such copies of the user's helpers."""
+    if function not in made:
+        scope: dict[str, Any] = {"__name__": __name__}
+        cells = {name: types.CellType() for name in function.__code__.co_freevars}
+        copy = types.FunctionType(function.__code__, scope, None, function.__defaults__, (*cells.values(),))
+        made[function] = numba.njit(boundscheck=True, error_model="numpy")(copy)
+        for name, value in referenced(function).items():
+            is_helper = isinstance(value, types.FunctionType) and not is_installed(value)
+            scope[name] = _jitted(value, made) if is_helper else value
+        for name, cell in cells.items():
+            cell.cell_contents = scope[name]
+    return made[function]

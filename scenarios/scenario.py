@@ -42,6 +42,11 @@ class Scenario:
             raise MisspecError("a scenario's first argument must be a Model")
         if not self.estimands:
             raise MisspecError("a scenario needs at least one estimand")
+        for name in self.menu:
+            if not str(name).isidentifier():
+                raise MisspecError(
+                    f'an estimand needs a one-word name, as in {{"median": ...}}, not {name!r}'
+                )
         self.draws  # noqa: B018 - so that a faulty sampler is reported where it is written
 
     @cached_property
@@ -53,7 +58,7 @@ class Scenario:
         """The estimands by name."""
         if isinstance(self.estimands, Mapping):
             return {name: _as_function(given) for name, given in self.estimands.items()}
-        if not all(map(inspect.isfunction, self.estimands)):
+        if not isinstance(self.estimands, Sequence) or not all(map(inspect.isfunction, self.estimands)):
             raise MisspecError('estimands must be functions, or a dict such as {"median": formula}')
         return {function.__name__: function for function in self.estimands}
 
@@ -120,7 +125,10 @@ class Truth:
             raise MisspecError(
                 f"the truth gives no value for the estimand {estimand}; it has {', '.join(keys)}"
             )
-        return float(value(**estimand.arguments) if inspect.isfunction(value) else value)
+        try:
+            return float(value(**estimand.arguments) if inspect.isfunction(value) else value)
+        except Exception as error:
+            raise MisspecError(f"the truth gives no number for the estimand {estimand}: {error}") from error
 
 
 def resolve(spec: Any, base: Path, kind: str, known: Mapping[str, Any]) -> tuple[Call, Any]:
