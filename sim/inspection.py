@@ -11,8 +11,8 @@ from ..estimators.estimand import Focus
 from ..estimators.limit.problem import Limit
 from ..scenarios.conformance import Finding, findings
 from ..scenarios.setting import Setting
-from .limits import MOST_N
-from .values import listed, plain, whole
+from .sweep import Sweep
+from .values import listed, plain
 
 # Both divide evenly among most layouts.
 THEORY_N, CHECK_N = 1200, 240
@@ -36,7 +36,7 @@ def theory(
     """
     rows, notes = [], []
     for size in listed(plain(n)):
-        setting = _setting(scenario, size, theta, x, options, direction)
+        setting = checked_setting(scenario, size, theta, x, options, direction)
         specs = listed(plain(estimands)) or setting.scenario.complete_estimands()
         rows += [_constants(setting, focus) for focus in setting.estimands(specs)]
         notes = _notes(setting)
@@ -54,13 +54,17 @@ def check(
     **options: Any,
 ) -> pd.DataFrame:
     """A row for each `check`: its `result` (ok, failed or skipped) and a `detail` that names the mistake."""
-    found = findings(_setting(scenario, n, theta, x, options))
+    found = findings(checked_setting(scenario, n, theta, x, options))
     return pd.DataFrame(found, columns=list(Finding._fields))
 
 
-def _setting(scenario: Any, n: Any, theta: Any, x: Any, options: Any, direction: Any = None) -> Setting:
-    size = whole(1, MOST_N)(n)
-    return Setting(scenario, size, plain(theta), plain(x), plain(options), plain(direction))
+def checked_setting(
+    scenario: Any, n: Any, theta: Any, x: Any, options: Any, direction: Any = None
+) -> Setting:
+    """The setting that a study with these keys would have, or the study's own complaint about them."""
+    keys = plain({"scenario": scenario, "n": [n], "theta": theta or {}, "x": x, "direction": direction})
+    sweep = Sweep.from_keys(keys | {"a": 0})
+    return Setting(scenario, sweep.n[0], keys["theta"], sweep.x, plain(options), sweep.direction)
 
 
 def _constants(setting: Setting, focus: Focus) -> dict[str, Any]:
