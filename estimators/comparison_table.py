@@ -80,7 +80,7 @@ class Evidence:
             "z": self.z,
             "status": self.statuses[1],
             "status_narrow": self.statuses[0],
-            "gamma_hat": math.nan if several else self.gamma_hat[0],
+            "gamma_hat": self.gamma_hat.sum() / math.sqrt(len(self.gamma_hat)),  # as a study stores it
             **{
                 f"gamma_hat[{g}]": v for g, v in zip(self.gamma_names, self.gamma_hat, strict=True) if several
             },
@@ -113,18 +113,16 @@ class Evidence:
         return f"{region} The estimate is {side}, at {radii:.3g} times the radius."
 
     def notes(self) -> list[str]:
-        level, q = f"{100 * self.level:g}%", len(self.gamma_names)
-        typical = "about 1" if q == 1 else f"about √{q}"
+        q = len(self.gamma_names)
+        noise = f"Its noise is about {1 if q == 1 else f'√{q}'}, as large as the radius."
+        far = "That is no moderate departure: trust the wide model, if either, and not the narrow coverage."
+        worst = "γ" if q == 1 else "γ in the direction that biases the estimand most"
         return [
             self.verdict(),
-            f"z = {self.z:.4g} is {_Z_NAMES[self.z_kind]}. Even where the narrow model is true, its size is "
-            f"{typical}, so the data seldom settle the side.",
-            f"Intervals are nominally {level}. The narrow one covers the narrow model's least false value, "
-            "which is the true value only if that model holds. All others have the wide interval's width. "
-            "Coverage is that of the true value, in large samples from the wide model: where γ = γ₀, at the "
-            "radius, and at the worst γ"
-            + " in the direction that biases the estimand most." * (q > 1)
-            + "." * (q == 1),
+            f"z = {self.z:.4g} is {_Z_NAMES[self.z_kind]}. {far if abs(self.z) > 4 + math.sqrt(q) else noise}",
+            f"Intervals are nominally {100 * self.level:g}%. The narrow one holds only if the narrow model does; "
+            "all others have the wide one's width. Coverage is the chance of covering the true value, in the "
+            f"limit theory of the wide model: at γ₀, at the radius, and at the worst {worst}.",
         ]
 
     def _rule(self, spec: Any, limit: Limit | None, base: Path) -> Rule | SubmodelRule:

@@ -35,6 +35,7 @@ class Columns:
     values: np.ndarray
     rows: np.ndarray
     blank_rows: int
+    is_plain: bool  # whether each column could be read alone, with no decimal mark to settle
 
 
 class DataSource:
@@ -70,7 +71,9 @@ class DataSource:
             raise MisspecError(f"{self.name} has no rows of data")
         names = [header[place] for place in places]
         cells = [Cells(self.name, name, column, rows) for name, column in zip(names, chosen, strict=True)]
-        return Columns(names, np.array(numbers(cells, decimal, delimiter == ";")), rows, blank_rows)
+        values = np.array(numbers(cells, decimal, delimiter == ";"))
+        is_plain = delimiter != ";" and decimal != "," and all(each.plain is not None for each in cells)
+        return Columns(names, values, rows, blank_rows, is_plain)
 
     @cached_property
     def _text(self) -> str:

@@ -16,11 +16,13 @@ from ..estimators.limit.tolerance import Tolerance
 from ..estimators.rules.catalogue import PAPER_RULES, check_study_rule
 from ..estimators.rules.submodels import is_submodel_rule
 from ..estimators.status import NO_MAXIMUM, STATUSES
+from ..results.files import write_atomically
 from ..scenarios.analysis import Analysis
 from ..scenarios.catalogue import find_scenario
 from ..scenarios.data_files import DataSource
 from ..scenarios.setting import Setting
 from .fitting_data import Observations, numbered_covariates, observations
+from .fitting_study import study_text
 from .values import listed, plain
 
 _ADVICE = {
@@ -99,6 +101,21 @@ def fit(
     verdict, *reading = evidence.notes()
     warnings = [*troubles, *_extrapolations(setting, specs, seen)]
     table.attrs["notes"] = [*seen.notes, *warnings, " ".join([verdict, *remarks]), *reading]
+    table.attrs["boundary"] = model.boundary
+
+    files: dict[Path, bytes] = {}
+    if write_study:
+        named = {"estimands": specs or [foci[0].name], "rules": rules}
+        theta_hat = narrow.parameters[: len(model.theta), 0]
+        text = study_text(Path(write_study), scenario, setting, seen, theta_hat, evidence, named)
+        files[Path(write_study)] = text.encode()
+    if plot:
+        from ..results.plots.style import figure_bytes
+        from .fitting_plot import plot_fit
+
+        files[Path(plot)] = figure_bytes(plot_fit(table), Path(plot).suffix.removeprefix(".").lower())
+    for path, content in files.items():
+        write_atomically(path, content)
     return table
 
 

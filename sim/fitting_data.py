@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -19,7 +20,7 @@ class Observations:
 
     values: dict[str, np.ndarray]
     headings: dict[str, str]
-    left_out: int
+    file: Path | None  # if the design can be read from it again just as it is
     notes: list[str]
 
     @property
@@ -62,7 +63,10 @@ def observations(
         note += f" Left out {_rows(len(missing))} with missing values: {listed}."
     if read.blank_rows:
         note += f" Skipped {_rows(read.blank_rows, 'blank ')}."
-    return Observations(dict(zip(names, values, strict=True)), headings, len(missing), [note])
+    file = (
+        source.path if source.path and source.path.is_file() and not len(missing) and read.is_plain else None
+    )
+    return Observations(dict(zip(names, values, strict=True)), headings, file, [note])
 
 
 def numbered_covariates(source: DataSource, response: str) -> int:

@@ -1,0 +1,33 @@
+"""The focused information criterion (Claeskens and Hjort, 2003) and its model average."""
+
+import numpy as np
+
+from .limit.problem import Limit
+
+
+def focused_criteria(limit: Limit, n: float) -> dict[str, np.ndarray]:
+    """Each submodel's estimated bias, standard error, root MSE, FIC and weight. Submodel s frees γ_j if s has bit j.
+
+    `limit` has the information and gradient at the wide fit, and δ = √n(γ̂ − γ₀).
+    """
+    whitener, q = limit.tolerance.whitener, limit.tolerance.q
+    # In whitened coordinates a submodel projects on its columns, and the estimate of δ has variance 1.
+    b, z = np.linalg.solve(whitener.T, limit.b), whitener @ np.asarray(limit.delta)
+    bases = (np.linalg.qr(whitener[:, freed(s, q)])[0] for s in range(2**q))
+    kept = np.array([basis @ (basis.T @ b) for basis in bases])
+    kept[-1] = b
+    bias, added_variance = (b - kept) @ z, (kept**2).sum(axis=1)
+    squared_bias = np.maximum(bias**2 - ((b - kept) ** 2).sum(axis=1), 0)
+    variance, fic = limit.tau0**2 + added_variance, bias**2 + 2 * added_variance
+    weights = np.ones(2**q) if limit.b_is_zero else np.exp((fic.min() - fic) / (2 * limit.spread))
+    return {
+        "bias": np.sign(bias) * np.sqrt(squared_bias / n) + 0.0,
+        "se": np.sqrt(variance / n),
+        "rmse": np.sqrt((squared_bias + variance) / n),
+        "fic": fic,
+        "weight": weights / weights.sum(),
+    }
+
+
+def freed(submodel: int, q: int) -> list[int]:
+    return [j for j in range(q) if submodel >> j & 1]
