@@ -1,4 +1,4 @@
-"""What the paper prints in Sections 4 to 6, beside the same quantities computed."""
+"""What the paper prints about rules and tests, beside the same quantities computed."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.integrate import quad
 from scipy.optimize import brentq
 from scipy.stats import halfnorm
 
@@ -20,6 +21,7 @@ from ..estimators.limit.detection import (
     power,
     significance_level,
 )
+from ..estimators.limit.problem import Limit
 from ..estimators.limit.tolerance import Tolerance
 from ..estimators.rules.catalogue import rule
 
@@ -65,6 +67,7 @@ def theory_claims() -> Iterator[Claim]:
     yield from _priors()
     yield from _risks()
     yield from _crossings()
+    yield from _hodges_note()
 
 
 def _tests() -> Iterator[Claim]:
@@ -114,11 +117,15 @@ def _other_criteria() -> Iterator[Claim]:
 
 
 def _priors() -> Iterator[Claim]:
+    why = "The text gives the prior the range [ε, 1 − ε], but (5.11) and Section 6 use [ε, 1]."
+    yield Claim(
+        "qhat_prior_range", "5F", "c(1.5) of qhat", _announced_qhat(1.5), rule("qhat").weight(1.5), why
+    )
     why = "q̂ beats the q̃ rules only from about q = 0.25."
     for shift, other in enumerate(("eb", "eb_ml")):
         start = _root(partial(_weight_error_gap, "qhat", other), 0.1, 0.5)
         yield Claim(
-            f"qhat_beats_qtilde_l{shift}", "5F", f"q from which q̂ beats q̃, l = {shift}", "0.20", start, why
+            f"qhat_beats_qtilde_l{shift}", "5F", f"q from which qhat beats {other}", "0.20", start, why
         )
     largest = _root(lambda m: np.diff(risk(f"tanh(m={m})", [0, m]))[0], 0.5, 1.5)
     yield Claim("tanh_minimax", "5G", "largest m with tanh minimax", "1.05", largest)
@@ -171,9 +178,24 @@ def _crossings() -> Iterator[Claim]:
         ("eb_wide", "6", "eb", "wide", "1.45"),
     ):
         yield Claim(f"cross_{name}", section, f"{first} meets {second}", printed, crossings(first, second)[0])
-    why = "The 1.45 of later in Section 6 is right."
+    why = "The 1.45 given later in Section 6 is right."
     yield Claim("cross_eb_wide_early", "6(v)", "eb meets wide", "1.40", crossings("eb", "wide")[0], why)
     yield Claim("cross_pre1_eb", "6", "pretest(m=1) meets eb", "2.17", crossings("pretest(m=1)", "eb")[0])
+
+
+def _hodges_note() -> Iterator[Claim]:
+    standard = Limit(Tolerance([[1]]), [1], 0).law("wide")
+    why = "The note defines Φ by exp(−u²), for exp(−u²/2)/√(2π). Its program has the right Φ."
+    yield Claim("hodges_phi_definition", "Hodges", "Φ(0)", math.sqrt(math.pi) / 2, standard.cdf(0), why)
+
+
+def _announced_qhat(z: float, eps: float = 0.05) -> float:
+    """(5.11), but on the range that the text announces."""
+
+    def moment(power: int) -> float:
+        return quad(lambda q: q**power * math.exp((q - 1) * z**2 / 2) / math.sqrt(1 - q), eps, 1 - eps)[0]
+
+    return moment(0) / moment(-1)
 
 
 def _weight_error_gap(first: str, second: str, q: float) -> float:

@@ -48,4 +48,28 @@ def risk(
     print_frame(table, format)
 
 
-COMMANDS = [risk]
+@click.command()
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    default=Path("runs/paper"),
+    metavar="DIR",
+    show_default=True,
+    help="The folder for the two figures.",
+)
+@click.option(
+    "--figure-format",
+    type=click.Choice(["png", "pdf", "svg"], case_sensitive=False),
+    default="png",
+    show_default=True,
+)
+@format_option
+def paper(out: Path, figure_format: str, format: str) -> None:
+    """Recompute the paper's figures and numbers, and show where it is wrong."""
+    from .. import reproduction
+
+    table = reproduction.paper(out, figure_format)
+    print_frame(table, format, table.attrs["notes"])
+
+
+COMMANDS = [risk, paper]
