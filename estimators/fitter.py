@@ -18,6 +18,7 @@ Key = tuple[int, int, int]
 
 # Above this log-likelihood every binary observation is more likely than not, so they are separated.
 SEPARATED = -math.log(2) + 1e-3
+_MOST_ROUGH = 2**15  # longer sums drift in single precision
 _NO_SAMPLES = np.empty((0, 0))
 
 
@@ -72,18 +73,19 @@ class Fitter:
         """Fit given samples, or the replicates of a key, once for each set of `freed` departures.
 
         The first set must be 0, the narrow model. Probes' arrays come padded to whole blocks.
+        `AT_TRUTH` among them says that the samples do come from the true parameter.
         """
         if isinstance(source, tuple):
-            (key, replicates), samples, draw = source, _NO_SAMPLES, self._program.address("draw")
+            (key, replicates), samples, prepare = source, _NO_SAMPLES, "draw"
         else:
-            key, replicates, draw = (0, 0, 0), np.arange(len(source)), 0
+            key, replicates, prepare = (0, 0, 0), np.arange(len(source)), "prepare_sample"
             samples = np.array(source, float, order="C").reshape(len(source), -1)
         count, size = len(replicates), len(self.model.parameters)
         fits = aligned(len(freed), size + 3, padded(count))
         probed = aligned(len(probes), 1 + size * (size + 3) // 2, padded(count))
         driver.fit_replicates(
-            (draw, self._program.address("prepare_sample")),
-            np.array([self._search(subset) for subset in freed], np.int64).reshape(-1, 6),
+            self._program.address(prepare),
+            np.array([self._search(subset, AT_TRUTH in probes) for subset in freed], np.int64).reshape(-1, 8),
             np.array([(self._program.address(p.kernel), p.fit) for p in probes], np.int64).reshape(-1, 2),
             math.inf if self.model.predictor is None else SEPARATED,
             self._arrays,
@@ -99,11 +101,14 @@ class Fitter:
         ]
         return results, dict(zip(probes, probed, strict=True))
 
-    def _search(self, freed: int) -> list[int]:
+    def _search(self, freed: int, from_truth: bool) -> list[int]:
         name, q = "wide" if freed else "narrow", len(self.model.gamma)
         held = sum(1 << (q - 1 - j) for j in range(q) if freed and not freed >> j & 1)
-        kernels = [self._program.address(f"{name}_{part}") for part in ("start", "evaluate", "finish")]
-        return [*kernels, *self._program.sizes[name], held]
+        wanted = {"start": True, "evaluate": True, "rough": self.n < _MOST_ROUGH, "finish": True}
+        wanted["guess"] = from_truth and not held
+        kernels = [f"{name}_{part}" if used else "" for part, used in wanted.items()]
+        addresses = [self._program.address(kernel) if kernel in self._program else 0 for kernel in kernels]
+        return [*addresses, *self._program.sizes[name], held]
 
 
 def fitting_kernels(model: Model, sampler: Mapping[Expr, Expr], with_information: bool) -> Program:

@@ -38,6 +38,8 @@ class Model:
 
     predictor: for a binary y, the linear form that P(y = 1) increases with. It lets the fit tell
         separation exactly.
+    one_maximum: that no sample's likelihood has a second local maximum. A simulation then starts
+        its fits from the true parameter, which saves time and changes no result.
     """
 
     log_density: Expr
@@ -46,6 +48,7 @@ class Model:
     narrow: Search = field(default_factory=Search)
     wide: Search = field(default_factory=Search)
     predictor: Expr = None
+    one_maximum: bool = False
 
     def __post_init__(self) -> None:
         for name in ("theta", "gamma"):
@@ -86,7 +89,7 @@ class Model:
     @cached_property
     def identity(self) -> str:
         searches = [list(vars(search).values()) for search in (self.narrow, self.wide)]
-        return spelled([self.log_density, self.theta, self.gamma, searches, self.predictor])
+        return spelled([self.log_density, self.theta, self.gamma, searches, self.predictor, self.one_maximum])
 
 
 def _validate(model: Model) -> None:

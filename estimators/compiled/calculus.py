@@ -8,7 +8,7 @@ from typing import Any
 import sympy
 
 from .. import functions
-from ..symbols import Column, Draw, Expr, Mean, Statistic
+from ..symbols import Column, Covariate, Draw, Expr, Mean, Parameter, Statistic
 
 sp: Any = sympy
 
@@ -115,10 +115,18 @@ def averaged(formula: Expr, varies: Callable[[Expr], bool] = by_row, mean: Any =
             return sp.Add(*map(split, term.args))
         fixed = [factor for factor in sp.Mul.make_args(term) if not varies(factor)]
         if not fixed:
-            return mean(term)
+            return mean(term) if (spread := _distributed(term)) is None else split(spread)
         return sp.Mul(*fixed, split(sp.Mul(*(factor for factor in term.args if varies(factor)))))
 
     return split(lowered(sp.sympify(formula)))
+
+
+def _distributed(term: Expr) -> Expr | None:
+    """y(α + βx) as αy + βxy, whose means a sample needs only once. None for any other kind of term."""
+    sums = [factor for factor in sp.Mul.make_args(term) if factor.has(Parameter)]
+    if len(sums) != 1 or not sums[0].is_Add or not all(isinstance(c, Covariate) for c in sums[0].atoms(Column)):
+        return None
+    return sp.Add(*(term / sums[0] * part for part in sums[0].args))
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from ..status import FAILED
 from . import streams
 from .jit import entry, inline, routine
 from .lanes import WIDTH, Pointer, any_lane, lane, spread, to_bits, where, with_lane
-from .newton import climb, eliminate
-from .pointers import advanced, call, doubles_in, lanes_in, scratch
+from .newton import eliminate, maximise, step_from_guess
+from .pointers import advanced, call, doubles_in, lanes_in, scratch, words_in
 
 MAX_EXTRA_STARTS = 16
 _OUTPUTS = 2 * (MAX_PARAMETERS + 1) ** 2
@@ -33,6 +33,14 @@ def _draw(draw: int, data: Any, key: tuple[int, int, int], replicate: Any) -> No
     stream = scratch(4)
     streams.seed(stream, key, to_bits(replicate))
     call(draw, data, stream, stream)
+
+
+@inline
+def _load(samples: np.ndarray, block: int, columns: Pointer) -> None:
+    for index in range(WIDTH):
+        replicate = min(block * WIDTH + index, samples.shape[0] - 1)
+        for place in range(samples.shape[1]):
+            columns[place] = with_lane(columns[place], index, samples[replicate, place])
 
 
 @inline
@@ -70,10 +78,11 @@ def draw_samples(
 def _fit(search: Pointer, data: Any, narrow: Pointer, ceiling: float, size: int, result: Pointer) -> None:
     """Write `size` parameters, the extreme of the predictor, the log-likelihood and the status.
 
-    `search` holds three kernels, the numbers of coordinates and extra starts, and a bit for each
+    `search` holds five kernels (0 for none), the numbers of coordinates and extra starts, and a bit for each
     coordinate that is held at γ₀, counted from the last.
     """
-    start, evaluate, finish, k, extra, held = search[0], search[1], search[2], search[3], search[4], search[5]
+    start, evaluate, finish, guess = search[0], (search[1], search[2]), search[3], search[4]
+    k, extra, held = search[5], search[6], search[7]
     first, point, other = scratch(_START), scratch(MAX_PARAMETERS), scratch(MAX_PARAMETERS)
     call(start, data, narrow, first)
     limits = advanced(first, k)
@@ -81,14 +90,16 @@ def _fit(search: Pointer, data: Any, narrow: Pointer, ceiling: float, size: int,
         if held >> (k - 1 - j) & 1:
             first[j] = limits[j] = limits[k + j] = first[4 * k + j]
         point[j] = first[j] = _clipped(first[j], limits[j], limits[k + j])
-    best, status = climb(evaluate, data, k, point, limits, ceiling, (spread(math.nan), spread(math.nan)))
+    if guess:
+        step_from_guess(guess, data, k, point, limits)
+    best, status = maximise(evaluate, data, k, point, limits, ceiling, (spread(math.nan), spread(math.nan)))
 
     for attempt in range(0 if held & 1 else extra):
         for j in range(k):
             other[j] = first[j]
         other[k - 1] = _clipped(first[5 * k + attempt], limits[k - 1], limits[2 * k - 1])
         known = where(status == FAILED, -math.inf, best)
-        height, outcome = climb(evaluate, data, k, other, limits, ceiling, (known, point[k - 1]))
+        height, outcome = maximise(evaluate, data, k, other, limits, ceiling, (known, point[k - 1]))
         higher = (outcome != FAILED) & (height > where(status == FAILED, best - 1e-6, best + 1e-9))
         if any_lane(higher):
             best, status = where(higher, height, best), where(higher, outcome, status)
@@ -105,7 +116,7 @@ def _clipped(x: Any, lower: Any, upper: Any) -> Any:
 
 @entry
 def fit_replicates(
-    kernels: tuple[int, int],
+    prepare: int,
     searches: np.ndarray,
     probes: np.ndarray,
     ceiling: float,
@@ -118,34 +129,23 @@ def fit_replicates(
 ) -> None:
     """Draw each of `replicates`, or take it from `samples` if there are any, and make each search.
 
-    The first search is the narrow fit. A probe is a kernel and the search whose estimates it is
-    given, or −1 for none.
+    `prepare` is the kernel that does either. The first search is the narrow fit. A probe is a kernel
+    and the search whose estimates it is given, or −1 for none.
     """
-    draw, prepare = kernels
     data = _data(arrays)
     narrow, wide, results = scratch(_FIT), scratch(_FIT), scratch(_OUTPUTS)
     blocks, rows = replicates.size // WIDTH, fits.shape[1]
     for block in range(blocks):
         if samples.shape[0] == 0:
-            _draw(draw, data, key, lanes_in(replicates)[block])
-        for index in range(WIDTH if samples.shape[0] else 0):
-            replicate = min(block * WIDTH + index, samples.shape[0] - 1)
-            for place in range(samples.shape[1]):
-                data[4][place] = with_lane(data[4][place], index, samples[replicate, place])
-        call(prepare, data, results, results)
+            _draw(prepare, data, key, lanes_in(replicates)[block])
+        else:
+            _load(samples, block, data[4])
+            call(prepare, data, results, results)
 
         for s in range(-1, searches.shape[0]):
             result = wide if s > 0 else narrow
             if s >= 0:
-                search = (
-                    searches[s, 0],
-                    searches[s, 1],
-                    searches[s, 2],
-                    searches[s, 3],
-                    searches[s, 4],
-                    searches[s, 5],
-                )
-                _fit(search, data, narrow, ceiling, rows - 3, result)
+                _fit(advanced(words_in(searches), s * searches.shape[1]), data, narrow, ceiling, rows - 3, result)
                 _scatter(result, rows, advanced(lanes_in(fits), s * rows * blocks + block), blocks)
             for p in range(probes.shape[0]):
                 if probes[p, 1] == s:

@@ -1,27 +1,28 @@
-"""Branch-free elementary functions of `Lanes`. Calls to the C library would take one lane at a time."""
+"""Elementary functions of `Lanes`. Calls to the C library would take one lane at a time."""
 
 import math
-from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from .jit import inline
+from . import single_precision
+from .jit import by_precision, inline, routine
 from .lanes import (
     WIDTH,
     Lanes,
+    Mask,
     absolute,
+    any_lane,
     at_least,
     at_most,
     from_bits,
     lane,
-    lanes,
-    primitive,
     to_bits,
     where,
     with_lane,
 )
+from .polynomials import atanh_tail, economised, exp_tail
 
 LOG_2 = math.log(2)
 # log 2 in two parts, the first so short that its product with an exponent is exact.
@@ -34,37 +35,8 @@ _FRACTION = (1 << 52) - 1
 _ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 
-def polynomial(coefficients: Sequence[float]) -> Any:
-    """A compiled function that evaluates these coefficients, constant term first."""
-
-    @primitive((lanes,), lanes)
-    def evaluate(builder: Any, x: Any) -> Any:
-        # Even and odd powers apart, which halves the chain of dependent steps.
-        def horner(terms: Sequence[float], at: Any) -> Any:
-            value = x.type([float(terms[-1])] * WIDTH)
-            for term in terms[-2::-1]:
-                value = add_product(x.type([float(term)] * WIDTH), value, at)
-            return value
-
-        def add_product(term: Any, a: Any, b: Any) -> Any:
-            return builder.fadd(builder.fmul(a, b, flags=("contract",)), term, flags=("contract",))
-
-        square = builder.fmul(x, x)
-        return add_product(horner(coefficients[::2], square), horner(coefficients[1::2], square), x)
-
-    return evaluate
-
-
-def _economised(series: Sequence[float], low: float, high: float, degree: int) -> Any:
-    """A polynomial of lower degree, as accurate on [low, high] as the power series allows."""
-    tail = np.polynomial.Polynomial([0.0] * (degree + 1) + list(series[degree + 1 :]))
-    folded = np.polynomial.Chebyshev.interpolate(tail, degree, (low, high)).convert(kind=type(tail))
-    return polynomial(np.add(series[: degree + 1], folded.coef).tolist())
-
-
-_exp_tail = _economised([1 / math.factorial(k + 2) for k in range(16)], -LOG_2 / 2, LOG_2 / 2, 9)
-_atanh_tail = _economised([2 / (2 * k + 3) for k in range(12)], 0, (3 - 2 * math.sqrt(2)) ** 2, 6)
-_sine_over_x = _economised(
+_exp_tail, _atanh_tail = exp_tail(9), atanh_tail(6)
+_sine_over_x = economised(
     [(-1) ** k * math.pi ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(14)], 0, 0.25, 8
 )
 
@@ -80,13 +52,13 @@ def _reduced_exp(x: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     return r + r * r * _exp_tail(r), from_bits(half), from_bits((to_bits(rounded) << 52) - half)
 
 
-@inline
+@by_precision(single_precision.exp)
 def exp(x: Lanes) -> Lanes:
     e, s, t = _reduced_exp(x)
     return (e * s + s) * t
 
 
-@inline
+@by_precision(single_precision.expm1)
 def expm1(x: Lanes) -> Lanes:
     e, s, t = _reduced_exp(x)
     return where(x < 40.0, e * (s * t) + (s * t - 1.0), (e * s + s) * t)
@@ -103,11 +75,23 @@ def log_of_normal(x: Lanes) -> Lanes:
 
 
 @inline
+def _is_normal(x: Lanes) -> Mask:
+    """Whether x is positive, finite and no subnormal. One comparison is much faster than two."""
+    return x * 0.0 + x >= _TINY
+
+
+@routine
+def _log_of_unusual(x: Lanes) -> Lanes:
+    subnormal = log_of_normal(x * 2.0**54) - 54 * LOG_2
+    return where(x < 0.0, np.nan, where(x == 0.0, -np.inf, where(x < _TINY, subnormal, x)))
+
+
+@by_precision(single_precision.log)
 def log(x: Lanes) -> Lanes:
-    subnormal = x < _TINY
-    value = log_of_normal(where(subnormal, x * 2.0**54, x)) - where(subnormal, 54 * LOG_2, 0.0)
-    exceptional = where(x == 0.0, -np.inf, where(x < 0.0, np.nan, x))
-    return where((x > 0.0) & (x < np.inf), value, exceptional)
+    value = log_of_normal(x)
+    if any_lane(~_is_normal(x)):
+        value = where(_is_normal(x), value, _log_of_unusual(x))
+    return value
 
 
 @inline
@@ -117,23 +101,15 @@ def log1p(x: Lanes) -> Lanes:
     return log(rounded) + where(absolute(lost) < 1.0, lost, 0.0)
 
 
-@inline
+@by_precision(single_precision.times)
 def times(product: tuple[Lanes, Lanes], factor: Lanes) -> tuple[Lanes, Lanes]:
-    """Extend a product kept as (fraction, biased exponents), so that a sum of logs needs one log."""
-    fraction, exponents = product
-    raw = fraction * factor
-    exponents = from_bits(to_bits(exponents) + (to_bits(raw) >> 52))
-    # A factor that is not a positive, normal number spoils the product for good.
-    normal = (raw >= _TINY) & (raw < np.inf)
-    return where(normal, from_bits((to_bits(raw) & _FRACTION) | _ONE), np.nan), exponents
+    """Extend a product kept as (fraction, power of 2), so that a sum of logs needs one log.
 
-
-@inline
-def log_of_product(product: tuple[Lanes, Lanes], count: int) -> Lanes:
-    """The log of `count` factors given to `times`, starting from (1, 0)."""
-    fraction, exponents = product
-    power = from_bits(to_bits(exponents) | to_bits(2.0**52)) - (2.0**52 + 1023.0 * count)
-    return log(fraction) + power * LOG_2
+    A factor that is not a positive, normal number spoils the product for good.
+    """
+    raw = product[0] * factor
+    power = from_bits((to_bits(raw) >> 52) | to_bits(2.0**52)) - (2.0**52 + 1023)
+    return where(_is_normal(raw), from_bits((to_bits(raw) & _FRACTION) | _ONE), np.nan), product[1] + power
 
 
 @inline

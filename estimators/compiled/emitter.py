@@ -14,6 +14,7 @@ import sympy
 from ..errors import MisspecError
 from ..symbols import Column, Constant, Draw, Expr, Largest, Statistic
 from .calculus import by_row, lowered
+from .tiling import tiled
 
 sp: Any = sympy
 
@@ -25,12 +26,15 @@ HEADER = """from math import inf, nan
 from misspec.estimators.compiled import streams
 from misspec.estimators.compiled.elementary import *
 from misspec.estimators.compiled.lanes import *
-from misspec.estimators.compiled.pointers import advanced
+from misspec.estimators.compiled.pointers import advanced, rough_scratch, scratch
 from misspec.estimators.compiled.special import *
 """
 
-_CALLED = "exp log log1p expm1 sin_pi atan floor log_ndtr reversed_hazard ndtri_exp".split()  # noqa: SIM905
-_FORMS = {name: name + "({})" for name in _CALLED} | {
+_EXACT_ONLY = {"sin_pi", "atan", "stirling"}
+_CALLED = _EXACT_ONLY | {"exp", "log", "log1p", "expm1", "log1p_moment"}
+_CALLED |= {"log_ndtr", "reversed_hazard", "ndtri_exp"}
+_FORMS = {
+    "floor": "floor({})",
     "Abs": "absolute({})",
     "sign": "where({0} > 0.0, 1.0, where({0} < 0.0, -1.0, 0.0))",
     "choose": "where({} > 0.0, {}, {})",
@@ -72,12 +76,15 @@ class Layout:
             return f"design[i * DESIGN + {k}]" if rows else f"cell[{k}]"
         return f"columns[{k} * n + i]" if rows else f"sample[{k}]"
 
+    def wanted(self, stage: int) -> dict[str, Expr]:
+        """What the kernels written so far read from this stage, by slot."""
+        kept = (f for rows in (True, False) for f in self.slots[stage, rows] if f not in self.inputs)
+        return {self.slot(formula): formula for formula in kept}
+
     def closing_source(self) -> tuple[str, dict[str, int]]:
         """The kernels that fill the slots, and how many slots there are. Write all others first."""
-        kernels = []
-        for name, stage in (("sample", SAMPLE), ("cell", CELL)):
-            wanted = [f for rows in (True, False) for f in self.slots[stage, rows] if f not in self.inputs]
-            kernels.append(Kernel(self, stage).source(f"prepare_{name}", {self.slot(f): f for f in wanted}))
+        stages = (("sample", SAMPLE), ("cell", CELL))
+        kernels = [Kernel(self, stage).source(f"prepare_{name}", self.wanted(stage)) for name, stage in stages]
         names = {
             "cell": (CELL, False),
             "design": (CELL, True),
@@ -89,7 +96,10 @@ class Layout:
 
 
 class Kernel:
-    """Writes one kernel. `given` are its arguments; `definitions` name formulas in those."""
+    """Writes one kernel. `given` are its arguments; `definitions` say how to compute some formulas.
+
+    A `rough` kernel makes its passes over the sample in single precision.
+    """
 
     def __init__(
         self,
@@ -97,14 +107,16 @@ class Kernel:
         stage: int = CALL,
         given: Sequence[Expr] = (),
         definitions: Mapping[Expr, Expr] | None = None,
+        rough: bool = False,
     ) -> None:
-        self._layout, self._stage = layout, stage
+        self._layout, self._stage, self._rough = layout, stage, rough
+        self.costly = False  # whether a pass calls exp, log or the like
         self._definitions = {name: lowered(formula) for name, formula in (definitions or {}).items()}
         self._stored: set[Expr] = set()
         self._depths: dict[Expr, int] = {}
         self._statistics: list[Expr] = []
         self._lines: list[str] = []
-        self._loop: list[str] = []
+        self._loop: dict[str, str] = {}
         self._names: dict[Any, str] = {symbol: f"given[{k}]" for k, symbol in enumerate(given)}
         self._loop_names: dict[Any, str] = {}
         self._count = 0
@@ -149,26 +161,30 @@ class Kernel:
         return self._depths[formula]
 
     def _pass(self, columns: Mapping[str, Expr], statistics: Collection[Expr]) -> None:
-        self._loop, self._loop_names = [], {}
+        self._loop, self._loop_names = {}, {}
         for target, formula in columns.items():
-            self._loop.append(f"{target} = {self._storable(formula)}")
+            self._loop[target] = self._storable(formula)
         results = {}
         # Sums of logs come last, to see whether their terms are needed singly.
         for statistic in sorted(statistics, key=lambda s: isinstance(s.args[0], sp.log)):
             term, total = statistic.args[0], self._fresh()
+            new, final = ("rough", "exact") if self._rough else ("spread", "spread")
             if isinstance(statistic, Largest):
-                start, update, result = "spread(-inf)", f"at_least({total}, {self._value(term)})", total
+                start, update = f"{new}(-inf)", f"at_least({total}, {self._value(term)})"
+                result = f"{final}({total})"
             elif isinstance(term, sp.log) and term not in self._loop_names and not self._is_read(term):
-                start, update = "spread(1.0), spread(0.0)", f"times({total}, {self._value(term.args[0])})"
-                result = f"log_of_product({total}, n) * {self._value(1 / N)}"
+                start, update = f"{new}(1.0), {new}(0.0)", f"times({total}, {new}({self._value(term.args[0])}))"
+                result = f"(log({final}({total}[0])) + LOG_2 * {final}({total}[1])) * {self._value(1 / N)}"
             else:
-                start, update = "spread(0.0)", f"{total} + {self._value(term)}"
-                result = f"{total} * {self._value(1 / N)}"
+                start, update = f"{new}(0.0)", f"{total} + {self._value(term)}"
+                result = f"{final}({total}) * {self._value(1 / N)}"
             self._lines.append(f"{total} = {start}")
-            self._loop.append(f"{total} = {update}")
+            self._loop[total] = update
             results[statistic] = result
         if self._loop:
-            self._lines += ["for i in range(n):", *(f"    {line}" for line in self._loop)]
+            slow = [name for name, code in self._loop.items() if code.partition("(")[0] in _CALLED]
+            self.costly |= bool(slow)
+            self._lines += tiled(self._loop, slow, self._rough)
         self._names |= {statistic: self._assign(result, False) for statistic, result in results.items()}
         self._stored |= {f for f in columns.values() if f in self._layout.slots[self._stage, True]}
 
@@ -189,10 +205,11 @@ class Kernel:
         rows = by_row(formula)
         names = self._loop_names if rows else self._names
         if formula not in names:
-            if formula in self._definitions:
+            if formula in self._definitions and formula not in self._stored:
                 names[formula] = self._value(self._definitions[formula])
             elif self._is_read(formula):
-                names[formula] = self._assign(f"spread({self._layout.slot(formula)})", rows)
+                kind = "rough" if rows and self._rough else "spread"
+                names[formula] = self._assign(f"{kind}({self._layout.slot(formula)})", rows)
             else:
                 names[formula] = self._assign(self._spell(formula, rows), rows)
         return names[formula]
@@ -205,7 +222,10 @@ class Kernel:
         names = self._loop_names if rows else self._names
         if code not in names and not code.isidentifier():
             names[code] = self._fresh()
-            (self._loop if rows else self._lines).append(f"{names[code]} = {code}")
+            if rows:
+                self._loop[names[code]] = code
+            else:
+                self._lines.append(f"{names[code]} = {code}")
         return names.get(code, code)
 
     def _spell(self, formula: Expr, rows: bool) -> str:
@@ -226,8 +246,13 @@ class Kernel:
             return code
         if formula.is_Relational:
             return f" {formula.rel_op} ".join(map(self._value, arguments))
-        if name in ("stirling", "log1p_moment"):
-            return f"{name}({arguments[0]}, {self._value(arguments[1])})"
+        if name == "exp" and (multiple := arguments[0].as_coeff_Mul())[0] in (-2, -1, 2):
+            if (base := sp.exp(multiple[1], evaluate=False)) in (self._loop_names if rows else self._names):
+                return self._power(base, multiple[0], rows)
+        if name in _CALLED:
+            value = self._value(arguments[-1])
+            value = f"exact({value})" if rows and self._rough and name in _EXACT_ONLY else value
+            return f"{name}({', '.join([*map(str, arguments[:-1]), value])})"
         if name in _FORMS:
             return _FORMS[name].format(*map(self._value, arguments))
         if isinstance(formula, Column) or formula.is_Symbol:

@@ -1,15 +1,15 @@
 """Which kernels a model gets, and what each computes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import sympy
 
 from ..model import Model, Search
-from ..symbols import Constant, Expr, draws_in, largest
-from .calculus import Expansion, averaged, lowered, tidied
+from ..symbols import Constant, Draw, Expr, Statistic, draws_in, largest
+from .calculus import Expansion, averaged, by_row, lowered, tidied
 from .coordinates import coordinate_for, inverses
-from .emitter import HEADER, SAMPLE, Kernel, Layout, N
+from .emitter import CALL, HEADER, SAMPLE, Kernel, Layout, N
 from .null_information import expected_at_null
 
 sp: Any = sympy
@@ -44,16 +44,37 @@ def fitting_program(model: Model, sampler: Mapping[Expr, Expr], with_information
         expected = expected_at_null(model, at_null, {c: prepared(f) for c, f in sampler.items()})
         outputs = [N * averaged(formula) for formula in (at_null.value, *at_null.gradient, *expected)]
         source += Kernel(layout, given=model.theta).outputs("at_null", outputs)
-    drawn = {layout.slot(c): prepared(formula).xreplace(true) for c, formula in sampler.items()}
-    source += Kernel(layout, SAMPLE).source("draw", drawn, draws_in(map(lowered, drawn.values())))
+    source += _draw_kernel(layout, {c: prepared(formula).xreplace(true) for c, formula in sampler.items()})
     closing, sizes = layout.closing_source()
     return f"{HEADER}{source}{closing}SIZES = {sizes | counts}\n"
+
+
+def _draw_kernel(layout: Layout, sampler: dict[Expr, Expr]) -> str:
+    """The kernel that draws a sample and fills its slots. It does not undo what the sampler just did:
+    where y = exp(w), it takes w for log y.
+    """
+    wanted, shortcuts = layout.wanted(SAMPLE), dict(sampler)
+    draws = draws_in(map(lowered, sampler.values()))
+    paid_for = _calls(map(lowered, sampler.values()))
+    for call in _calls(wanted.values()):
+        if not call.has(Statistic):
+            in_draws = tidied(call.xreplace(sampler))
+            if in_draws != call and _calls([lowered(in_draws)]) <= paid_for:
+                shortcuts[call] = in_draws
+    columns = {layout.slot(column): column for column in sampler}
+    return Kernel(layout, SAMPLE, definitions=shortcuts).source("draw", columns | wanted, draws)
+
+
+def _calls(formulas: Iterable[Expr]) -> set[Expr]:
+    """The functions that `formulas` call for each observation."""
+    found = {call for formula in formulas for call in formula.atoms(sp.Function)}
+    return {call for call in found if by_row(call) and not isinstance(call, Draw)}
 
 
 def _search_kernels(
     layout: Layout, name: str, model: Model, density: Expansion, prepared: Any
 ) -> tuple[str, tuple[int, int]]:
-    """The three kernels that the solver calls, with the numbers of coordinates and of extra starts."""
+    """The kernels that the solver calls, with the numbers of coordinates and of extra starts."""
     search: Search = getattr(model, name)
     parameters = list(model.parameters if name == "wide" else model.theta)
     held = {} if name == "wide" else model.null
@@ -75,9 +96,18 @@ def _search_kernels(
     supremum, extreme = sp.Piecewise((sp.oo, unbounded), (value, True), evaluate=False), 0
     if model.predictor is not None:
         extreme = largest(sp.Abs(prepared(model.predictor.xreplace(held)), evaluate=False))
-    source = Kernel(layout, given=symbols, definitions=natural | closed).outputs(
-        f"{name}_evaluate", [value if unbounded == sp.false else supremum, *derivatives]
-    )
+    outputs = [value if unbounded == sp.false else supremum, *derivatives]
+    logs = {sp.log(p): tidied(sp.log(formula)) for p, formula in natural.items() if p.is_positive}
+    exact, rough = (Kernel(layout, CALL, symbols, natural | closed | logs, each) for each in (False, True))
+    source = exact.outputs(f"{name}_evaluate", outputs)
+    if coordinates and exact.costly:
+        source += rough.outputs(f"{name}_rough", outputs)
+
+    if model.one_maximum and not closed:
+        true = truths(model)
+        place = {c.symbol: c.forward.xreplace(true) for c in coordinates}
+        at_place = [lowered(formula).xreplace(place | true) for formula in derivatives]
+        source += Kernel(layout).outputs(f"{name}_guess", [*place.values(), *at_place])
 
     estimates = {c.parameter: c.snapped(natural[c.parameter]) for c in coordinates} | closed
     source += Kernel(layout, given=symbols, definitions=estimates).outputs(

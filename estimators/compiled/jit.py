@@ -3,14 +3,16 @@
 import inspect
 import pickle
 from collections.abc import Callable
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core import caching, ccallback, compiler, serialize, sigutils
+from numba.extending import overload
 
 from . import disk
+from .lanes import singles
 
 # No fastmath: reordering would undo range reductions, and checks for NaN would vanish.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": False}
@@ -19,6 +21,21 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": False}
 def inline(function: Callable[..., Any]) -> Any:
     """Compile a helper into each compiled function that calls it."""
     return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+def by_precision(for_singles: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
+    """Like `inline`, with `for_singles` in its place where the last argument has single precision."""
+
+    def define(function: Callable[..., Any]) -> Any:
+        @wraps(function)
+        def choose(*given: Any) -> Any:
+            return for_singles if given[-1] == singles else function
+
+        options = {"forceinline": True, "no_cfunc_wrapper": True, **_OPTIONS}
+        overload(function, jit_options=options, strict=False)(choose)
+        return function
+
+    return define
 
 
 def routine(function: Callable[..., Any]) -> Any:

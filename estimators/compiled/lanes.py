@@ -2,7 +2,10 @@
 
 Arithmetic and comparisons work as on floats, and a float operand is copied to every lane. No
 operation mixes lanes, so a replicate's result does not depend on its neighbours. `Bits` is the
-same for 64-bit words and `Mask` for truth values. LLVM maps all three to the CPU's own vectors.
+same for 64-bit words and `Mask` for truth values. LLVM maps them all to the CPU's own vectors.
+
+`rough` makes lanes of single precision, which cost about a third as much. Whatever meets them is
+rounded too, until `exact` brings a result back.
 """
 
 import operator
@@ -29,8 +32,8 @@ class _Vector(numba.core.types.Type):
         super().__init__(name)
 
 
-lanes, bits, mask = _Vector("lanes"), _Vector("bits"), _Vector("mask")
-_ELEMENTS = {lanes: types.float64, bits: types.uint64, mask: types.boolean}
+lanes, singles, bits, mask = map(_Vector, ("lanes", "singles", "bits", "mask"))
+_ELEMENTS = {lanes: types.float64, singles: types.float32, bits: types.uint64, mask: types.boolean}
 
 
 @register_model(_Vector)
@@ -43,12 +46,19 @@ class _VectorModel(models.PrimitiveModel):
 def _spread(context: Any, builder: Any, value: Any, given: Any, wanted: Any) -> Any:
     if given == wanted:
         return value
+    if given == lanes:
+        return builder.fptrunc(value, context.get_value_type(singles))
     value = context.cast(builder, value, given, _ELEMENTS.get(wanted, wanted))
     if wanted not in _ELEMENTS:
         return value
     vector = context.get_value_type(wanted)(ir.Undefined)
     first = builder.insert_element(vector, value, ir.IntType(32)(0))
     return builder.shuffle_vector(first, vector, ir.VectorType(ir.IntType(32), WIDTH)(None))
+
+
+def _fits(given: Any, wanted: Any) -> bool:
+    scalar = isinstance(given, types.Number | types.Boolean)
+    return scalar or given == wanted or (given, wanted) == (lanes, singles)
 
 
 def _define(function: Any, forms: dict[tuple[Any, ...], tuple[Any, Callable[..., Any]]]) -> Any:
@@ -59,11 +69,7 @@ def _define(function: Any, forms: dict[tuple[Any, ...], tuple[Any, Callable[...,
     def form(given: tuple[Any, ...]) -> tuple[Any, ...] | None:
         if is_operator and not any(isinstance(g, _Vector) for g in given):
             return None
-        scalars = (types.Number, types.Boolean)
-        fits = (
-            f for f in forms if all(g == w or isinstance(g, scalars) for g, w in zip(given, f, strict=True))
-        )
-        return next(fits, None)
+        return next((wanted for wanted in forms if all(map(_fits, given, wanted))), None)
 
     def result(*given: Any) -> Any:
         wanted = form(given)
@@ -93,22 +99,31 @@ def primitive(arguments: tuple[Any, ...], result: Any) -> Callable[[Callable[...
     return lambda emit: _define(emit, {arguments: (result, emit)})
 
 
+def in_both_precisions(*arguments: Any) -> Callable[[Callable[..., Any]], Any]:
+    """A `primitive` that gives lanes, and gives singles if any of its lanes are singles."""
+    rounded = tuple(singles if argument == lanes else argument for argument in arguments)
+    return lambda emit: _define(emit, {arguments: (lanes, emit), rounded: (singles, emit)})
+
+
 def _intrinsic(builder: Any, name: str, *values: Any) -> Any:
     kind = ir.FunctionType(values[0].type, [value.type for value in values])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f64")
+    element = values[0].type.element.intrinsic_name
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}{element}")
     return builder.call(function, values)
 
 
 def _define_operators() -> None:
+    reals = (lanes, singles)
+
     def arithmetic(name: str) -> dict[Any, Any]:
-        return {(lanes, lanes): (lanes, lambda b, x, y: getattr(b, name)(x, y, flags=("contract",)))}
+        return {(v, v): (v, lambda b, x, y: getattr(b, name)(x, y, flags=("contract",))) for v in reals}
 
     def on_words(name: str, *vectors: _Vector) -> dict[Any, Any]:
         return {(v, v): (v, lambda b, x, y: getattr(b, name)(x, y)) for v in vectors}
 
     def comparison(sign: str) -> dict[Any, Any]:
         name = "fcmp_unordered" if sign == "!=" else "fcmp_ordered"
-        return {(lanes, lanes): (mask, lambda b, x, y: getattr(b, name)(sign, x, y))}
+        return {(v, v): (mask, lambda b, x, y: getattr(b, name)(sign, x, y)) for v in reals}
 
     for name, forms in {
         "add": arithmetic("fadd") | on_words("add", bits),
@@ -125,7 +140,7 @@ def _define_operators() -> None:
         _define(getattr(operator, f"__i{name}__"), forms)
     for name, sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}.items():
         _define(getattr(operator, name), comparison(sign))
-    _define(operator.neg, {(lanes,): (lanes, lambda b, x: b.fneg(x))})
+    _define(operator.neg, {(v,): (v, lambda b, x: b.fneg(x)) for v in reals})
     _define(operator.invert, {(mask,): (mask, lambda b, x: b.not_(x))})
 
 
@@ -138,13 +153,23 @@ def spread(builder: Any, x: Any) -> Any:
     return x
 
 
+@primitive((singles,), singles)
+def rough(builder: Any, x: Any) -> Any:
+    return x
+
+
+@primitive((singles,), lanes)
+def exact(builder: Any, x: Any) -> Any:
+    return builder.fpext(x, ir.VectorType(ir.DoubleType(), WIDTH))
+
+
 @primitive((mask,), mask)
 def everywhere(builder: Any, truth: Any) -> Any:
     """A truth value in every lane."""
     return truth
 
 
-@primitive((mask, lanes, lanes), lanes)
+@in_both_precisions(mask, lanes, lanes)
 def where(builder: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     return builder.select(condition, if_true, if_false)
 
@@ -154,29 +179,29 @@ def any_lane(builder: Any, condition: Any) -> Any:
     return builder.icmp_unsigned("!=", builder.bitcast(condition, ir.IntType(WIDTH)), ir.IntType(WIDTH)(0))
 
 
-@primitive((lanes, lanes), lanes)
+@in_both_precisions(lanes, lanes)
 def at_least(builder: Any, x: Any, bound: Any) -> Any:
     """The larger of the two; a NaN in `x` stays."""
     return builder.select(builder.fcmp_ordered(">", bound, x), bound, x)
 
 
-@primitive((lanes, lanes), lanes)
+@in_both_precisions(lanes, lanes)
 def at_most(builder: Any, x: Any, bound: Any) -> Any:
     """The smaller of the two; a NaN in `x` stays."""
     return builder.select(builder.fcmp_ordered("<", bound, x), bound, x)
 
 
-@primitive((lanes,), lanes)
+@in_both_precisions(lanes)
 def absolute(builder: Any, x: Any) -> Any:
     return _intrinsic(builder, "fabs", x)
 
 
-@primitive((lanes,), lanes)
+@in_both_precisions(lanes)
 def sqrt(builder: Any, x: Any) -> Any:
     return _intrinsic(builder, "sqrt", x)
 
 
-@primitive((lanes,), lanes)
+@in_both_precisions(lanes)
 def floor(builder: Any, x: Any) -> Any:
     return _intrinsic(builder, "floor", x)
 

@@ -19,8 +19,10 @@ CONVERGED = 1e-6  # after such a step, the error is of the order of 1e-6 standar
 _FLAT = 1e-11
 _SETTLED = 0.3
 _HOPELESS = 8.0
+_TRUSTED = 100.0
 _MAX_ROUNDS = 300
-_EXPANSION = 1 + MAX_PARAMETERS * (MAX_PARAMETERS + 3) // 2
+_ROUGH_ROUNDS = 16
+_EXPANSION = MAX_PARAMETERS * (MAX_PARAMETERS + 5) // 2
 
 
 @inline
@@ -57,7 +59,7 @@ def _hold(k: int, j: int, held: Mask, gradient: Pointer, matrix: Pointer) -> Non
         matrix[place] = where(held, 1.0 if i == j else 0.0, matrix[place])
 
 
-@inline
+@routine
 def _propose(
     k: int, point: Pointer, gradient: Pointer, limits: Pointer, waiting: Mask, target: Pointer
 ) -> tuple[Lanes, Mask, Mask]:
@@ -100,41 +102,53 @@ def _propose(
 
 
 @routine
-def climb(
+def step_from_guess(guess: int, data: Any, k: int, point: Pointer, limits: Pointer) -> None:
+    """Move `point` to one step from the point that `guess` gives, with its gradient and information."""
+    target, out = scratch(MAX_PARAMETERS), scratch(_EXPANSION)
+    call(guess, data, point, out)
+    gain, regular, _ = _propose(k, out, advanced(out, k), limits, everywhere(False), target)
+    for j in range(k):
+        point[j] = where(regular & (gain < _TRUSTED), target[j], point[j])
+
+
+@routine
+def _climb(
     evaluate: int,
+    near: float,
     data: Any,
     k: int,
     point: Pointer,
     limits: Pointer,
     ceiling: float,
     rival: tuple[Lanes, Lanes],
-) -> tuple[Lanes, Lanes]:
-    """Move `point` to a maximum; give its log-likelihood and status. `limits` are lower, upper, strides.
-
-    A log-likelihood at `ceiling` shows that there is no maximum. `rival` is the height and last
-    coordinate of a maximum already known, or NaN: a climb that joins it or cannot beat it is given up.
-    """
+) -> tuple[Lanes, Lanes, Lanes]:
+    """One climb: a rough one, if it may stop at a gain below `near`. Also gives the height at its start."""
     trial, target, out = scratch(MAX_PARAMETERS), scratch(MAX_PARAMETERS), scratch(_EXPANSION)
     best, gain, status = spread(-math.inf), spread(math.inf), spread(FAILED)
     lower, upper, stride = limits, advanced(limits, k), advanced(limits, 2 * k)
     active, waiting, last = everywhere(True), rival[0] == rival[0], k - 1
+    first, n, roughly = best, data[0], near > 0
     for j in range(k):
         trial[j] = point[j]
 
-    for _ in range(_MAX_ROUNDS):
+    for attempt in range(_ROUGH_ROUNDS if roughly else _MAX_ROUNDS):
         call(evaluate, data, trial, out)
         value = out[0]
+        if attempt == 0:
+            first = value
         unbounded = active & (value >= ceiling)
         if k == 0:
-            return value, where(unbounded, NO_MAXIMUM, where(value > -math.inf, OK, FAILED))
+            return value, where(unbounded, NO_MAXIMUM, where(value > -math.inf, OK, FAILED)), first
         promise, regular, still_waiting = _propose(k, trial, advanced(out, 1), limits, waiting, target)
         rounding = 1e-9 + 1e-13 * absolute(value)
-        risen = (value > -math.inf) & (value >= best - where(gain < 1e-4, 1e-7, rounding))
+        rounding = 1e-5 * (n + absolute(value)) if roughly else where(gain < 1e-4, 1e-7, rounding)
+        risen = (value > -math.inf) & (value >= best - rounding)
         accepted = active & ~unbounded & risen & (promise < math.inf)
         waiting = (accepted & still_waiting) | (~accepted & waiting)
 
         # Near a maximum the gains fall ever faster. On the way to one at infinity they fall steadily.
         converged = accepted & regular & (promise < CONVERGED) & (promise <= 0.1 * gain)
+        converged |= accepted & ~waiting & (promise < near)
         travelling = (stride[last] < math.inf) & (absolute(target[last] - trial[last]) > 0.003 * stride[last])
         bounded = (lower[last] > -math.inf) | (upper[last] < math.inf)
         flat = accepted & ~converged & ~waiting & (promise < _FLAT) & ~(bounded & travelling)
@@ -152,7 +166,7 @@ def climb(
             trial[j] = where(accepted, target[j], point[j] + shrink * (trial[j] - point[j]))
         best = where(converged, value + 0.5 * promise, where(accepted | unbounded, value, best))
         gain = where(accepted, promise, gain * shrink)
-        stuck = ~accepted & ((best == -math.inf) | (gain < 1e-14))
+        stuck = ~accepted & ((best == -math.inf) | (gain < 1e-14) | (everywhere(roughly) & (value != value)))
 
         status = where(converged | (flat & bounded), OK, where(unbounded | flat, NO_MAXIMUM, status))
         active &= ~(converged | flat | unbounded | given_up | stuck)
@@ -162,4 +176,40 @@ def climb(
     for j in range(k):
         at_end = ((point[j] == lower[j]) | (point[j] == upper[j])) & (lower[j] < upper[j])
         status = where(at_end & (status == OK), EDGE, status)
+    return best, status, first
+
+
+@routine
+def maximise(
+    kernels: tuple[int, int],
+    data: Any,
+    k: int,
+    point: Pointer,
+    limits: Pointer,
+    ceiling: float,
+    rival: tuple[Lanes, Lanes],
+) -> tuple[Lanes, Lanes]:
+    """Move `point` to a maximum; give its log-likelihood and status. `limits` are lower, upper, strides.
+
+    `kernels` evaluate the likelihood exactly and, unless the address is 0, in single precision. That
+    one only brings the start nearer, and is ignored where the exact height there disagrees with it.
+
+    A log-likelihood at `ceiling` shows that there is no maximum. `rival` is the height and last
+    coordinate of a maximum already known, or NaN: a climb that joins it or cannot beat it is given up.
+    """
+    exact, rough = kernels
+    start, expected = scratch(MAX_PARAMETERS), spread(-math.inf)
+    if rough:
+        for j in range(k):
+            start[j] = point[j]
+        # So near that the next step's gain, about the square of this one's over n, is below CONVERGED.
+        near = min(2e-4 * math.sqrt(data[0]), 0.01)
+        expected = _climb(rough, near, data, k, point, limits, ceiling, rival)[0]
+    best, status, first = _climb(exact, 0.0, data, k, point, limits, ceiling, rival)
+    misled = (expected > -math.inf) & ~(absolute(first - expected) < 0.5)
+    if any_lane(misled):
+        height, outcome, _ = _climb(exact, 0.0, data, k, start, limits, ceiling, rival)
+        best, status = where(misled, height, best), where(misled, outcome, status)
+        for j in range(k):
+            point[j] = where(misled, start[j], point[j])
     return best, status

@@ -5,7 +5,7 @@ from typing import Any
 import numba.extending
 from numba.core import cgutils
 
-from .lanes import ir, lanes, primitive, types
+from .lanes import ir, lanes, singles, types
 
 intrinsic: Any = numba.extending.intrinsic
 
@@ -31,21 +31,27 @@ def _cast_to(pointer: Any) -> Any:
 
 lanes_in = _cast_to(_LANES)  # the array must come from `aligned`
 doubles_in = _cast_to(_DOUBLES)
+words_in = _cast_to(types.CPointer(types.int64))
 
 
-@primitive((_LANES, types.intp), _LANES)
-def advanced(builder: Any, pointer: Any, count: Any) -> Any:
-    return builder.gep(pointer, [count])
+@intrinsic
+def advanced(_: Any, pointer: Any, count: Any) -> Any:
+    return pointer(pointer, types.intp), lambda context, builder, signature, at: builder.gep(at[0], at[1:])
 
 
-@intrinsic(prefer_literal=True)
-def scratch(_: Any, count: Any) -> Any:
-    """Room on the stack for a constant number of `Lanes`."""
+def _stack_of(vector: Any) -> Any:
+    @intrinsic(prefer_literal=True)
+    def allocate(_: Any, count: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return cgutils.alloca_once(builder, context.get_value_type(vector), size=count.literal_value)
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return cgutils.alloca_once(builder, context.get_value_type(lanes), size=count.literal_value)
+        return types.CPointer(vector)(count), emit
 
-    return _LANES(count), emit
+    return allocate
+
+
+scratch = _stack_of(lanes)  # room on the stack for a constant number of `Lanes`
+rough_scratch = _stack_of(singles)
 
 
 @intrinsic

@@ -27,6 +27,9 @@ class Program:
         self.sizes: dict[str, Any] = self._namespace["SIZES"]
         self._kernels: dict[str, Any] = {}
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._namespace
+
     def address(self, name: str) -> int:
         if name not in self._kernels:
             with _lock:

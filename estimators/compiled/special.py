@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from .elementary import LOG_2, exp, expm1, log, log1p, polynomial
+from .elementary import LOG_2, exp, expm1, log, log1p
 from .jit import inline, routine
 from .lanes import Lanes, absolute, at_least, spread, sqrt, where
+from .polynomials import polynomial
 
 _CENTRE = 4.0
 _SHIFT = 10

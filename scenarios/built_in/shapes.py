@@ -43,4 +43,4 @@ def parabola_crossing(alpha: Expr, beta: Expr, gamma: Expr, centre: Expr, level:
 def logistic_model(y: Expr, logit: Expr, theta: list[Expr], gamma: list[Expr]) -> Model:
     # A logit of 0 is a safe start in any units.
     narrow = Search(start=dict.fromkeys(theta, 0))
-    return Model(y * logit - softplus(logit), theta, gamma, narrow=narrow, predictor=logit)
+    return Model(y * logit - softplus(logit), theta, gamma, narrow=narrow, predictor=logit, one_maximum=True)
