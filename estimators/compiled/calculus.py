@@ -124,7 +124,11 @@ def averaged(formula: Expr, varies: Callable[[Expr], bool] = by_row, mean: Any =
 def _distributed(term: Expr) -> Expr | None:
     """y(α + βx) as αy + βxy, whose means a sample needs only once. None for any other kind of term."""
     sums = [factor for factor in sp.Mul.make_args(term) if factor.has(Parameter)]
-    if len(sums) != 1 or not sums[0].is_Add or not all(isinstance(c, Covariate) for c in sums[0].atoms(Column)):
+    if (
+        len(sums) != 1
+        or not sums[0].is_Add
+        or not all(isinstance(c, Covariate) for c in sums[0].atoms(Column))
+    ):
         return None
     return sp.Add(*(term / sums[0] * part for part in sums[0].args))
 

@@ -145,7 +145,14 @@ def fit_replicates(
         for s in range(-1, searches.shape[0]):
             result = wide if s > 0 else narrow
             if s >= 0:
-                _fit(advanced(words_in(searches), s * searches.shape[1]), data, narrow, ceiling, rows - 3, result)
+                _fit(
+                    advanced(words_in(searches), s * searches.shape[1]),
+                    data,
+                    narrow,
+                    ceiling,
+                    rows - 3,
+                    result,
+                )
                 _scatter(result, rows, advanced(lanes_in(fits), s * rows * blocks + block), blocks)
             for p in range(probes.shape[0]):
                 if probes[p, 1] == s:

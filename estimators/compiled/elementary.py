@@ -2,7 +2,6 @@
 
 import math
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
@@ -39,6 +38,7 @@ _exp_tail, _atanh_tail = exp_tail(9), atanh_tail(6)
 _sine_over_x = economised(
     [(-1) ** k * math.pi ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(14)], 0, 0.25, 8
 )
+_cosine = economised([(-(math.pi**2)) ** k / math.factorial(2 * k) for k in range(14)], 0, 0.25, 8)
 
 
 @inline
@@ -113,6 +113,12 @@ def times(product: tuple[Lanes, Lanes], factor: Lanes) -> tuple[Lanes, Lanes]:
 
 
 @inline
+def on_half_circle(r: Lanes) -> tuple[Lanes, Lanes]:
+    """sin(πr) and cos(πr) for |r| ≤ ½."""
+    return r * _sine_over_x(r * r), _cosine(r * r)
+
+
+@inline
 def sin_pi(x: Lanes) -> Lanes:
     """sin(πx)."""
     rounded = x + _ROUNDER
@@ -120,15 +126,8 @@ def sin_pi(x: Lanes) -> Lanes:
     return from_bits(to_bits(r * _sine_over_x(r * r)) ^ (to_bits(rounded) << 63))
 
 
-def _lane_by_lane(function: Any) -> Any:
-    @inline
-    def apply(x: Lanes) -> Lanes:
-        for index in range(WIDTH):
-            x = with_lane(x, index, function(lane(x, index)))
-        return x
-
-    return apply
-
-
-atan = _lane_by_lane(math.atan)
-erf = _lane_by_lane(math.erf)
+@inline
+def atan(x: Lanes) -> Lanes:
+    for index in range(WIDTH):
+        x = with_lane(x, index, math.atan(lane(x, index)))
+    return x

@@ -84,7 +84,9 @@ class Layout:
     def closing_source(self) -> tuple[str, dict[str, int]]:
         """The kernels that fill the slots, and how many slots there are. Write all others first."""
         stages = (("sample", SAMPLE), ("cell", CELL))
-        kernels = [Kernel(self, stage).source(f"prepare_{name}", self.wanted(stage)) for name, stage in stages]
+        kernels = [
+            Kernel(self, stage).source(f"prepare_{name}", self.wanted(stage)) for name, stage in stages
+        ]
         names = {
             "cell": (CELL, False),
             "design": (CELL, True),
@@ -173,7 +175,10 @@ class Kernel:
                 start, update = f"{new}(-inf)", f"at_least({total}, {self._value(term)})"
                 result = f"{final}({total})"
             elif isinstance(term, sp.log) and term not in self._loop_names and not self._is_read(term):
-                start, update = f"{new}(1.0), {new}(0.0)", f"times({total}, {new}({self._value(term.args[0])}))"
+                start, update = (
+                    f"{new}(1.0), {new}(0.0)",
+                    f"times({total}, {new}({self._value(term.args[0])}))",
+                )
                 result = f"(log({final}({total}[0])) + LOG_2 * {final}({total}[1])) * {self._value(1 / N)}"
             else:
                 start, update = f"{new}(0.0)", f"{total} + {self._value(term)}"

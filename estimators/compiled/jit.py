@@ -9,6 +9,7 @@ from typing import Any
 
 import numba
 from numba.core import caching, ccallback, compiler, serialize, sigutils
+from numba.core.runtime import rtsys
 from numba.extending import overload
 
 from . import disk
@@ -83,7 +84,7 @@ class _Cache(caching.NullCache):
         stored = disk.read(self._file(sig, target_context))
         if stored is None:
             return None
-        target_context.refresh()
+        rtsys.initialize(target_context)  # all that loading needs; a full refresh imports much of SciPy
         return compiler.CompileResult._rebuild(target_context, *pickle.loads(stored))
 
     def save_overload(self, sig: Any, cres: Any) -> None:

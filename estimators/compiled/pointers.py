@@ -21,7 +21,8 @@ def _cast_to(pointer: Any) -> Any:
     @intrinsic
     def cast(_: Any, array: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            start = context.make_array(array)(context, builder, values[0]).data
+            is_array = isinstance(array, types.Array)
+            start = context.make_array(array)(context, builder, values[0]).data if is_array else values[0]
             return builder.bitcast(start, context.get_value_type(pointer))
 
         return pointer(array), emit

@@ -6,7 +6,7 @@ import numpy as np
 
 from .elementary import LOG_2, exp, expm1, log, log1p
 from .jit import inline, routine
-from .lanes import Lanes, absolute, at_least, spread, sqrt, where
+from .lanes import Lanes, absolute, spread, sqrt, where
 from .polynomials import polynomial
 
 _CENTRE = 4.0
@@ -57,16 +57,27 @@ def reversed_hazard(z: Lanes) -> Lanes:
     return where(left, 1.0, density) / where(left, ratio, 1.0 - density * ratio)
 
 
+def _quantile_correction() -> list[float]:
+    """z + r as a polynomial in 1/√r, to four decimals, where r² = −2 log Φ(z) and z ≤ 0."""
+    x = np.sinh(np.linspace(0, 3.5, 40) ** 2)
+    mills = np.array([_scaled_tail((each - _CENTRE) / (each + _CENTRE)) for each in x]) / (1 + x)
+    r = np.sqrt(x * x + math.log(2 * math.pi) - 2 * np.log(mills))
+    return np.polynomial.polynomial.polyfit(r**-0.5, r - x, 10).tolist()
+
+
+_correction = polynomial(_quantile_correction())
+
+
 @routine
 def ndtri_exp(log_p: Lanes) -> Lanes:
-    """The z with log Φ(z) = `log_p`, by Halley's method in the lower tail."""
+    """The z with log Φ(z) = `log_p`: a close guess in the lower tail, and one step of Halley's method."""
     upper = log_p > -LOG_2
     target = where(upper, log(-expm1(log_p)), log_p)
-    z = -sqrt(at_least(-2.0 * target - log(4.0 - 4 * math.pi * (target + LOG_2)), 0.0))
-    for _ in range(3):
-        slope = reversed_hazard(z)
-        step = (target - log_ndtr(z)) / slope
-        z = z + step / (1.0 - 0.5 * step * (z + slope))
+    r = sqrt(-2.0 * target)
+    z = _correction(1.0 / sqrt(r)) - r
+    slope = reversed_hazard(z)
+    step = (target - log_ndtr(z)) / slope
+    z = z + step / (1.0 - 0.5 * step * (z + slope))
     return where(upper, -z, z)
 
 

@@ -5,11 +5,14 @@ The generator is NumPy's SFC64, run in lanes. A stream's state is four words: a,
 
 import math
 
-from .elementary import exp, log, log_of_normal, sin_pi
+from .elementary import exp, log_of_normal, on_half_circle
 from .jit import inline, routine
-from .lanes import Bits, Lanes, Pointer, any_lane, from_bits, spread, sqrt, to_bits, where
+from .lanes import WIDTH, Bits, Lanes, Pointer, any_lane, at_least, from_bits, sqrt, to_bits, where
+from .pointers import doubles_in, scratch, words_in
 
 State = tuple[Bits, Bits, Bits, Bits]
+
+_BATCH = 64
 
 
 @inline
@@ -50,6 +53,14 @@ def seed(stream: Pointer, key: tuple[int, int, int], replicate: Bits) -> None:
 
 
 @inline
+def _fork(stream: Pointer, new: Pointer) -> None:
+    """Start a stream of its own from this one's next word."""
+    word, state = _next(_load(stream))
+    _store(stream, state)
+    seed(new, (1, 2, 3), word)
+
+
+@inline
 def _uniform(state: State) -> tuple[Lanes, State]:
     """The middle of one of 2⁵² equal parts of (0, 1), so never 0 or 1."""
     word, state = _next(state)
@@ -57,12 +68,11 @@ def _uniform(state: State) -> tuple[Lanes, State]:
 
 
 @inline
-def _normal_pair(state: State) -> tuple[Lanes, Lanes, State]:
-    """Box and Muller's pair."""
-    u, state = _uniform(state)
-    turn, state = _uniform(state)
-    radius = sqrt(-2.0 * log_of_normal(u))
-    return radius * sin_pi(2.0 * turn), radius * sin_pi(2.0 * turn + 0.5), state
+def _normal_pair(u: Lanes, word: Bits) -> tuple[Lanes, Lanes]:
+    """Box and Muller's pair. The word's high bits give an angle, and its lowest picks the half circle."""
+    radius = from_bits(to_bits(sqrt(-2.0 * log_of_normal(u))) | (word << 63))
+    sine, cosine = on_half_circle(from_bits((word >> 12) | to_bits(1.0)) - 1.5)
+    return radius * sine, radius * cosine
 
 
 @routine
@@ -86,7 +96,9 @@ def fill_exponential(stream: Pointer, column: Pointer, n: int) -> None:
 def fill_normal(stream: Pointer, column: Pointer, n: int) -> None:
     state = _load(stream)
     for i in range(0, n, 2):
-        column[min(i + 1, n - 1)], column[i], state = _normal_pair(state)
+        u, state = _uniform(state)
+        word, state = _next(state)
+        column[min(i + 1, n - 1)], column[i] = _normal_pair(u, word)
     _store(stream, state)
 
 
@@ -94,26 +106,34 @@ def fill_normal(stream: Pointer, column: Pointer, n: int) -> None:
 def fill_standard_gamma(stream: Pointer, column: Pointer, n: int, shape: Lanes) -> None:
     """Marsaglia and Tsang's rejection method; a shape below 1 is raised by 1 and brought back."""
     small = shape < 1.0
-    d = where(small, shape + 1.0, shape) - 1 / 3
-    c = 1.0 / sqrt(9.0 * d)
+    d = where(small, where(shape > 0.0, shape + 1.0, math.nan), shape) - 1 / 3
+    # Every lane draws until the last is full, so candidates come from streams that nothing else uses.
+    normals, uniforms, z, u = scratch(4), scratch(4), scratch(_BATCH), scratch(_BATCH)
+    _fork(stream, normals)
+    _fork(stream, uniforms)
+    filled, fewest = words_in(scratch(1)), 0
+    for index in range(WIDTH):
+        filled[index] = 0
+    while fewest < n:
+        size = min(2 * ((n - fewest) // 2 + 2), _BATCH)
+        fill_normal(normals, z, size)
+        fill_uniform(uniforms, u, size)
+        for t in range(size):
+            u[t] = log_of_normal(u[t]) - 0.5 * z[t] * z[t]
+        for t in range(size):
+            root = 1.0 + z[t] * (1.0 / sqrt(9.0 * d))
+            v = at_least(root * root * root, 1e-300)
+            z[t] = where(u[t] >= d * (1.0 - v + log_of_normal(v)), -1.0, d * v)
+        fewest = n
+        for index in range(WIDTH):
+            count = filled[index]
+            for t in range(size):
+                if count < n:
+                    doubles_in(column)[count * WIDTH + index] = candidate = doubles_in(z)[t * WIDTH + index]
+                    count += candidate != -1.0
+            filled[index], fewest = count, min(fewest, count)
     state = _load(stream)
-    for i in range(n):
-        value, waiting = spread(math.nan), (d > 0.0) & (d < math.inf)
-        while any_lane(waiting):
-            z, _, after = _normal_pair(state)
-            u, after = _uniform(after)
-            v = (1.0 + c * z) * (1.0 + c * z) * (1.0 + c * z)
-            value = where(waiting, d * v, value)
-            # A lane that is done keeps its state, so that its stream does not depend on the others.
-            state = (
-                to_bits(where(waiting, from_bits(after[0]), from_bits(state[0]))),
-                to_bits(where(waiting, from_bits(after[1]), from_bits(state[1]))),
-                to_bits(where(waiting, from_bits(after[2]), from_bits(state[2]))),
-                to_bits(where(waiting, from_bits(after[3]), from_bits(state[3]))),
-            )
-            waiting &= ~(log_of_normal(u) < 0.5 * z * z + d * (1.0 - v + log(v)))
-        if any_lane(small):
-            u, state = _uniform(state)
-            value *= exp(log_of_normal(u) / shape)
-        column[i] = value
+    for i in range(n if any_lane(small) else 0):
+        boost, state = _uniform(state)
+        column[i] *= exp(log_of_normal(boost) / shape)
     _store(stream, state)

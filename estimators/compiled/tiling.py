@@ -16,7 +16,9 @@ def tiled(steps: Mapping[str, str], slow: Collection[str], rough: bool) -> list[
     """Source that assigns each of `steps` in order, for each i. A loop ends with those that are `slow`."""
     place: dict[str, int] = {}
     for target, code in steps.items():
-        place[target] = max((place[name] + (name in slow) for name in _names(code) if name in place), default=0)
+        place[target] = max(
+            (place[name] + (name in slow) for name in _names(code) if name in place), default=0
+        )
     bodies: list[dict[str, str]] = [{} for _ in range(max(place.values()) + 1)]
     kept: dict[str, None] = {}
 
