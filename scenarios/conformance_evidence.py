@@ -18,7 +18,7 @@ from .source import Source
 _SAMPLES = 2000
 _MOST_VALUES = 2**23
 _ROWS = 24
-_OFFSETS = np.sinh(np.linspace(-6.5, 6.5, 3001))
+_GRID = np.linspace(-7, 7, 3001)  # its sinh gives the nodes, in interquartile ranges from the median
 _MOST_COUNTS = 200_000
 
 
@@ -59,13 +59,18 @@ class Evidence:
         return self.expansion[1 + len(k) + k * (k + 3) // 2]
 
     @cached_property
+    def rows(self) -> np.ndarray:
+        """Some rows of the design: its ends, and others at random, since a layout repeats itself."""
+        n = self.source.n
+        return np.unique([0, n - 1, *np.random.default_rng(0).permutation(n)[:_ROWS]])
+
+    @cached_property
     def margins(self) -> list[Margin]:
-        """For a model of one data column, at rows spread over the design."""
+        """For a model of one data column."""
         rng, draws = np.random.default_rng(0), self.samples[:, 0]
-        chosen = np.unique(np.linspace(0, self.source.n - 1, _ROWS).astype(int))
         if not self.source.model.covariates:
-            return [self._margin(0, draws[:, chosen].ravel(), rng)]
-        return [self._margin(row, draws[:, row], rng) for row in chosen]
+            return [self._margin(0, draws[:, self.rows].ravel(), rng)]
+        return [self._margin(row, draws[:, row], rng) for row in self.rows]
 
     def log_density(self, row: int, y: np.ndarray) -> np.ndarray:
         alone = replace(self.source, design=Design(self.source.design.rows[[row]]), n=1)
@@ -84,11 +89,11 @@ class Evidence:
                 return Margin(below[-1], levels / below[-1])
             stretched = y.unbounded(draws)
             low, centre, high = np.quantile(stretched, [0.25, 0.5, 0.75], method="nearest")
-            nodes = centre + (high - low or 1) * _OFFSETS
+            nodes = centre + (spread := high - low or 1) * np.sinh(_GRID)
             values, log_slopes = _onto_support(y, nodes)
             heights = np.exp(self.log_density(row, values) + log_slopes)
             heights = np.where(y.admits(values) & np.isfinite(heights), heights, 0)
-            below = cumulative_trapezoid(heights, nodes, initial=0)
+            below = cumulative_trapezoid(heights * spread * np.cosh(_GRID), _GRID, initial=0)
             return Margin(below[-1], np.interp(stretched, nodes, below) / below[-1])
 
 
@@ -109,11 +114,12 @@ def at_default(setting: Setting) -> Evidence:
 def away_from(default: Evidence, setting: Setting) -> Iterator[Evidence]:
     """With each parameter moved in turn, and then all: at 0 or 1, a rate looks just like a scale."""
     source, symbols = default.source, setting.model.parameters
-    with np.errstate(all="ignore"):
-        steps = 0.4 * (abs(default.curvatures.mean(axis=1)) / source.n) ** -0.5
+    # A step is 0.4 of one observation's standard error, so it suits any units.
+    sizes = default.scores.std(axis=1) / np.sqrt(source.n)
+    steps = [float(f"{0.4 / size:.1g}") if size > 1e-100 else 0.4 for size in sizes]
     moved = source.parameters.copy()
-    for k, (symbol, start) in enumerate(zip(symbols, source.parameters, strict=True)):
-        step, allowed = min(steps[k], 0.5 * max(abs(start), 1)), setting.range_of(symbol)
+    for k, (symbol, start, step) in enumerate(zip(symbols, source.parameters, steps, strict=True)):
+        allowed = setting.range_of(symbol)
         trials = (sign * step / 2**halvings for halvings in range(60) for sign in (1, -1))
         moved[k] += next((trial for trial in trials if allowed.holds(start + 2 * trial)), 0)
         alone = np.arange(len(symbols)) == k

@@ -8,6 +8,7 @@ import numpy as np
 from ..estimators.errors import MisspecError
 from ..estimators.fitter import Fit, Probe
 from ..estimators.model import Model, Search
+from ..estimators.numeric import evaluate
 from ..estimators.status import FAILED, NO_MAXIMUM, STATUSES
 from .conformance_evidence import Evidence
 from .sampler import Sampler
@@ -49,6 +50,8 @@ def check_fits(setting: Setting, points: list[Evidence]) -> str:
 
 def check_shortcuts(setting: Setting, points: list[Evidence]) -> str:
     shortcuts = shortcuts_of(setting.model)
+    if setting.model.predictor is not None:
+        _check_predictor(points[-1])
     if fault := next(_faults(setting.model, points), None):
         # Each shortcut alone takes a compilation, so that waits until something is wrong.
         for shortcut in shortcuts if len(shortcuts) > 1 else ():
@@ -57,6 +60,18 @@ def check_shortcuts(setting: Setting, points: list[Evidence]) -> str:
                 break
         raise MisspecError(f"with {_named(shortcuts)}, {fault}")
     return f"{', '.join(dict.fromkeys(name for _, name in shortcuts))}: as good as the general path"
+
+
+def _check_predictor(point: Evidence) -> None:
+    source, model = point.source, point.source.model
+    values = dict(zip(model.parameters, source.parameters, strict=True)) | source.design_values
+    values |= dict(zip(model.covariates, source.design.rows[point.rows].T, strict=True))
+    order = np.argsort(np.broadcast_to(evaluate(model.predictor, values), point.rows.shape))
+    log_chances = [point.log_density(row, np.ones(1))[0] for row in point.rows[order]]
+    if (np.diff(log_chances) < -1e-9).any():
+        raise MisspecError(
+            f"the chance that {model.columns[0]} = 1 does not increase with model.predictor {point.place}"
+        )
 
 
 def _faults(model: Model, points: list[Evidence]) -> Iterator[str]:
