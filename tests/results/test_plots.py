@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -46,6 +48,21 @@ def test_histograms_lie_under_their_limit_laws(made):
 def test_statuses_are_stacked_to_the_whole(made):
     heights = {bars.get_label(): bars[0].get_height() for bars in made.plot("status").axes[0].containers}
     assert heights == {"ok": 75, "edge": 25, "no_maximum": 0, "failed": 0}
+
+
+def test_coverage_is_drawn_over_its_limit(made):
+    a, limit = line(made.plot("coverage").axes[0], "limit")
+    reach, bias = stats.norm.ppf(0.95), 0.6 * a / 0.8
+    np.testing.assert_allclose(limit, stats.norm.cdf(reach - bias) - stats.norm.cdf(-reach - bias), atol=1e-9)
+
+
+def test_labels_of_n_do_not_overlap(tmp_path):
+    sizes = (20, 50, 100, 200, 1000, 2000, 10_000, 20_000)
+    figure = fill(tmp_path, make_grid(sizes, [1.0]), 10, ["narrow", "wide", "eb", "aic"]).plot("gap")
+    figure.draw_without_rendering()
+    boxes = [label.get_window_extent() for label in figure.axes[0].get_xticklabels() if label.get_text()]
+    assert len(boxes) >= 3
+    assert all(left.x1 < right.x0 for left, right in itertools.pairwise(boxes))
 
 
 def test_the_command_writes_every_kind_and_every_format(made, tmp_path):

@@ -1,6 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 from limit_experiment import TRUTH, fill, make_grid, make_record
+from misspec import results
 from misspec.estimators.errors import MisspecError
 from misspec.results.statistics.roots import first_root
 
@@ -47,10 +49,22 @@ def test_without_a_crossing_there_is_a_reason_and_no_number(tmp_path):
     rows = fill(tmp_path / "a", records, alter=spoil).radius()
     assert rows.radius.isna().all()
     assert rows.note.str.contains("does not bracket").all()
-    assert "1 of 2 cells on this side have no finite n·MSE" in rows.note.iloc[-1]
+    assert "missing in 1 of 2 cells on this side" in rows.note.iloc[-1]
+    positive = rows.query("side == 'positive'").note.tolist()
+    assert "narrow is better" in positive[0]
+    assert "wide is better" in positive[1]
     tied = fill(tmp_path / "b", make_grid([10], b=0.0)).radius()
     assert tied.note.str.contains("do not differ").all()
     assert tied.limit_radius.isna().all()
+
+
+def test_a_saved_summary_gives_the_radius_that_the_chunks_give(tmp_path):
+    made = fill(tmp_path, make_grid([50]), 1000, controls=False)
+    pairs = (None, ["eb", "wide"], ["aic", "wide"], ["wide", "eb"])
+    from_chunks = [made.radius(pair) for pair in pairs]
+    made.save()
+    for pair, expected in zip(pairs, from_chunks, strict=True):
+        pd.testing.assert_frame_equal(results.load(tmp_path).radius(pair), expected)
 
 
 def test_settings_are_not_mixed(tmp_path):

@@ -60,7 +60,8 @@ def awkward(tmp_path_factory):
         (-0.0004, 0.03, ("0.00", "(0.03)")),
         (1234.5, 56, ("1230", "(60)")),
         (1.23456e16, 3e13, ("1.235e16", "(0.003e16)")),
-        (1, 1e-9, ("1.0000", "(0.0000)")),
+        (1, 1e-9, ("1.00000", "(<0.00001)")),
+        (1, 0, ("1.000", "(0)")),
         (36.789, np.nan, ("36.8", "")),
         (np.inf, np.nan, ("inf", "")),
     ],
@@ -76,7 +77,7 @@ def test_rounding_costs_little_beside_the_standard_error(value, error):
     assert abs(float(text) - value) <= 0.26 * error + 5.1e-4 * abs(value) + 1e-300
 
 
-@pytest.mark.parametrize("width", [60, 80, 100, 112, 120, 200])
+@pytest.mark.parametrize("width", [60, 80, 100, 116, 120, 200])
 def test_seven_rules_fit_any_terminal_with_every_number_right(made, width):
     text = made.table(width=width, where={"n": 1000})
     assert max(map(len, text.splitlines())) <= width
@@ -85,13 +86,13 @@ def test_seven_rules_fit_any_terminal_with_every_number_right(made, width):
     ]
     expected = made.summary(where={"n": 1000}).limit_n_mse
     np.testing.assert_allclose(sorted(limits), sorted(expected), atol=0.0051)
-    assert bool(re.search(r"\d \(0?\.\d+\)", text)) == (width >= 112)
+    assert bool(re.search(r"\d \(0?\.\d+\)", text)) == (width >= 116)
     assert "z = known; control variates on" in " ".join(text.split())
 
 
 def test_the_best_rule_is_marked_in_every_format(made):
     options = {"where": {"n": 50, "a": 0}, "rules": ["wide", "narrow"]}
-    assert re.search(r"0\.640* \(0\.0*\)\*", made.table(**options))
+    assert re.search(r"0\.6400 \(exact\)\*", made.table(**options))
     assert "**0.640" in made.table("markdown", **options)
     assert r"\mathbf{0.640" in made.table("latex", **options)
 
@@ -131,6 +132,25 @@ def test_bad_options_are_named(made, options, message):
 def test_many_like_notes_share_a_footnote():
     notes = [f"undefined in {share}% of replicates" for share in (9, 0.5, 12, 3, 4)]
     assert set(condensed([*notes, "b = 0"]).values()) == {"undefined in 0.5 to 12% of replicates", "b = 0"}
+
+
+def test_only_a_notes_first_number_becomes_a_range():
+    notes = [f"gamma = -{gamma} must be at least {low}" for gamma in (2, 3, 4, 5) for low in (0, 1)]
+    assert set(condensed(notes).values()) == {f"gamma = -5 to -2 must be at least {low}" for low in (0, 1)}
+
+
+def test_each_table_has_its_own_footnotes_and_only_those_on_its_measure(tmp_path):
+    def spoil(record, arrays):
+        arrays["status"][: 100 if record["scenario"] == "first" else 500] = 1
+        arrays["wide"][0, 7] = 1000
+
+    made = fill(tmp_path, [make_record(scenario=name) for name in ("first", "second")], 1000, alter=spoil)
+    for format in ("text", "markdown", "html", "latex"):
+        first, second = made.table(format).split("second")
+        assert re.findall(r"range in (\d+)", first) == ["10"]
+        assert re.findall(r"range in (\d+)", second) == ["50"]
+        assert "heavy tail" in first
+    assert "heavy tail" not in made.table(measure="median_absolute_error")
 
 
 def test_users_names_stay_text_in_markdown_html_and_csv(awkward):
