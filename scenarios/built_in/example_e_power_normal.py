@@ -1,6 +1,6 @@
 """Example E: normal errors that may be skewed, with distribution function Φ(z)^λ."""
 
-from sympy import log
+from sympy import log, sqrt
 
 from ...estimators.estimand import probability_level
 from ...estimators.functions import LOG_ROOT_2PI, log_ndtr, ndtri_exp, reversed_hazard
@@ -13,8 +13,7 @@ y, x = column("y"), covariate("x")
 alpha, beta = parameter("alpha", 0), parameter("beta", 1)
 sigma = parameter("sigma", 1, above=0)
 # The errors tend to a reflected Rayleigh law as λ → 0, and very slowly to Gumbel's as λ → ∞.
-LOWEST, HIGHEST = 1e-3, 1e100
-power = parameter("lambda", 1, at_least=LOWEST, at_most=HIGHEST)
+power = parameter("lambda", 1, at_least=1e-4, at_most=1e100)
 
 z = (y - alpha - beta * x) / sigma
 middle = ndtri_exp(-log(2) / power)
@@ -29,9 +28,9 @@ model = Model(
         coordinates={
             alpha: alpha + sigma * middle,
             sigma: log(sigma) - log(power * reversed_hazard(middle)),
-            power: -1 / (1 + log(1 + power)),
+            power: -1 / (1 + sqrt(log(1 + power))),
         },
-        extra_starts=[LOWEST, HIGHEST],
+        extra_starts=[1e-3],
         unbounded=negligible(sigma, y),
     ),
 )

@@ -11,8 +11,8 @@ from ..scenario import Scenario
 y, x = column("y", "binary"), covariate("x")
 alpha, beta = parameter("alpha", -2), parameter("beta", 4)
 # The curve tends to min(1, exp(u)) as η → 0, and to exp(−exp(−u)) as η → ∞.
-LOWEST, HIGHEST = 1e-3, 1e3
-eta = parameter("eta", 1, at_least=LOWEST, at_most=HIGHEST)
+HIGHEST = 1e3
+eta = parameter("eta", 1, at_least=1e-3, at_most=HIGHEST)
 
 
 def probability(x: Expr = 0.1) -> Expr:
@@ -28,7 +28,7 @@ def crossing(level: float = 0.5) -> Estimand:
     return Estimand((logit_at(probability_level("level", level)) - alpha) / beta, infinite_mse=RATIO)
 
 
-width = logit_at(0.75) - logit_at(0.25)
+width = logit_at(0.97) - logit_at(0.25)
 
 model = Model(
     log_density=log_bernoulli(y, eta * log_expit(alpha + beta * x)),
@@ -36,9 +36,10 @@ model = Model(
     gamma=[eta],
     narrow=Search(start={alpha: 0, beta: 0}),
     wide=Search(
-        # The curve's median and quartile range hardly move along the ridge in η.
-        coordinates={alpha: (alpha - logit_at(0.5)) / width, beta: beta / width, eta: -1 / (1 + eta)},
-        extra_starts=[LOWEST, HIGHEST],
+        # The curve's quantiles hardly move along the ridge in η. Holding a high one keeps a start at
+        # small η from giving probability 1 where y is 0.
+        coordinates={alpha: (alpha - logit_at(0.25)) / width, beta: beta / width, eta: -1 / (1 + eta)},
+        extra_starts=[0.03, HIGHEST],
     ),
     predictor=alpha + beta * x,
 )
