@@ -46,7 +46,8 @@ def l1_distance(
     """
     setting = checked_setting(scenario, n, theta, x, options, direction)
     source, delta = setting.source, setting.tolerance.delta(1, setting.direction)
-    if len(source.model.columns) > 1:
+    column, *other_columns = source.model.columns
+    if other_columns:
         scores = _scores(source, source.pilot(max(1, SIMULATED_VALUES // setting.n)))
         return float(np.abs(scores[..., -len(delta) :] @ delta).mean())
     rows, which = _distinct(source.design.rows)
@@ -54,7 +55,7 @@ def l1_distance(
     pilots = each_row.pilot(_PILOT_DRAWS)[:, 0].T
     means = []
     for row, pilot in zip(rows, pilots, strict=True):
-        y, log_widths = _nodes(source.model.columns[0], pilot)
+        y, log_widths = _nodes(column, pilot)
         log_densities, scores = _one_by_one(each_row, row, y[:, None])
         with np.errstate(all="ignore"):
             masses = np.exp(log_densities + log_widths)
