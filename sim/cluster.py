@@ -57,7 +57,7 @@ class Cluster(Threads):
         return unordered(self._backend, self.jobs, ahead=max(3 * self.jobs, _LEAST_AHEAD))
 
     def _call(self, task: Task) -> Any:
-        return joblib.delayed(task.elsewhere)()
+        return joblib.delayed(task.for_travel().elsewhere)()
 
 
 class _Backend(DaskDistributedBackend):

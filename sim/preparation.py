@@ -10,49 +10,49 @@ from ..results.store import Store
 from ..results.tally import tally_chunk
 from .plan import Cell, Plan
 from .recipe import RecipeWriter
-from .supervision import Abandoned
+from .shards import Shard
 
 _REHEARSED_REPLICATES = 2
 
 
-def prepare(plan: Plan, out: Path, stopping: Callable[[], bool]) -> tuple[Store, Manifest, list[Record]]:
-    """Make `plan` the current study of the folder `out`. Returns each cell's record too."""
-    study, found = plan.study, Store.find(out)
+def prepare(
+    plan: Plan, out: Path, shard: Shard, carry_on: Callable[[str], None]
+) -> tuple[Store, Manifest, list[Record]]:
+    """Make `plan` the current study of the folder `out`. Returns each cell's record too.
 
-    def carry_on() -> None:
-        if stopping():
-            raise Abandoned
-
-    records: dict[str, Record] = {}
-    new: list[Cell] = []
+    `carry_on` is told of each step, and raises if the run must stop.
+    """
+    study = plan.study
+    for family in plan.families():
+        carry_on(f"compiling {family[0].scenario}")
+        _rehearse(family[0], study.base)
     for cell in plan.cells:
-        carry_on()
-        stored = found and found.read_record(cell.id)
-        records[cell.id] = stored or cell.experiment.record()
-        if not stored:
-            new.append(cell)
-    for first, *_ in plan.families():
-        carry_on()
-        _rehearse(first, records[first.id], study.base)
+        carry_on("planning")
+        cell.experiment.setting.tolerance  # noqa: B018 (it refuses a singular information)
 
-    carry_on()
     store = Store.create(out)
     inputs = store.copy_inputs(study.base, plan.files)
     recipe = RecipeWriter(store, inputs)
-    for cell in new:
-        carry_on()
-        store.write_record(records[cell.id] | {"recipe": recipe(cell.recipe)})
+    records: dict[str, Record] = {}
+    # A record can take a second, so each is stored at once, and shards start with different ones.
+    in_turn = sorted(enumerate(plan.cells), key=lambda pair: shard.turn(pair[0]))
+    for _, cell in in_turn:
+        carry_on(f"computing true values and limits, {len(records):,} of {len(plan.cells):,} cells")
+        record = store.read_record(cell.id)
+        if record is None:
+            record = cell.experiment.record()
+            store.write_record(record | {"recipe": recipe(cell.recipe)})
+        records[cell.id] = record
     manifest = Manifest(study.name, study.to_toml(), tuple(cell.plan for cell in plan.cells), inputs)
     store.write_manifest(manifest)
     return store, manifest, [records[cell.id] for cell in plan.cells]
 
 
-def _rehearse(cell: Cell, record: Record, base: Path) -> None:
+def _rehearse(cell: Cell, base: Path) -> None:
     """Compile what the cell needs: faults show before anything is written, and workers find it cached."""
     experiment = cell.experiment
     if experiment.needs_processes:
         experiment = cell.recipe._replace(options=cell.recipe.options | {"estimators": []}).experiment(base)
-        record = experiment.record()
-    arrays = experiment.simulate(0, _REHEARSED_REPLICATES)
+    record, arrays = experiment.record(), experiment.simulate(0, _REHEARSED_REPLICATES)
     assert arrays
     summarise(record, cell.plan, tally_chunk(record, cell.plan, 0, arrays, base), base)

@@ -1,5 +1,6 @@
 """Progress on stderr: a bar on a terminal, and sparse plain lines anywhere else."""
 
+import contextlib
 import sys
 import time
 from typing import TYPE_CHECKING
@@ -24,16 +25,19 @@ class Reporter:
     def show(self, text: str, fraction: float | None = None) -> None:
         if time.monotonic() < self._next:
             return
-        if self._on_terminal:
-            self._draw(text, fraction)
-        else:
-            print(time.strftime("%Y-%m-%d %H:%M:%S"), text, file=sys.stderr, flush=True)
-            self._pause = min(2 * self._pause, _LONGEST_LINE_PAUSE)
+        # A closed terminal or a full log is no reason to lose the night.
+        with contextlib.suppress(OSError):
+            if self._on_terminal:
+                self._draw(text, fraction)
+            else:
+                self._pause = min(2 * self._pause, _LONGEST_LINE_PAUSE)
+                print(time.strftime("%Y-%m-%d %H:%M:%S"), text, file=sys.stderr, flush=True)
         self._next = time.monotonic() + self._pause
 
     def close(self) -> None:
         if self._bar:
-            self._bar.stop()
+            with contextlib.suppress(OSError):
+                self._bar.stop()
             self._bar = None
 
     def _draw(self, text: str, fraction: float | None) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from ..estimators.errors import MisspecError
 from ..results import chunk_format
@@ -36,7 +37,8 @@ def sample(folder: str | os.PathLike[str], cell: str, replicate: int) -> pd.Data
         raise MisspecError(f"the record of cell {matches[0]} is damaged; running its study again remakes it")
     if record["skipped"]:
         raise MisspecError(f"cell {matches[0]} has no samples, as it was skipped: {record['skipped']}")
-    return remake(store, record).sample(replicate)
+    with threadpool_limits(1):
+        return remake(store, record).sample(replicate)
 
 
 def verify(folder: str | os.PathLike[str], chunks: int = 5) -> pd.DataFrame:
@@ -67,7 +69,8 @@ def _check(store: Store, cell: str, bounds: Bounds) -> tuple[str, str]:
     if not record or not stored:
         return "damaged", "running the study again remakes it"
     try:
-        remade = remake(store, record).simulate(*bounds)
+        with threadpool_limits(1):
+            remade = remake(store, record).simulate(*bounds)
     except MisspecError as error:
         return "differs", str(error)
     assert remade

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from ..estimators.errors import MisspecError
 from ..results.folder import Results
 from ..results.store import Store
@@ -27,8 +29,9 @@ T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 
 # The time kept back from `max_time` for the table.
-_TABLE_SECONDS = 0.2
-_TABLE_SECONDS_A_ROW = 0.0007
+_TABLE_SECONDS = 0.6
+_SHARE_OF_LIMIT, _MOST_SPARE_SECONDS = 0.01, 30
+_TABLE_SECONDS_A_ROW = 0.0012
 _SECONDS_FOR_WORKERS_TO_STOP = 0.2
 
 
@@ -90,18 +93,17 @@ class Session:
         self.ending = ""
         self._study, self._scheduler, self._supervisor = study, scheduler, supervisor
         self._jobs, self._shard = job_count(jobs), Shard.parse(shard)
-        self._reporter = Reporter(progress)
+        self._reporter, self._step = Reporter(progress), "planning"
 
     def run(self, present: Callable[[Results], T]) -> T | None:
         """What `present` makes of the results. None if there was no time for it, or other shards lag."""
         supervisor, began = self._supervisor, time.monotonic()
-        with contextlib.closing(self._reporter):
+        # One BLAS thread for the cells' constants too, or their last bits could depend on the cores.
+        with contextlib.closing(self._reporter), threadpool_limits(1):
             try:
-                supervisor.watch(
-                    self._prepare, lambda: self._show("planning and compiling", supervisor.must_stop)
-                )
+                supervisor.watch(self._prepare, lambda: self._show(self._step, supervisor.must_stop))
             except Abandoned:
-                self.ending = f"{self._cause()} while planning and compiling, before any replicate was made."
+                self.ending = f"{self._cause()} while {self._step}, before any replicate was made."
                 return None
             finished = self._simulate()
             try:
@@ -123,14 +125,22 @@ class Session:
         else:
             self._workers = (Processes if plan.needs_processes else Threads)(self._jobs)
         try:
-            self._store, self._manifest, records = prepare(plan, self.out, self._supervisor.must_stop)
+            self._store, self._manifest, records = prepare(plan, self.out, self._shard, self._carry_on)
         except BaseException:
             self._workers.stop()
             raise
         rows = sum(len(c.plan.rules) * len(r["estimands"]) for c, r in zip(plan.cells, records, strict=True))
-        self._reserve = _TABLE_SECONDS + _TABLE_SECONDS_A_ROW * rows
+        spare = min(_SHARE_OF_LIMIT * self._supervisor.limit, _MOST_SPARE_SECONDS)
+        self._reserve = _TABLE_SECONDS + _TABLE_SECONDS_A_ROW * rows + spare
+        # Rules are read from the folder's copies, so the user may go on editing their files.
+        self._base = self._store.input_path(self._manifest.inputs)
         self._cells, self._records = plan.cells, records
-        self.schedule = Schedule(self._store, self._study.base, plan.cells, records, self._shard)
+        self.schedule = Schedule(self._store, self._base, plan.cells, records, self._shard)
+
+    def _carry_on(self, step: str) -> None:
+        self._step = step
+        if self._supervisor.must_stop():
+            raise Abandoned
 
     def _simulate(self) -> bool:
         """Returns whether all of this run's chunks were made."""
@@ -173,7 +183,7 @@ class Session:
 
     def _all_shards_are_done(self) -> bool:
         """Judged from file names where that can be done, as K shards should not each read everything."""
-        store, base = self._store, self._study.base
+        store, base = self._store, self._base
         return all(
             len(store.chunks(cell.id)) >= len(cell.chunks)
             or reaches_precision(store, record, cell.plan, base)

@@ -48,9 +48,7 @@ class Study:
             path = built_in_studies().get(str(source), path)
         try:
             text = path.read_text(encoding="utf-8-sig")
-            study = cls(
-                base=path.parent, name=path.stem, **_known(tomllib.loads(text, parse_float=Written), _KEYS)
-            )
+            study = cls(base=path.parent, name=path.stem, **_known(_parsed(text), _KEYS))
         except FileNotFoundError:
             beside = [str(file) for file in path.parent.glob("*.toml")]
             raise unknown("study", str(source), [*beside, *built_in_studies()]) from None
@@ -58,8 +56,6 @@ class Study:
             raise MisspecError(f"cannot read {path}: {error.strerror}") from None
         except UnicodeDecodeError:
             raise MisspecError(f"{path} is not UTF-8 text: save it again with that encoding") from None
-        except tomllib.TOMLDecodeError as error:
-            raise MisspecError(f"{path} is not valid TOML: {error}") from None
         except MisspecError as error:
             raise MisspecError(f"{path}: {error}") from None
         study._text = text
@@ -109,6 +105,17 @@ def naming_sweep(index: int, count: int) -> Iterator[None]:
         if count == 1:
             raise
         raise MisspecError(f"sweep {index + 1}: {error}") from error.__cause__
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text, parse_float=Written)
+    except tomllib.TOMLDecodeError as error:
+        # Quoting the line shows what an editor hides, such as a no-break space.
+        place = re.search(r"at line (\d+)", str(error))
+        lines = text.split("\n")
+        quoted = f": {lines[int(place[1]) - 1][:100]!r}" if place else ""
+        raise MisspecError(f"not valid TOML: {error}{quoted}") from None
 
 
 def _known(table: Any, valid: Collection[str]) -> dict[str, Any]:

@@ -2,8 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+
+from threadpoolctl import threadpool_limits
 
 from ..estimators.errors import MisspecError
 from ..results.chunk_format import Record
@@ -45,8 +48,20 @@ class Task:
         tally = self.plan and tally_chunk(self.record, self.plan, self.bounds[0], arrays, self.base)
         return Outcome(self.record["cell"], self.bounds, tally, fresh)
 
+    def for_travel(self) -> "Task":
+        """Work out the cell's constants once, here, or every copy sent to a worker would do so again."""
+        if not self.store.chunk_path(self.record["cell"], self.bounds).exists():
+            self.experiment.record()
+        return self
+
     def elsewhere(self) -> Outcome | None:
         """Run in another process, which may be on a machine that would put the chunk on its own disk."""
         if Store.find(self.store.path) is None:
             raise MisspecError(f"a worker cannot see {self.store.path}: every machine must share that folder")
+        _use_one_blas_thread()
         return self()
+
+
+@cache
+def _use_one_blas_thread() -> None:
+    threadpool_limits(1)

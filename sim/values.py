@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, PlainValidator
+from pydantic import BeforeValidator, PlainValidator
 
 from ..estimators.errors import MisspecError, unknown
 from .limits import check_cells
@@ -103,4 +103,3 @@ Point = Annotated[float | list[float], PlainValidator(_point)]
 Spec = Annotated[Any, PlainValidator(_spec)]
 Axis = BeforeValidator(axis)
 Listed = BeforeValidator(listed)
-NonEmpty = Field(min_length=1)

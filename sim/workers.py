@@ -9,7 +9,6 @@ from typing import Any
 
 import joblib
 from joblib.parallel import LokyBackend, ThreadingBackend
-from threadpoolctl import threadpool_limits
 
 from ..estimators.errors import MisspecError
 from .schedule import Schedule
@@ -36,7 +35,7 @@ class Threads:
 
     def run(self, schedule: Schedule) -> None:
         """Work until the schedule has nothing left. A round ends when the next tasks wait on outcomes."""
-        with threadpool_limits(1), self._parallel() as parallel:
+        with self._parallel() as parallel:
             while schedule.has_tasks:
                 calls = map(self._call, schedule.tasks(_OWED_PER_WORKER * self.jobs))
                 outcomes: Any = parallel(calls)
@@ -77,7 +76,7 @@ class Processes(Threads):
         return unordered(self._backend, max(self.jobs, 2), ahead=1 if self.jobs == 1 else 2 * self.jobs)
 
     def _call(self, task: Task) -> Any:
-        return joblib.delayed(task.elsewhere)()
+        return joblib.delayed(task.for_travel().elsewhere)()
 
 
 def unordered(backend: Any, jobs: int, ahead: int) -> joblib.Parallel:

@@ -1,5 +1,7 @@
 """The `misspec` command: it gathers the subcommands and turns bad input into one line."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -23,8 +25,15 @@ for module in (running, reading, models, limits, fitting):
 def main() -> None:
     # Replicates are the unit of parallel work; BLAS threads would only compete with them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # At exit, Python would search the libraries' many objects for garbage, to no purpose.
+    atexit.register(gc.freeze)
     try:
         misspec()
+    except MemoryError:
+        click.echo(
+            "Error: out of memory: try fewer --jobs or a smaller n; what was finished is kept", err=True
+        )
+        sys.exit(2)
     except MisspecError as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(2)

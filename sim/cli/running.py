@@ -1,5 +1,7 @@
 """Commands that run studies and look after their folders: run, status, verify, sample, list."""
 
+import contextlib
+import gc
 import os
 import sys
 from pathlib import Path
@@ -16,8 +18,18 @@ if TYPE_CHECKING:
 _folder_argument = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 
 
-def _values(_context: Any, _option: Any, text: str | None) -> list[str] | None:
-    return None if text is None else [item.strip() for item in text.split(",")]
+def _values(_context: Any, _option: Any, text: str | None) -> list[Any] | None:
+    return None if text is None else [_value(None, None, item.strip()) for item in text.split(",")]
+
+
+def _value(_context: Any, _option: Any, text: str | None) -> Any:
+    """A number, so that the saved study has one. Other text is left for the study to refuse."""
+    from ..values import Written
+
+    for kind in (int, Written) if text else ():
+        with contextlib.suppress(ValueError):
+            return kind(str(text))
+    return text
 
 
 def _repeated(_context: Any, _option: Any, given: tuple[str, ...]) -> list[str] | None:
@@ -28,8 +40,10 @@ def _repeated(_context: Any, _option: Any, given: tuple[str, ...]) -> list[str] 
 @click.argument("source", metavar="STUDY")
 @click.option("--out", metavar="DIR", help="The results folder.  [default: runs/<name>]")
 @click.option("--jobs", type=int, metavar="N", help="Cores to use.  [default: all that CPU affinity allows]")
-@click.option("--replicates", metavar="R", help="Replicates in each cell.")
-@click.option("--precision", metavar="SE", help="Stop a cell once its risks have this standard error.")
+@click.option("--replicates", callback=_value, metavar="R", help="Replicates in each cell.")
+@click.option(
+    "--precision", callback=_value, metavar="SE", help="Stop a cell once its risks have this standard error."
+)
 @click.option("--n", callback=_values, metavar="LIST", help="Sample sizes, as in 50,200.")
 @click.option("--a", callback=_values, metavar="LIST", help="Departures as a = δ/κ, as in 0,1,2.")
 @click.option("--delta", callback=_values, metavar="LIST", help="Departures as δ.")
@@ -39,7 +53,7 @@ def _repeated(_context: Any, _option: Any, given: tuple[str, ...]) -> list[str] 
     "--estimand", "estimands", multiple=True, callback=_repeated, help="An estimand; repeat for more."
 )
 @click.option("--z", help="The test statistic: lr, wald_narrow, known or score.")
-@click.option("--seed", metavar="N", help="The seed of all random streams.")
+@click.option("--seed", callback=_value, metavar="N", help="The seed of all random streams.")
 @click.option("--max-time", metavar="TIME", help="Stop within this time, as in 90s, 45m or 8h.")
 @click.option("--shard", metavar="I/K", help="Do part I of K, with I from 1.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
@@ -63,8 +77,7 @@ def run(
     from ..supervision import Abandoned, Supervisor
 
     def start() -> Any:
-        from .. import running
-
+        running = _import_engine()
         study = _study(source, {key: value for key, value in keys.items() if value is not None})
         if dry_run:
             return running.dry_run(study, out, jobs=jobs, shard=shard)
@@ -85,6 +98,17 @@ def run(
         os._exit(code)  # Shutting Python down under a running compiler could hang or crash.
     if code:
         sys.exit(code)
+
+
+def _import_engine() -> Any:
+    """Imports make many objects that live for good, and looking among them for garbage slows start-up."""
+    gc.disable()
+    try:
+        from .. import running
+    finally:
+        gc.freeze()
+        gc.enable()
+    return running
 
 
 def _print_run(session: Any, format: str) -> None:

@@ -2,16 +2,44 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
 
 import pandas as pd
+import pytest
 from misspec import sim
 
 COMMAND = [sys.executable, "-c", "from misspec.sim.cli.main import main; main()"]
 PATIENCE = 180
+
+
+# A scenario, a rule and an estimator of a user's own.
+MINE = """
+import numpy as np
+from misspec.estimators import Model, column, parameter
+from misspec.scenarios import Scenario
+
+y, mean = column("y"), parameter("mean", 0)
+model = Model(-((y - mean) ** 2) / 2, theta=[], gamma=[mean])
+
+
+def draw(rng, n, mean):
+    return mean + rng.standard_normal(n)
+
+
+location = Scenario(model, sampler=draw, estimands={"mean": mean})
+
+
+def half(z):
+    return 0.5 * z
+
+
+def middle(y):
+    return np.median(y)
+"""
 
 
 def study(**keys):
@@ -45,6 +73,15 @@ def running(command, **options):
 
 def started(*arguments, **options):
     return running([*COMMAND, *arguments], **options)
+
+
+def started_without_privilege(*arguments, **options):
+    """Permissions bind root only once it gives up the right to override them."""
+    if os.geteuid() != 0:
+        return started(*arguments, **options)
+    if not shutil.which("setpriv"):
+        pytest.skip("root may write anywhere")
+    return running(["setpriv", "--bounding-set=-dac_override", *COMMAND, *arguments], **options)
 
 
 def finish(process):

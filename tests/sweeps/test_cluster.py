@@ -6,9 +6,11 @@ import os
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 from misspec import sim
 from sweeps.helpers import (
+    MINE,
     assert_refused,
     assert_same_results,
     chunk_files,
@@ -16,6 +18,7 @@ from sweeps.helpers import (
     running,
     saved,
     started,
+    summary,
     wait_until,
 )
 
@@ -57,6 +60,22 @@ def test_a_run_whose_only_worker_is_killed_equals_a_local_one(tmp_path, schedule
         worker()
         assert finish(run)[0] == 0
     assert_same_results(out, tmp_path / "local")
+
+
+def test_a_users_own_files_run_on_dask_as_they_do_here(tmp_path, scheduler):
+    _, address = scheduler
+    folder = tmp_path / "project"
+    folder.mkdir()
+    (folder / "mine.py").write_text(MINE)
+    sweeps = [{"estimators": "mine.py:middle"}, {"n": 30, "precision": 0.01, "replicates": 10**6}]
+    path = saved(folder, scenario="mine.py:location", rules=["eb", "mine.py:half"], sweep=sweeps)
+    sim.run(path, tmp_path / "local", jobs=1)
+    with (
+        dask("worker", address, "--nthreads", 1, "--no-nanny", folder=tmp_path),
+        started("run", path, "--out", tmp_path / "out", "--scheduler", address) as run,
+    ):
+        assert finish(run)[0] == 0
+    pd.testing.assert_frame_equal(summary(tmp_path / "out"), summary(tmp_path / "local"), check_exact=True)
 
 
 def test_losing_the_scheduler_ends_the_run_with_one_line(tmp_path, scheduler):

@@ -1,22 +1,24 @@
 """Damaged files, and folders and disks that cannot be used."""
 
+import io
 import os
 import resource
 import shutil
+import sys
 
 import pytest
 from misspec import results, sim
 from misspec.estimators.compiled import disk
+from misspec.sim import progress, supervision
 from sweeps.helpers import (
-    COMMAND,
     assert_refused,
     assert_same_results,
     chunk_files,
     finish,
-    running,
     saved,
     stamps,
     started,
+    started_without_privilege,
     study,
 )
 
@@ -82,15 +84,9 @@ def test_a_disk_that_takes_no_more_gives_a_clear_error_and_keeps_what_was_finish
 
 def test_a_read_only_folder_gives_a_clear_error_and_is_kept(twins, tmp_path):
     out, reference = twins
-    # Permissions bind root only once it gives up the right to override them.
-    as_ordinary_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
-    if as_ordinary_user and not shutil.which("setpriv"):
-        pytest.skip("root may write anywhere")
     for folder in (out, *out.glob("**/")):
         folder.chmod(0o555)
-    with running(
-        [*as_ordinary_user, *COMMAND, "run", saved(tmp_path, replicates=10_000), "--out", out]
-    ) as process:
+    with started_without_privilege("run", saved(tmp_path, replicates=10_000), "--out", out) as process:
         assert_refused(finish(process), "cannot write", "Permission denied")
     assert_same_results(out, reference)
 
@@ -111,14 +107,26 @@ def test_a_folder_of_a_newer_format_is_refused_untouched(cli, twins):
 
 
 def test_a_damaged_and_unwritable_kernel_cache_costs_only_time(twins, tmp_path):
-    cache = shutil.copytree(disk.folder(), tmp_path / "cache" / disk.folder().name)
+    cache = tmp_path / "cache" / disk.folder().name
+    shutil.copytree(disk.folder(), cache, ignore=shutil.ignore_patterns(".*"))
     for path in cache.iterdir():
         flip_a_bit(path)
     damaged = stamps(cache.iterdir())
     cache.chmod(0o555)
     environment = os.environ | {"MISSPEC_CACHE": str(cache.parent)}
-    with started(
-        "run", saved(tmp_path, replicates=5000), "--out", tmp_path / "again", env=environment
-    ) as process:
+    path, out = saved(tmp_path, replicates=5000), tmp_path / "again"
+    with started_without_privilege("run", path, "--out", out, env=environment) as process:
         assert finish(process)[0] == 0
-    assert_same_results(tmp_path / "again", twins[1])
+    assert stamps(cache.iterdir()) == damaged != {}
+    assert_same_results(out, twins[1])
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_log_that_cannot_be_written_does_not_end_the_run(twins, tmp_path, monkeypatch):
+    monkeypatch.setattr(progress, "_FIRST_LINE_PAUSE", 0)
+    monkeypatch.setattr(supervision, "_POLL", 0.001)
+    with io.TextIOWrapper(open("/dev/full", "wb", buffering=0), write_through=True) as log:
+        monkeypatch.setattr(sys, "stderr", log)
+        sim.run(study(replicates=5000), tmp_path / "logged")
+        monkeypatch.undo()
+    assert_same_results(tmp_path / "logged", twins[1])

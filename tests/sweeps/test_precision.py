@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 from misspec import results, sim
 from misspec.results.chunks import chunk_bounds
@@ -7,7 +8,7 @@ TARGET = 0.006
 
 
 def precise(**keys):
-    return study(**{"n": 50, "a": [0, 1, 2], "precision": TARGET, "replicates": 10**9} | keys)
+    return study(**{"n": 50, "a": [0, 1, 3], "precision": TARGET, "replicates": 10**9} | keys)
 
 
 def test_each_cell_stops_at_the_first_bound_that_is_precise_enough(tmp_path):
@@ -36,6 +37,18 @@ def test_the_stopping_point_depends_on_neither_jobs_nor_shards_nor_history(tmp_p
     before = stamps(chunk_files(tmp_path / "many"))
     sim.run(precise(), tmp_path / "many", jobs=7)
     assert stamps(chunk_files(tmp_path / "many")) == before
+
+
+def test_where_b_is_zero_the_relative_error_of_n_mse_counts(tmp_path):
+    def orthogonal(rate, gamma):
+        return rate + (1 - np.euler_gamma) * gamma  # 1 − γₑ is J₁₂/J₁₁
+
+    rows = sim.run(precise(a=1, estimands=[orthogonal], precision=0.004), tmp_path).summary()
+    assert rows["risk"].isna().all()
+    assert (rows["n_mse_se"] / rows["n_mse"]).max() <= 0.004
+    earlier = chunk_bounds(50, int(rows["replicates"][0]))[-1][0]
+    rows = sim.run(study(n=50, a=1, estimands=[orthogonal], replicates=earlier), tmp_path).summary()
+    assert (rows["n_mse_se"] / rows["n_mse"]).max() > 0.004
 
 
 def test_precision_is_tested_from_2000_replicates_and_capped_by_replicates(tmp_path):

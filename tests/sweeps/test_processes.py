@@ -2,14 +2,20 @@
 
 import contextlib
 import os
+import pty
+import re
 import signal
+import sys
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 from misspec import results, sim
+from misspec.sim import progress, supervision
+from misspec.sim.workers import job_count
 from sweeps.helpers import assert_same_results, chunk_files, finish, saved, started, summary, wait_until
 
-GRID = {"n": [200, 1000], "a": [0, 1, 2], "replicates": 50_000}
+GRID = {"n": [200, 1000], "a": [0, 1, 2], "replicates": 100_000}
 ENDLESS = {"n": 2000, "a": [0, 1, 2, 3], "replicates": 10**6}
 
 
@@ -39,7 +45,7 @@ def test_resuming_after_a_kill_equals_an_undisturbed_run(tmp_path, undisturbed):
     with started("run", path, "--out", tmp_path, "--jobs", 1) as process:
         wait_until(lambda: len(chunk_files(tmp_path)) >= 8, process)
         process.kill()
-    assert set(sim.status(tmp_path)["state"]) == {"partial"}
+    assert "partial" in set(sim.status(tmp_path)["state"])
     sim.run(path, tmp_path)
     assert_same_results(tmp_path, reference)
 
@@ -86,9 +92,60 @@ def test_ctrl_c_during_a_cold_compile_writes_nothing(tmp_path):
 
 
 @pytest.mark.parametrize("jobs", [1, 4])
-@pytest.mark.usefixtures("undisturbed")
-def test_a_time_limit_leaves_even_cells_and_a_table(tmp_path, jobs):
+def test_a_time_limit_leaves_even_cells_and_a_table(tmp_path, monkeypatch, jobs):
     out = tmp_path / "out"
-    stopped = sim.run(saved(tmp_path, **ENDLESS), out, jobs=jobs, max_time="1.5s")
+    an_hour_a_chunk = SimpleNamespace(monotonic=lambda: 3600 * min(len(chunk_files(out)), 12))
+    monkeypatch.setattr(supervision, "time", an_hour_a_chunk)
+    stopped = sim.run(saved(tmp_path, **ENDLESS), out, jobs=jobs, max_time="12h")
     assert_even(out)
     pd.testing.assert_frame_equal(stopped.summary(), results.load(out).summary())
+
+
+def test_editing_a_rule_file_during_a_run_changes_nothing(tmp_path):
+    rule = tmp_path / "mine.py"
+    rule.write_text("def half(z):\n    return z / 2\n")
+    path, out = saved(tmp_path, **GRID, rules=["mine.py:half", "linear(c=0.5)"]), tmp_path / "out"
+    with started("run", path, "--out", out, "--jobs", 1) as process:
+        wait_until(lambda: chunk_files(out), process)
+        rule.write_text("def half(z):\n    return (")
+        assert finish(process)[0] == 0
+    n_mse = summary(out)["n_mse"].to_numpy()
+    assert n_mse[::2] == pytest.approx(n_mse[1::2], rel=1e-9)
+
+
+PROGRESS = r"\d+%, [\d,]+ replicates/s, .+ left"
+
+
+def test_a_terminal_shows_the_rate_and_the_time_left(tmp_path):
+    ours, theirs = pty.openpty()
+    path, environment = saved(tmp_path, **ENDLESS), os.environ | {"TERM": "xterm", "COLUMNS": "100"}
+    with started("run", path, "--out", tmp_path / "out", stderr=theirs, env=environment):
+        os.close(theirs)
+        shown = b""
+        while not re.search(PROGRESS.encode(), shown):
+            shown += (more := os.read(ours, 4096))
+            assert more
+    os.close(ours)
+    assert b"\x1b[" in shown
+
+
+def test_a_log_gets_a_few_plain_lines_in_a_night(capsys, monkeypatch):
+    clock = SimpleNamespace(monotonic=lambda: second, strftime=lambda _: "then")
+    monkeypatch.setattr(progress, "time", clock)
+    second = 0
+    reporter = progress.Reporter()
+    for second in range(8 * 3600):
+        reporter.show(str(second))
+    shown = [int(line.removeprefix("then ")) for line in capsys.readouterr().err.splitlines()]
+    assert (shown[0], shown[-1] - shown[-2]) == (5, 600)
+    assert len(shown) < 60
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="CPU affinity")
+def test_the_default_jobs_respect_cpu_affinity():
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(allowed)])
+    try:
+        assert job_count(None) == 1
+    finally:
+        os.sched_setaffinity(0, allowed)

@@ -5,7 +5,9 @@ import io
 import pandas as pd
 import pytest
 from misspec import results, sim
-from sweeps.helpers import assert_same_results, chunk_files, contents, saved, stamps, study, summary
+from misspec.estimators import MisspecError
+from misspec.sim import supervision
+from sweeps.helpers import MINE, assert_same_results, chunk_files, contents, saved, stamps, study, summary
 
 
 def test_a_scenario_with_a_grid_needs_no_file(cli, tmp_path, monkeypatch):
@@ -15,8 +17,9 @@ def test_a_scenario_with_a_grid_needs_no_file(cli, tmp_path, monkeypatch):
     )
     assert code == 0
     assert "4,000 new replicates" in err
-    printed = pd.read_csv(io.StringIO(out), float_precision="round_trip")
+    printed = pd.read_csv(io.StringIO(out), converters={"n_mse": float})
     assert len(printed) == 4 * 7
+    assert sim.Study.read("runs/weibull/study.toml").keys["n"] == [20, 50]
     assert list(printed["n_mse"]) == list(summary(tmp_path / "runs" / "weibull")["n_mse"])
 
 
@@ -95,6 +98,46 @@ def test_a_changed_design_file_gives_what_a_fresh_folder_would(tmp_path):
         return study(scenario="quadratic", x={"file": "x.csv"}, base=tmp_path)
 
     assert_change_equals_a_fresh_folder(tmp_path, with_design(1), lambda: with_design(2))
+
+
+def test_a_changed_formula_gives_what_a_fresh_folder_would(tmp_path):
+    def with_estimand(formula):
+        (tmp_path / "mine.py").write_text(f"def mine(rate, gamma):\n    return {formula}\n")
+        return study(estimands="mine.py:mine", base=tmp_path)
+
+    assert_change_equals_a_fresh_folder(tmp_path, with_estimand("rate"), lambda: with_estimand("1 / rate"))
+
+
+def test_a_changed_scenario_file_gives_what_a_fresh_folder_would(tmp_path):
+    def with_draw(draw):
+        (tmp_path / "mine.py").write_text(MINE.replace("mean + rng", draw))
+        return study(scenario="mine.py:location", base=tmp_path)
+
+    assert_change_equals_a_fresh_folder(tmp_path, with_draw("mean + rng"), lambda: with_draw("mean - rng"))
+
+
+def test_a_run_stopped_while_it_computes_its_cells_keeps_them(tmp_path, monkeypatch):
+    def three_are_stored(_self, _reserve=0):
+        return len(list(tmp_path.glob("records/*.json"))) >= 3
+
+    with monkeypatch.context() as patch:
+        patch.setattr(supervision.Supervisor, "must_stop", three_are_stored)
+        with pytest.raises(MisspecError, match="before any replicate"):
+            sim.run(study(a=range(6)), tmp_path)
+    before = stamps(tmp_path.glob("records/*.json"))
+    assert len(sim.run(study(a=range(6)), tmp_path).cells()) == 6
+    assert stamps(before) == before != {}
+
+
+@pytest.mark.parametrize("scenario", ["weibull", "quadratic"])
+def test_a_sample_fed_to_fit_gives_the_stored_row(cli, tmp_path, scenario):
+    sim.run(study(scenario=scenario, a=1), tmp_path / "out")
+    stored = pd.read_parquet(tmp_path / "out" / "replicates").query("replicate == 1234").iloc[0]
+    data = tmp_path / "sample.csv"
+    data.write_text(cli("sample", tmp_path / "out", "--cell", stored["cell"][:6], "--replicate", 1234).out)
+    fitted = pd.read_csv(io.StringIO(cli("fit", scenario, data, "--format", "csv").out)).set_index("rule")
+    found = [*fitted["estimate"][["narrow", "wide"]], *fitted.loc["wide", ["z", "gamma_hat"]]]
+    assert found == pytest.approx(list(stored[["narrow", "wide", "z", "gamma_hat"]]), rel=1e-6, abs=1e-6)
 
 
 def test_cells_out_of_range_are_skipped_and_the_others_run(tmp_path):
