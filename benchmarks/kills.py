@@ -1,4 +1,7 @@
-"""Does a run survive being killed, and does it stop on time? Usage: python benchmarks/kills.py [KILLS]"""
+"""Does a run survive being killed, and does it stop on time? Only `stops` needs a quiet machine.
+
+Usage: python benchmarks/kills.py [kills] [stops]
+"""
 
 import os
 import random
@@ -12,7 +15,7 @@ from pathlib import Path
 import pandas as pd
 
 COMMAND = [sys.executable, "-c", "from misspec.sim.cli.main import main; main()", "run"]
-STUDY = ["weibull", "--n", "200,2000", "--a", "0,1,2", "--replicates", "200000"]
+STUDY = ["weibull", "--n", "200,2000", "--a", "0,1,2", "--replicates", "100000"]
 ENDLESS = ["weibull", "--n", "2000", "--a", "0,1,2,3", "--replicates", "5000000"]
 
 
@@ -30,7 +33,7 @@ def seconds(arguments, out, cache):
 
 
 def chunks(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.glob("replicates/*/*.parquet")}
+    return {path.relative_to(folder): path.read_bytes() for path in folder.glob("replicates/*/[!.]*")}
 
 
 def replicates(folder):
@@ -41,7 +44,7 @@ def replicates(folder):
     return f"{counts.min():,} to {counts.max():,} replicates"
 
 
-def survives_kills(root, kills, cold, warm):
+def survives_kills(root, cold, warm, kills=20):
     """Every tenth kill hits a cold compile, and leaves its cache to the run that resumes."""
     expected, moments, same = chunks(root / "reference"), random.Random(1), 0
     for kill in range(kills):
@@ -50,6 +53,8 @@ def survives_kills(root, kills, cold, warm):
         with tempfile.TemporaryDirectory(dir=root) as folder:
             out, cache = Path(folder, "out"), Path(folder, "cache") if is_cold else root / "cache"
             process = start(STUDY, out, cache)
+            while not cache.exists() and process.poll() is None:
+                time.sleep(0.01)
             time.sleep(moment)
             process.kill()
             process.wait()
@@ -86,21 +91,19 @@ def stops_in_time(root, limit=5):
         out = root / f"limited-{jobs}"
         taken.append(seconds([*ENDLESS, "--max-time", f"{limit}s", "--jobs", str(jobs)], out, root / "cache"))
         print(f"--max-time {limit}s --jobs {jobs}: {taken[-1]:.2f} s, {replicates(out)}", flush=True)
-    return max(taken) < limit + 1
+    return max(taken) < limit
 
 
-def main(kills=20):
+def main(parts):
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
         cold, warm = (seconds(STUDY, root / name, root / "cache") for name in ("first", "reference"))
         print(f"undisturbed: {cold:.1f} s with a cold cache, {warm:.1f} s with a warm one")
-        passed = [
-            survives_kills(root, kills, cold, warm),
-            stops_on_signals(root, cold - warm),
-            stops_in_time(root),
-        ]
-    sys.exit(0 if all(passed) else "FAILED")
+        passed = [survives_kills(root, cold, warm)] if "kills" in parts else []
+        if "stops" in parts:
+            passed += [stops_on_signals(root, cold - warm), stops_in_time(root)]
+    sys.exit(0 if passed and all(passed) else "FAILED")
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(sys.argv[1:] or ["kills", "stops"])

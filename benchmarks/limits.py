@@ -1,4 +1,4 @@
-"""Are oversized studies refused quickly, and do time and memory follow the work?
+"""Does a run start quickly, are oversized studies refused quickly, and do time and memory follow the work?
 
 Usage: python benchmarks/limits.py
 """
@@ -14,7 +14,8 @@ COMMAND = [sys.executable, "-c", "from misspec.sim.cli.main import main; main()"
 
 
 def grid(cells):
-    return f"n = {{ from = 20, to = {19 + cells // 100}, step = 1 }}\na = {{ from = 0.01, to = 1, step = 0.01 }}\n"
+    sizes = f"n = {{ from = 20, to = {19 + cells // 100}, step = 1 }}\n"
+    return sizes + "a = { from = 0.01, to = 1, step = 0.01 }\n"
 
 
 def measure(keys, *options):
@@ -43,6 +44,18 @@ def plans_quickly():
     return code == 0 and seconds < 10
 
 
+def starts_quickly():
+    def imports():
+        began = time.monotonic()
+        subprocess.run([sys.executable, "-c", "import numba, pandas, pyarrow"], check=True)
+        return time.monotonic() - began
+
+    floor = min(imports() for _ in range(5))
+    seconds = min(measure("n = 20\na = 0\nreplicates = 100")[1] for _ in range(5))
+    print(f"one tiny cell: {seconds:.2f} s, x{seconds / floor:.1f} importing numba, pandas and pyarrow")
+    return seconds <= 3 * floor
+
+
 def scales(name, small, large):
     """`large` is ten times the work of `small`."""
     (code, seconds, memory, _), (large_code, large_seconds, large_memory, _) = measure(small), measure(large)
@@ -57,6 +70,7 @@ def scales(name, small, large):
 def main():
     measure("n = 20\na = 0")  # fills the kernel cache
     passed = [
+        starts_quickly(),
         refuses("too many cells", grid(1_000_000)),
         refuses("too large an n", "n = 1e9\na = 0"),
         refuses("too much disk", grid(100_000) + "replicates = 1e9"),

@@ -12,6 +12,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "listing": ["catalogue"],
         "inspection": ["check", "theory"],
         "fitting": ["fit"],
+        "fitting_plot": ["plot_fit"],
         "reproduction": ["paper"],
         "paper_methods": ["l1_distance", "simulated_kappa"],
     },
