@@ -1,0 +1,123 @@
+"""Each command beside its Python call, on small and large inputs: the `commands` part of speed.py."""
+
+import contextlib
+import io
+import itertools
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import statsmodels.api as sm
+from misspec import estimators, results, sim
+from stopwatch import IMPORT, MISSPEC, best_of, execute, seconds_of
+
+LARGE_THEORY = "heteroscedastic"
+NEW_RULE = "arctan(m=0.3)"
+
+
+def rows(scale):
+    """`scale` shrinks the large inputs."""
+    baseline = best_of(3, {"import": lambda: seconds_of(execute, *IMPORT)})["import"]
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for *_, call in _small("warm"):
+            call()  # imports and compiles
+        sim.theory(LARGE_THEORY)
+        for name, given, words, call in itertools.chain(_small("timed"), _large(scale)):
+            command = seconds_of(execute, MISSPEC, *words) if words else ""
+            python = seconds_of(call)
+            times = {"command s": command, "ratio": command and command / baseline, "Python s": python}
+            yield {"entry point": name, "input": given, **times}
+
+
+# Each entry is a name, its input in words, the command's arguments if it has one, and the Python call.
+
+
+def _small(folder):
+    yield from _on_study(folder, n=[50, 200], a=[0, 1, 2], replicates=2000)
+    yield from _on_theory("weibull", [200], 3)
+    yield from _on_data(100)
+    yield "check", "weibull", ["check", "weibull"], lambda: sim.check("weibull")
+    yield "paper", "", ["paper", "--out", "paper"], lambda: sim.paper("paper")
+    yield "list", "", ["list"], sim.catalogue
+
+
+def _large(scale):
+    def scaled(count, least):
+        return max(int(scale * count), least)
+
+    departures = np.linspace(-2, 2, scaled(100, 4)).round(6).tolist()
+    yield from _on_study("many", n=list(range(50, 550, 50)), a=departures, replicates=2000)
+    yield from _on_study("few", n=[20], a=[1, 2], replicates=scaled(2_000_000, 5000))
+    yield from _on_theory(LARGE_THEORY, [1000 * k for k in range(1, scaled(20, 2) + 1)], scaled(2000, 5))
+    yield from _on_data(scaled(1_000_000, 200))
+    n = scaled(5000, 300)
+    yield "check", f"weibull, n = {n:,}", ["check", "weibull", "--n", n], lambda: sim.check("weibull", n)
+
+
+def _on_study(folder, **grid):
+    """The command and the call each have a folder, so that neither reads what the other worked out."""
+    study, file, own = sim.Study(scenario="weibull", **grid), f"{folder}.toml", f"{folder}-python"
+    Path(file).write_text(study.to_toml())
+    given = f"{len(grid['n']) * len(grid['a']):,} cells of {grid['replicates']:,}"
+
+    def plot():
+        for figure in results.load(own).figures().values():
+            figure.savefig(io.BytesIO())
+
+    run = ["run", file, "--out", folder]
+    yield "run --dry-run", given, [*run, "--dry-run"], lambda: sim.dry_run(study, own)
+    for name in ("run", "run, already done"):
+        yield name, given, run, lambda: sim.run(study, own, progress=False)
+    yield "table", given, ["table", folder], lambda: results.load(own).table()
+    yield (
+        "table, new rule",
+        given,
+        ["table", folder, "--rule", NEW_RULE],
+        lambda: results.load(own).table(rules=[NEW_RULE]),
+    )
+    yield "status", given, ["status", folder], lambda: sim.status(own)
+    yield "verify", given, ["verify", folder], lambda: sim.verify(own)
+    cell, last = results.load(own).cells()["cell"].iloc[-1], grid["replicates"] - 1
+    yield (
+        "sample",
+        given,
+        ["sample", folder, "--cell", cell, "--replicate", last],
+        lambda: sim.sample(own, cell, last),
+    )
+    yield "radius", given, ["radius", folder], lambda: results.load(own).radius()
+    yield "plot", given, ["plot", folder], plot
+    yield "report", given, ["report", folder], lambda: results.load(own).report()
+    yield "estimates", given, None, lambda: results.load(own).estimates(cell)
+
+
+def _on_theory(scenario, sizes, count):
+    def listed(values):
+        return ",".join(map(str, values))
+
+    words = ["theory", scenario, "--n", listed(sizes)]
+    yield "theory", f"{scenario}, {len(sizes)} n", words, lambda: sim.theory(scenario, sizes)
+    a = np.linspace(0, 5, count).round(6).tolist()
+    yield (
+        "risk",
+        f"{count:,} a",
+        ["risk", "--a", listed(a)],
+        lambda: estimators.risk_table(estimators.PAPER_RULES, a),
+    )
+
+
+def _on_data(n):
+    rng, given = np.random.default_rng(1), f"{n:,} rows"
+    pd.DataFrame({"y": rng.weibull(1.1, n)}).to_csv("data.csv", index=False)
+    yield "fit", given, ["fit", "weibull", "data.csv"], lambda: sim.fit("weibull", "data.csv")
+
+    design = sm.add_constant(rng.standard_normal((n, 3)))
+    y = design @ [1, 1, 0.1, 0] + rng.standard_normal(n)
+    narrow, wide = sm.OLS(y, design[:, :2]).fit(), sm.OLS(y, design).fit()
+    yield "compare", given, None, lambda: estimators.compare(narrow, wide, lambda b: b[1] + b[2]).submodels
+
+    table = pd.DataFrame(
+        {"estimate": y, "se": 1.0, "method": np.arange(n) % 2, "replicate": np.arange(n) // 2}
+    )
+    options = {"method": "method", "se": "se", "replicate": "replicate", "reference": 0}
+    yield "measures", given, None, lambda: results.measures(table, 1.0, **options)
