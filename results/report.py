@@ -2,12 +2,14 @@
 
 import base64
 import html
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
 from string import Template
 from typing import TYPE_CHECKING
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from .agreement import agreement_page
 from .chunk_format import this_machine
@@ -15,7 +17,7 @@ from .crossings import for_reading
 from .display.page import one_line
 from .files import write_atomically
 from .footnotes import progress_notes
-from .plots.catalogue import figures, subjects
+from .plots.catalogue import Subject, figures_by_subject, subjects
 from .plots.style import figure_bytes
 from .tables import render, render_page
 
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from .folder import Results, Rules
 
 _MOST_SUBJECTS = 30
+_MOST_UNFOLDED = 3
 _PAGE = Template("""<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -35,7 +38,7 @@ body { font: 15px/1.5 system-ui, sans-serif; color: #1a1a1a; background: white; 
 h2 { margin-top: 2.5rem; border-bottom: 1px solid #ccc }
 nav a { margin-right: 1rem; color: #0072b2 }
 img { max-width: 100%; display: block; margin: 1.5rem auto }
-.table { overflow-x: auto; margin: 1rem 0 }
+.table { overflow-x: auto; margin: 1.8rem 0 .5rem }
 table { border-collapse: collapse; border-block: 2px solid; font-variant-numeric: tabular-nums;
         font-size: 14px }
 caption { text-align: left; font-weight: 600; padding-bottom: .3rem }
@@ -68,12 +71,14 @@ _MORE_MEASURES = {
 
 def write_report(results: "Results", path: Path, rules: "Rules") -> Path:
     summary = results.summary(rules)
+    about = subjects(results, rules, None)
+    is_short = len(about) <= _MOST_UNFOLDED
     radius, notes = for_reading(results.radius())
     sections = {
         "Agreement": render_page(agreement_page(results.agreement(rules)), "html"),
-        "Results": "".join(_tables(results, summary, rules)),
+        "Results": "".join(_tables(results, summary, rules, is_short)),
         "Radius": render(radius, "html", notes),
-        "Figures": "".join(_figures(results, rules)),
+        "Figures": "".join(_figures(about, is_short)),
         "Study": f"<pre>{html.escape(results.manifest.study)}</pre>",
         "Versions": render(_versions(results), "html"),
     }
@@ -88,23 +93,30 @@ def write_report(results: "Results", path: Path, rules: "Rules") -> Path:
     return path
 
 
-def _tables(results: "Results", summary: pd.DataFrame, rules: "Rules") -> Iterator[str]:
-    yield results.table("html", rules=rules)
+def _tables(results: "Results", summary: pd.DataFrame, rules: "Rules", is_short: bool) -> Iterator[str]:
+    yield _folded("n·MSE", results.table("html", rules=rules), is_open=is_short)
     more = {name: title for name, title in _MORE_MEASURES.items() if any(summary[name].notna())}
     if results.has_intervals:
         more |= {"coverage": "Coverage", "length": "Interval length", "interval_risk": "Interval risk"}
     for measure, title in more.items():
-        yield f"<details><summary>{title}</summary>{results.table('html', measure, rules=rules)}</details>\n"
+        yield _folded(title, results.table("html", measure, rules=rules), is_open=False)
 
 
-def _figures(results: "Results", rules: "Rules") -> Iterator[str]:
-    about = subjects(results, rules, None)
+def _figures(about: list[Subject], is_short: bool) -> Iterator[str]:
     if len(about) > _MOST_SUBJECTS:
         yield f"<p>{_MOST_SUBJECTS} of {len(about)} settings; <code>misspec plot</code> draws all.</p>"
-    for _, figure in figures(about[:_MOST_SUBJECTS]):
-        source = base64.b64encode(figure_bytes(figure, "svg")).decode()
-        title = html.escape(one_line(figure.get_suptitle()))
-        yield f'<img alt="{title}" src="data:image/svg+xml;base64,{source}">\n'
+    for subject, made in itertools.groupby(figures_by_subject(about[:_MOST_SUBJECTS]), lambda each: each[0]):
+        yield _folded(subject.label, "".join(_image(figure) for *_, figure in made), is_open=is_short)
+
+
+def _image(figure: Figure) -> str:
+    source = base64.b64encode(figure_bytes(figure, "svg")).decode()
+    title = html.escape(one_line(figure.get_suptitle()))
+    return f'<img alt="{title}" src="data:image/svg+xml;base64,{source}">\n'
+
+
+def _folded(title: str, body: str, *, is_open: bool) -> str:
+    return f"<details{' open' * is_open}><summary>{html.escape(title)}</summary>{body}</details>\n"
 
 
 def _versions(results: "Results") -> pd.DataFrame:

@@ -6,6 +6,7 @@ import unicodedata
 from .page import Entry, Page, Row, Table, header_lines, one_line
 
 _MOST_COLUMNS = 7
+_LINE, _COLUMN = 84, 8  # in characters, on the article class's page
 _MOST_LINES = 45  # a tabular cannot break across pages
 
 _SYMBOLS = {"·": "cdot", "×": "times", "±": "pm", "√": "surd", "≤": "le", "≥": "ge", "≠": "ne", "≈": "approx"}
@@ -63,8 +64,11 @@ def _notes(notes: list[str]) -> str:
 
 def _parts(table: Table) -> list[Table]:
     others = range(table.keys, len(table.header))
-    starts = range(0, len(others), _MOST_COLUMNS)
-    panels = [table.panel(others[s : s + _MOST_COLUMNS]) for s in starts] if table.keys else []
+    keys = sum(max((len(row[c].text) for row in table.rows), default=0) for c in range(table.keys))
+    across = max(min(_MOST_COLUMNS, (_LINE - keys) // _COLUMN), 3)
+    panels = (
+        [table.panel(others[s : s + across]) for s in range(0, len(others), across)] if table.keys else []
+    )
     parts = []
     for panel in panels or [table]:
         step = _MOST_LINES // max(map(len, panel.groups), default=1)
@@ -94,7 +98,7 @@ def _tabular(table: Table) -> str:
     between = "\\addlinespace\n" if any(len(group) > 1 for group in table.groups) else ""
     title = f"{escape(table.title)}\\par\\nopagebreak\\smallskip\n" if table.title else ""
     return (
-        f"\\begin{{center}}\\footnotesize\\setlength{{\\tabcolsep}}{{3pt}}\n{title}"
+        f"\\begin{{center}}\\samepage\\footnotesize\\setlength{{\\tabcolsep}}{{3pt}}\n{title}"
         f"\\begin{{tabular}}{{{kinds}}}\n\\toprule\n{''.join(map(_row, header))}\\midrule\n"
         + between.join("".join(map(_row, group)) for group in table.groups)
         + "\\bottomrule\n\\end{tabular}\n\\end{center}\n"

@@ -6,6 +6,8 @@ import shutil
 import sys
 import textwrap
 
+from rich.cells import cell_len
+
 from .page import Entry, Page, Table, header_lines, one_line
 
 BEST = "*"
@@ -39,7 +41,9 @@ def as_text(page: Page, width: int) -> str:
 
 
 def _fits(tables: list[Table], width: int, gap: int) -> bool:
-    return all(sum(len(column[0]) + gap for column in _columns(table)) - gap <= width for table in tables)
+    return all(
+        sum(cell_len(column[0]) + gap for column in _columns(table)) - gap <= width for table in tables
+    )
 
 
 def _wrap(text: str, width: int) -> list[str]:
@@ -51,7 +55,7 @@ def _wrap_all(notes: list[str], width: int) -> list[str]:
 
 
 def _panels(table: Table, width: int) -> list[Table]:
-    widths = [len(column[0]) + _GAP for column in _columns(table)]
+    widths = [cell_len(column[0]) + _GAP for column in _columns(table)]
     room = width + _GAP - sum(widths[: table.keys])
     if not table.keys or room < max(widths[table.keys :], default=0):
         return [table]
@@ -66,7 +70,7 @@ def _panels(table: Table, width: int) -> list[Table]:
 def _lines(table: Table, width: int, gap: int) -> list[str]:
     lines = [(" " * gap).join(parts).rstrip() for parts in zip(*_columns(table), strict=True)]
     depth = len(lines) - len(table.rows)
-    out = [*_wrap(table.title, width), *lines[:depth], "-" * min(max(map(len, lines), default=0), width)]
+    out = [*_wrap(table.title, width), *lines[:depth], "-" * min(max(map(cell_len, lines), default=0), width)]
     body = iter(lines[depth:])
     for previous, group in itertools.pairwise([[], *table.groups]):
         # Deep groups are set apart from each other, and shallow ones where their first key changes.
@@ -88,8 +92,10 @@ def _columns(table: Table) -> list[list[str]]:
     for index, header in enumerate(headers):
         body = _aligned([row[index] for row in rows])
         lines = [*header, *[""] * (depth - len(header)), *body]
-        size = max(map(len, lines))
-        columns.append([line.ljust(size) for line in lines])
+        # A hat takes no room in a terminal, and a Chinese character takes two places.
+        sizes = [len(line) if line.isascii() else cell_len(line) for line in lines]
+        widest = max(sizes)
+        columns.append([line + " " * (widest - size) for line, size in zip(lines, sizes, strict=True)])
     return columns
 
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _HISTOGRAM_REPLICATES = 200_000
 
 
-@dataclass
+@dataclass(eq=False)
 class Subject:
     """What one figure is about: the summary's rows for one setting and estimand."""
 
@@ -96,6 +96,12 @@ def subjects(results: "Results", rules: "Rules", where: Where | None) -> list[Su
 
 def figures(about: Sequence[Subject], kinds: Sequence[str] = ()) -> Iterator[tuple[str, Figure]]:
     """Each figure of the given kinds, or of all kinds that the study allows, with a name fit for a file."""
+    return ((name, figure) for _, name, figure in figures_by_subject(about, kinds))
+
+
+def figures_by_subject(
+    about: Sequence[Subject], kinds: Sequence[str] = ()
+) -> Iterator[tuple[Subject, str, Figure]]:
     for kind in kinds:
         if kind not in KINDS:
             raise unknown("kind of figure", kind, KINDS)
@@ -114,7 +120,7 @@ def figures(about: Sequence[Subject], kinds: Sequence[str] = ()) -> Iterator[tup
                 name = "-".join(re.sub(r"[^a-z0-9_]+", "_", word.lower()).strip("_")[:60] for word in words)
                 names[name] += 1
                 drawn.add(kind)
-                yield name + (f"-{names[name]}" if names[name] > 1 else ""), figure
+                yield subject, name + (f"-{names[name]}" if names[name] > 1 else ""), figure
     if kinds and not drawn:
         needs = _NEEDS.get(kinds[0], "a cell with replicates") if about else "a cell with replicates"
         raise MisspecError(f"there is no {kinds[0]} figure to draw: it needs {needs}")

@@ -151,8 +151,8 @@ def _by_rule(
             _points(axes, line, "a", measure, f"n = {n}", series_style(sizes.index(n)))
         if measure != "coverage":
             _cap_scale(axes, own[measure].to_numpy(), limits)
-    # Narrow's risk has no bound; the others are comparable, so they share a scale.
-    _share_scale([axes for axes, name in zip(made, names, strict=True) if name != "narrow"])
+    # Narrow's risk has no bound in a; the others are comparable, so they share a scale.
+    _share_scale([axes for axes, name in zip(made, names, strict=True) if name != "narrow" or not has_a])
     for axes, name in zip(made, names, strict=True):
         _mark_missing(axes, rows.loc[rows.rule == name].dropna(subset=["a"]), measure)
     add_legend(figure)

@@ -129,6 +129,11 @@ def test_bad_options_are_named(made, options, message):
         made.table(**options)
 
 
+def test_hats_and_wide_characters_keep_columns_in_line():
+    lines = results.render(pd.DataFrame({"name": ["q̂", "中", "abcde"], "b": [1, 2, 3]})).splitlines()
+    assert lines[2:] == ["q̂      1", "中     2", "abcde  3"]
+
+
 def test_many_like_notes_share_a_footnote():
     notes = [f"undefined in {share}% of replicates" for share in (9, 0.5, 12, 3, 4)]
     assert set(condensed([*notes, "b = 0"]).values()) == {"undefined in 0.5 to 12% of replicates", "b = 0"}
