@@ -38,7 +38,7 @@ def theory(
     """
     from .. import inspection
 
-    keys = _keys(settings, n=n and n.split(","), estimands=estimands)
+    keys = study_keys(settings, n=n and n.split(","), estimands=estimands)
     table = inspection.theory(scenario, **keys)
     print_frame(table, format, table.attrs["notes"])
 
@@ -55,8 +55,8 @@ def check(scenario: str, n: str | None, settings: tuple[str, ...], format: str) 
     """
     from .. import inspection
 
-    table = inspection.check(scenario, **_keys(settings, n=n))
-    failed = table["result"] == "failed"
+    table = inspection.check(scenario, **study_keys(settings, n=n))
+    failed = table["result"].to_numpy() == "failed"
     if format == "csv":
         print_frame(table, format)
     else:
@@ -67,7 +67,7 @@ def check(scenario: str, n: str | None, settings: tuple[str, ...], format: str) 
         sys.exit(1)
 
 
-def _keys(settings: tuple[str, ...], **options: Any) -> dict[str, Any]:
+def study_keys(settings: tuple[str, ...], **options: Any) -> dict[str, Any]:
     try:
         keys = tomllib.loads("\n".join(settings))
     except tomllib.TOMLDecodeError as error:
