@@ -31,7 +31,8 @@ Predictors = Callable[[Record, Contest, str], Predictor | None]  # for the panel
 def risk(subject: "Subject") -> Figure:
     """On the R scale where there is one; else n·MSE, or the median absolute error if most are infinite."""
     rows = subject.rows
-    usable = (m for m in ("risk", "n_mse") if np.isfinite(rows[m]).groupby(rows.rule).any().mean() >= 0.5)
+    half = len(set(rows.rule)) / 2
+    usable = (m for m in ("risk", "n_mse") if len(set(rows.rule[np.isfinite(rows[m])])) >= half)
     measure = next(usable, "median_absolute_error")
 
     def predictor(record: Record, contest: Contest, name: str) -> Predictor | None:
@@ -114,10 +115,11 @@ def _limit_curves(
     subject: "Subject", lines: list[pd.DataFrame], measure: str, predictors: Predictors
 ) -> list[Curve]:
     """One curve if the limit is much the same at every n, or else one for each n."""
-    limits = pd.concat(lines).groupby("a")[f"limit_{measure}"]
-    same = np.allclose(limits.min(), limits.max(), rtol=0.02, atol=0.005, equal_nan=True)
+    limits = pd.concat(lines).groupby("a")[f"limit_{measure}"].agg(["min", "max", "size"])
+    lowest, highest, cells = np.asarray(limits, float).T
+    same = np.allclose(lowest, highest, rtol=0.02, atol=0.005, equal_nan=True)
     # Only cells at one a can show that, and a fixed γ has another a at each n.
-    shown = lines[-1:] if same and limits.size().max() == len(lines) else lines
+    shown = lines[-1:] if same and cells.max() == len(lines) else lines
     return [_limit_curve(subject, line, measure, predictors) for line in shown]
 
 

@@ -65,7 +65,7 @@ def status(subject: "Subject") -> Figure:
     sizes = sorted(subject.rows.n.unique())[:_MOST_PANELS]
     names = [f"n = {n}" for n in sizes]
     figure, made = panels("How the wide fits ended", names, "a", "% of replicates", subject.setting)
-    most = 100 * sum(subject.rows[f"{name}_share"].fillna(0) for name in STATUSES[1:]).max()
+    most = 100 * float(np.nansum([subject.rows[f"{name}_share"] for name in STATUSES[1:]], axis=0).max())
     for axes, n in zip(made, sizes, strict=True):
         cells = along_a(subject.rows.loc[subject.rows.n == n])
         places = cells.a.fillna(0).to_numpy()
