@@ -87,7 +87,7 @@ class Focus:
 
     def _at(self, formulas: list[Expr], parameters: Any) -> np.ndarray:
         values = {**self.design_values, **dict(zip(self.model.parameters, parameters, strict=True))}
-        results = np.empty((len(formulas), *np.shape(parameters)[1:]))
+        results = np.empty((len(formulas), *np.broadcast_shapes(*map(np.shape, parameters))))
         for k, formula in enumerate(formulas):
             results[k] = evaluate(formula, values)
         return results

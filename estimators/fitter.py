@@ -10,6 +10,7 @@ import numpy as np
 from .compiled import driver
 from .compiled.lanes import aligned
 from .compiled.program import Program, in_lanes, padded, program
+from .compiled.search import MAX_EXTRA_STARTS
 from .errors import MisspecError
 from .model import Model
 from .symbols import Expr, spelled
@@ -115,8 +116,8 @@ def fitting_kernels(model: Model, sampler: Mapping[Expr, Expr], with_information
     def generate() -> str:
         from .compiled.generator import fitting_program
 
-        if max(len(model.narrow.extra_starts), len(model.wide.extra_starts)) > driver.MAX_EXTRA_STARTS:
-            raise MisspecError(f"a fit may have at most {driver.MAX_EXTRA_STARTS} extra starts")
+        if max(len(model.narrow.extra_starts), len(model.wide.extra_starts)) > MAX_EXTRA_STARTS:
+            raise MisspecError(f"a fit may have at most {MAX_EXTRA_STARTS} extra starts")
         return fitting_program(model, sampler, with_information)
 
     return program(f"{model.identity}{spelled(dict(sampler))}{with_information}", generate)

@@ -70,24 +70,35 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 def evaluate(formula: Expr, values: Mapping[Expr, Any]) -> Any:
     """`formula` with numbers or arrays in place of the keys of `values`. What is undefined is NaN."""
-    known = dict(values)
+    steps, answer = _plan(formula, tuple(values))
+    results = list(values.values())
+    with np.errstate(all="ignore"):
+        for function, places in steps:
+            results.append(function(*(results[place] for place in places)))
+    return results[answer]
 
-    def visit(node: Expr) -> Any:
-        if node not in known:
-            known[node] = compute(node)
-        return known[node]
 
-    def compute(node: Expr) -> Any:
+@functools.lru_cache(maxsize=4096)
+def _plan(formula: Expr, known: tuple[Expr, ...]) -> tuple[list[tuple[Callable[..., Any], list[int]]], int]:
+    """Each step's function and its arguments' places among `known` and earlier steps; the answer's place."""
+    places, steps = {node: k for k, node in enumerate(known)}, []
+
+    def visit(node: Expr) -> int:
+        if node in places:
+            return places[node]
+        if getattr(node, "means", None):
+            return visit(node.means(*node.args))
         if node.is_Symbol:
             raise MisspecError(f"{node} has no value here: it is not a parameter of the model")
         if node.is_Atom and node.is_number:
-            return float(node) if node.is_extended_real else np.nan
-        if getattr(node, "means", None):
-            return visit(node.means(*node.args))
-        return _function(type(node).__name__)(*map(visit, node.args))
+            steps.append((functools.partial(float, float(node) if node.is_extended_real else np.nan), []))
+        else:
+            arguments = [visit(argument) for argument in node.args]
+            steps.append((_function(type(node).__name__), arguments))
+        places[node] = len(known) + len(steps) - 1
+        return places[node]
 
-    with np.errstate(all="ignore"):
-        return visit(formula)
+    return steps, visit(formula)
 
 
 def _function(name: str) -> Callable[..., Any]:

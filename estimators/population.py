@@ -131,7 +131,7 @@ class Simulation:
     """Averages over seeded samples: for censored or dependent data, or a truth outside the model."""
 
     def __init__(self, samples: np.ndarray, fitter: Callable[[np.ndarray | None, int], Fitter]) -> None:
-        """`fitter` makes a fitter with a given true parameter, for the design repeated some number of times."""
+        """`fitter` makes a fitter with a given true parameter, for the design repeated so many times."""
         self._samples, self._fitter = samples, fitter
 
     def moments(self, at: np.ndarray) -> Moments:

@@ -74,7 +74,7 @@ def _verdict(
     designs = np.stack(
         np.broadcast_arrays(np.empty((1, y.shape[1])), *(evaluate(t, values) for t in terms.values()))[1:], -1
     )
-    forms = np.array([_linear_form(focus, list(terms)) for focus in estimands])
+    forms = np.array([_linear_form(focus, tuple(terms)) for focus in estimands])
     # Orthonormal columns make the test's tolerance mean the same in any units.
     orthonormal, triangle = np.linalg.qr(designs)
     targets = np.nan_to_num(forms[:, list(terms)]) @ np.linalg.pinv(triangle, rcond=0)
@@ -86,9 +86,10 @@ def _verdict(
     return where[separated], forms, limits[:, separated]
 
 
-def _linear_form(focus: Focus, places: list[int]) -> np.ndarray:
+@lru_cache(maxsize=256)
+def _linear_form(focus: Focus, free: tuple[int, ...]) -> np.ndarray:
     """The direction in which the estimand grows with the coefficients, or NaN if that direction varies."""
-    size = len(focus.model.parameters)
+    size, places = len(focus.model.parameters), list(free)
     points = np.array([p.value for p in focus.model.parameters])[:, None] + np.zeros(2)
     # Coefficients this small keep a probability from saturating, in any units of the covariates.
     points[places] = 1e-12 * np.random.default_rng(0).uniform(1, 2, (len(places), 2))

@@ -48,18 +48,20 @@ class _Declared(sympy.Symbol):
 
     range: Range
     detail: Any
+    _declaration: tuple[str, ...]
 
     def __new__(cls, name: str, range: Range = Range(), detail: Any = None) -> Any:
         positive = range.above == 0 or (isinstance(range.at_least, int | float) and range.at_least > 0)
         symbol = sympy.Symbol.__xnew__(cls, name, **{"positive" if positive else "real": True})
         symbol.range, symbol.detail = range, detail
+        symbol._declaration = name, *(repr(part) for part in (*vars(range).values(), detail))
         return symbol
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         return type(self), (self.name, self.range, self.detail)
 
     def _hashable_content(self) -> Any:
-        return self.name, *(repr(part) for part in (*vars(self.range).values(), self.detail))
+        return self._declaration
 
 
 class Parameter(_Declared):
@@ -85,7 +87,7 @@ class Column(_Declared):
         above, below, at_least, at_most = vars(self.range).values() if self.kind == "real" else [None] * 4
         return at_least if above is None else above, at_most if below is None else below
 
-    def unbounded(self, values: np.ndarray) -> np.ndarray:
+    def unbounded(self, values: np.ndarray) -> Any:
         """`values` on the log or logit scale that stretches the support to the whole line."""
         low, high = self.open_ends
         if low is None and high is None:

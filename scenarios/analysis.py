@@ -81,7 +81,16 @@ class Analysis:
 
     def estimate(self, source: Source, fitter: Fitter, samples: Samples, fits: list[Fit]) -> np.ndarray:
         """Each estimand at each fit: NaN where there is no fit, and the limit under separation."""
-        values = np.array([[focus.value(fit.parameters) for focus in self.estimands] for fit in fits])
+        values, model = np.empty((len(fits), len(self.estimands), len(fits[0].loglik))), source.model
+        for fit, estimates in zip(fits, values, strict=True):
+            # One number for a γ that is held spares a special function its work on every sample.
+            at = (
+                fit.parameters
+                if fit.freed
+                else [*fit.parameters[: len(model.theta)], *map(float, model.null.values())]
+            )
+            for e, focus in enumerate(self.estimands):
+                estimates[e] = focus.value(at)
         binary = source.model.predictor is not None
         if binary:
 
@@ -115,9 +124,10 @@ class Analysis:
 
 
 def _blank_undefined(fits: list[Fit], p: int) -> None:
-    """Where there is no maximum the solver's last point means nothing, but for the way that one γ was going."""
+    """Without a maximum the solver's last point means nothing, but for the way that one γ was going."""
     for fit in fits[::-1]:
-        lost = np.flatnonzero(fit.status >= NO_MAXIMUM)
+        if not len(lost := np.flatnonzero(fit.status >= NO_MAXIMUM)):
+            continue
         with np.errstate(invalid="ignore"):
             heading = (fit.parameters[p:, lost] - fits[0].parameters[p:, lost]) * np.inf
         fit.parameters[:, lost] = np.nan

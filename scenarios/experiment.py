@@ -62,7 +62,8 @@ class Experiment:
         self.needs_processes = bool(self.estimators)
         calls = [setting.estimand(spec)[0] for spec in estimands or [None]]
 
-        ((self._kind, self._size),) = departure.items()
+        (self._kind,) = departure
+        self._size: Any = departure[self._kind]
         self._sampler, self.truth, self.true_values = setting.scenario.draws, None, None
         if self._kind == "truth":
             self.truth, truth = _truth(self._size, setting)
@@ -81,7 +82,7 @@ class Experiment:
     def key(self) -> Key:
         """What starts the random streams: the settings that shape the samples, as given."""
         setting, size = self.setting, self._size
-        grid = [] if self.truth else [f"{value + 0.0:.12g}" for value in np.ravel(size)]
+        grid = [] if self.truth else [f"{value + 0.0:.12g}" for value in np.array(size, float).flat]
         theta = [f"{value + 0.0:.12g}" for value in setting.theta.values()]
         direction = setting.direction if self._kind == "a" else None
         parts = [

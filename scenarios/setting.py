@@ -61,7 +61,8 @@ class Setting:
             scale = np.sqrt(np.outer(abs(diagonal[:k]), abs(diagonal[:k])))
             if diagonal[k - 1] <= 0 or np.linalg.eigvalsh(information[:k, :k] / scale)[0] < 1e-13:
                 raise MisspecError(
-                    f"{symbol} is not identified in {self.name} at this θ and design: the information is singular"
+                    f"{symbol} is not identified in {self.name} at this θ and design: "
+                    "the information is singular"
                 )
         return Tolerance(information, len(self.model.gamma), self.model.boundary)
 

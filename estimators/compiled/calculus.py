@@ -81,7 +81,7 @@ def tidied(formula: Expr) -> Expr:
     """The same formula in the few functions that kernels have, before it is differentiated."""
     if not formula.args:
         return formula
-    return _REWRITES.get(formula.func, formula.func)(*map(tidied, formula.args))
+    return (_REWRITES.get(formula.func) or formula.func)(*map(tidied, formula.args))
 
 
 @lru_cache(maxsize=50_000)

@@ -1,21 +1,18 @@
-"""The loops that Python calls: over blocks of replicates, drawing each and fitting it while it is in cache."""
+"""The loops that Python calls: each block of replicates is drawn and fitted while it is in cache."""
 
-import math
 from typing import Any
 
 import numpy as np
 
 from ..model import MAX_PARAMETERS
-from ..status import FAILED
 from . import streams
-from .jit import entry, inline, routine
-from .lanes import WIDTH, Pointer, any_lane, lane, spread, to_bits, where, with_lane
-from .newton import eliminate, maximise, step_from_guess
+from .jit import entry, inline
+from .lanes import WIDTH, Pointer, lane, spread, to_bits, with_lane
+from .newton import eliminate
 from .pointers import advanced, call, doubles_in, lanes_in, scratch, words_in
+from .search import fit
 
-MAX_EXTRA_STARTS = 16
 _OUTPUTS = 2 * (MAX_PARAMETERS + 1) ** 2
-_START = 5 * MAX_PARAMETERS + MAX_EXTRA_STARTS
 _FIT = MAX_PARAMETERS + 3
 
 # What a kernel's `data` is made from: n, and the arrays of its four kinds of slot.
@@ -74,46 +71,6 @@ def draw_samples(
                 out[block * WIDTH + index, place] = lane(data[4][place], index)
 
 
-@routine
-def _fit(search: Pointer, data: Any, narrow: Pointer, ceiling: float, size: int, result: Pointer) -> None:
-    """Write `size` parameters, the extreme of the predictor, the log-likelihood and the status.
-
-    `search` holds five kernels (0 for none), the numbers of coordinates and extra starts, and a bit for each
-    coordinate that is held at γ₀, counted from the last.
-    """
-    start, evaluate, finish, guess = search[0], (search[1], search[2]), search[3], search[4]
-    k, extra, held = search[5], search[6], search[7]
-    first, point, other = scratch(_START), scratch(MAX_PARAMETERS), scratch(MAX_PARAMETERS)
-    call(start, data, narrow, first)
-    limits = advanced(first, k)
-    for j in range(k):
-        if held >> (k - 1 - j) & 1:
-            first[j] = limits[j] = limits[k + j] = first[4 * k + j]
-        point[j] = first[j] = _clipped(first[j], limits[j], limits[k + j])
-    if guess:
-        step_from_guess(guess, data, k, point, limits)
-    best, status = maximise(evaluate, data, k, point, limits, ceiling, (spread(math.nan), spread(math.nan)))
-
-    for attempt in range(0 if held & 1 else extra):
-        for j in range(k):
-            other[j] = first[j]
-        other[k - 1] = _clipped(first[5 * k + attempt], limits[k - 1], limits[2 * k - 1])
-        known = where(status == FAILED, -math.inf, best)
-        height, outcome = maximise(evaluate, data, k, other, limits, ceiling, (known, point[k - 1]))
-        higher = (outcome != FAILED) & (height > where(status == FAILED, best - 1e-6, best + 1e-9))
-        if any_lane(higher):
-            best, status = where(higher, height, best), where(higher, outcome, status)
-            for j in range(k):
-                point[j] = where(higher, other[j], point[j])
-    call(finish, data, point, result)
-    result[size + 1], result[size + 2] = best, status
-
-
-@inline
-def _clipped(x: Any, lower: Any, upper: Any) -> Any:
-    return where(x < lower, lower, where(x > upper, upper, x))
-
-
 @entry
 def fit_replicates(
     prepare: int,
@@ -145,7 +102,7 @@ def fit_replicates(
         for s in range(-1, searches.shape[0]):
             result = wide if s > 0 else narrow
             if s >= 0:
-                _fit(
+                fit(
                     advanced(words_in(searches), s * searches.shape[1]),
                     data,
                     narrow,

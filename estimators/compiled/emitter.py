@@ -251,9 +251,11 @@ class Kernel:
             return code
         if formula.is_Relational:
             return f" {formula.rel_op} ".join(map(self._value, arguments))
-        if name == "exp" and (multiple := arguments[0].as_coeff_Mul())[0] in (-2, -1, 2):
-            if (base := sp.exp(multiple[1], evaluate=False)) in (self._loop_names if rows else self._names):
-                return self._power(base, multiple[0], rows)
+        if name == "exp":
+            multiple, rest = arguments[0].as_coeff_Mul()
+            base = sp.exp(rest, evaluate=False)
+            if multiple in (-2, -1, 2) and base in (self._loop_names if rows else self._names):
+                return self._power(base, multiple, rows)
         if name in _CALLED:
             value = self._value(arguments[-1])
             value = f"exact({value})" if rows and self._rough and name in _EXACT_ONLY else value

@@ -7,13 +7,16 @@ from functools import cache, wraps
 from pathlib import Path
 from typing import Any
 
-import numba
+import numba.extending
 from numba.core import caching, ccallback, compiler, serialize, sigutils
-from numba.core.runtime import rtsys
-from numba.extending import overload
+from numba.core.runtime.nrt import rtsys
 
 from . import disk
 from .lanes import singles
+
+# Numba's annotations leave out options that it takes.
+_njit: Any = numba.njit
+_overload: Any = numba.extending.overload
 
 # No fastmath: reordering would undo range reductions, and checks for NaN would vanish.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": False}
@@ -21,7 +24,7 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": False}
 
 def inline(function: Callable[..., Any]) -> Any:
     """Compile a helper into each compiled function that calls it."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    return _njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
 
 
 def by_precision(for_singles: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
@@ -33,7 +36,7 @@ def by_precision(for_singles: Callable[..., Any]) -> Callable[[Callable[..., Any
             return for_singles if given[-1] == singles else function
 
         options = {"forceinline": True, "no_cfunc_wrapper": True, **_OPTIONS}
-        overload(function, jit_options=options, strict=False)(choose)
+        _overload(function, jit_options=options, strict=False)(choose)
         return function
 
     return define
@@ -41,7 +44,7 @@ def by_precision(for_singles: Callable[..., Any]) -> Callable[[Callable[..., Any
 
 def routine(function: Callable[..., Any]) -> Any:
     """Compile a helper that is too large to inline. Only compiled code can call it."""
-    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    return _njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
 
 
 def entry(function: Callable[..., Any]) -> Any:
@@ -49,7 +52,7 @@ def entry(function: Callable[..., Any]) -> Any:
 
     What it calls must lie in its own folder or in this one, as only those are watched for changes.
     """
-    dispatcher: Any = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    dispatcher = _njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     folder = Path(inspect.getfile(function)).parent
     dispatcher._cache = _Cache(function, lambda: sources_digest(folder))
     return dispatcher

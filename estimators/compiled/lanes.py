@@ -8,6 +8,7 @@ same for 64-bit words and `Mask` for truth values. LLVM maps them all to the CPU
 rounded too, until `exact` brings a result back.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -228,7 +229,7 @@ def with_lane(builder: Any, x: Any, index: Any, value: Any) -> Any:
 
 def aligned(*shape: int) -> np.ndarray:
     """An empty array of doubles whose start compiled code can treat as a pointer to `Lanes`."""
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     raw = np.empty(size + WIDTH)
     start = -(raw.ctypes.data // 8) % WIDTH
     return raw[start : start + size].reshape(shape)

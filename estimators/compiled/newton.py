@@ -121,13 +121,13 @@ def _climb(
     limits: Pointer,
     ceiling: float,
     rival: tuple[Lanes, Lanes],
-) -> tuple[Lanes, Lanes, Lanes]:
-    """One climb: a rough one, if it may stop at a gain below `near`. Also gives the height at its start."""
+) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """One climb, which is rough if `near` is above 0. Gives what `maximise` does, and the first height."""
     trial, target, out = scratch(MAX_PARAMETERS), scratch(MAX_PARAMETERS), scratch(_EXPANSION)
     best, gain, status = spread(-math.inf), spread(math.inf), spread(FAILED)
     lower, upper, stride = limits, advanced(limits, k), advanced(limits, 2 * k)
     active, waiting, last = everywhere(True), rival[0] == rival[0], k - 1
-    first, n, roughly = best, data[0], near > 0
+    first, bend, n, roughly = best, gain, data[0], near > 0
     for j in range(k):
         trial[j] = point[j]
 
@@ -138,7 +138,7 @@ def _climb(
             first = value
         unbounded = active & (value >= ceiling)
         if k == 0:
-            return value, where(unbounded, NO_MAXIMUM, where(value > -math.inf, OK, FAILED)), first
+            return value, where(unbounded, NO_MAXIMUM, where(value > -math.inf, OK, FAILED)), bend, first
         promise, regular, still_waiting = _propose(k, trial, advanced(out, 1), limits, waiting, target)
         rounding = 1e-9 + 1e-13 * absolute(value)
         rounding = 1e-5 * (n + absolute(value)) if roughly else where(gain < 1e-4, 1e-7, rounding)
@@ -165,6 +165,7 @@ def _climb(
             point[j] = where(converged, target[j], where(accepted | unbounded, trial[j], point[j]))
             trial[j] = where(accepted, target[j], point[j] + shrink * (trial[j] - point[j]))
         best = where(converged, value + 0.5 * promise, where(accepted | unbounded, value, best))
+        bend = where(accepted, out[1 + k + _at(last, last)], bend)
         gain = where(accepted, promise, gain * shrink)
         stuck = ~accepted & ((best == -math.inf) | (gain < 1e-14) | (everywhere(roughly) & (value != value)))
 
@@ -176,7 +177,7 @@ def _climb(
     for j in range(k):
         at_end = ((point[j] == lower[j]) | (point[j] == upper[j])) & (lower[j] < upper[j])
         status = where(at_end & (status == OK), EDGE, status)
-    return best, status, first
+    return best, status, bend, first
 
 
 @routine
@@ -188,11 +189,12 @@ def maximise(
     limits: Pointer,
     ceiling: float,
     rival: tuple[Lanes, Lanes],
-) -> tuple[Lanes, Lanes]:
-    """Move `point` to a maximum; give its log-likelihood and status. `limits` are lower, upper, strides.
+) -> tuple[Lanes, Lanes, Lanes]:
+    """Move `point` to a maximum; give its log-likelihood, status and the last coordinate's curvature.
 
-    `kernels` evaluate the likelihood exactly and, unless the address is 0, in single precision. That
-    one only brings the start nearer, and is ignored where the exact height there disagrees with it.
+    `limits` are lower ends, upper ends and strides. `kernels` evaluate the likelihood exactly and,
+    unless the address is 0, in single precision. That one only brings the start nearer, and is
+    ignored where the exact height there disagrees with it.
 
     A log-likelihood at `ceiling` shows that there is no maximum. `rival` is the height and last
     coordinate of a maximum already known, or NaN: a climb that joins it or cannot beat it is given up.
@@ -205,11 +207,12 @@ def maximise(
         # So near that the next step's gain, about the square of this one's over n, is below CONVERGED.
         near = min(2e-4 * math.sqrt(data[0]), 0.01)
         expected = _climb(rough, near, data, k, point, limits, ceiling, rival)[0]
-    best, status, first = _climb(exact, 0.0, data, k, point, limits, ceiling, rival)
+    best, status, bend, first = _climb(exact, 0.0, data, k, point, limits, ceiling, rival)
     misled = (expected > -math.inf) & ~(absolute(first - expected) < 0.5)
     if any_lane(misled):
-        height, outcome, _ = _climb(exact, 0.0, data, k, start, limits, ceiling, rival)
+        height, outcome, curvature, _ = _climb(exact, 0.0, data, k, start, limits, ceiling, rival)
         best, status = where(misled, height, best), where(misled, outcome, status)
+        bend = where(misled, curvature, bend)
         for j in range(k):
             point[j] = where(misled, start[j], point[j])
-    return best, status
+    return best, status, bend

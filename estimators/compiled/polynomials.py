@@ -1,5 +1,6 @@
 """Polynomials of `Lanes`, with coefficients computed from power series."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -38,7 +39,7 @@ def economised(series: Sequence[float], low: float, high: float, degree: int) ->
 
 def exp_tail(degree: int) -> Any:
     """(exp(r) − 1 − r)/r² for |r| ≤ log(2)/2."""
-    return economised(1 / np.cumprod(np.arange(2.0, 18)), -np.log(2) / 2, np.log(2) / 2, degree)
+    return economised([1 / math.factorial(k + 2) for k in range(16)], -np.log(2) / 2, np.log(2) / 2, degree)
 
 
 def atanh_tail(degree: int) -> Any:

@@ -1,0 +1,68 @@
+"""One fit: the highest of the climbs from a model's starts."""
+
+import math
+from typing import Any
+
+from ..model import MAX_PARAMETERS
+from ..status import EDGE, FAILED, OK
+from .jit import inline, routine
+from .lanes import Mask, Pointer, absolute, any_lane, at_least, at_most, spread, where
+from .newton import maximise, step_from_guess
+from .pointers import advanced, call, scratch
+
+MAX_EXTRA_STARTS = 16
+_START = 5 * MAX_PARAMETERS + MAX_EXTRA_STARTS
+
+
+@routine
+def fit(search: Pointer, data: Any, narrow: Pointer, ceiling: float, size: int, result: Pointer) -> None:
+    """Write `size` parameters, the extreme of the predictor, the log-likelihood and the status.
+
+    `search` holds five kernels (0 for none), the numbers of coordinates and extra starts, and a bit
+    for each coordinate that is held at γ₀, counted from the last.
+    """
+    start, evaluate, finish, guess = search[0], (search[1], search[2]), search[3], search[4]
+    k, extra, held = search[5], search[6], search[7]
+    first, point, other = scratch(_START), scratch(MAX_PARAMETERS), scratch(MAX_PARAMETERS)
+    call(start, data, narrow, first)
+    limits, last, no_rival = advanced(first, k), k - 1, (spread(math.nan), spread(math.nan))
+    lower, upper = limits, advanced(limits, k)
+    for j in range(k):
+        if held >> (last - j) & 1:
+            first[j] = lower[j] = upper[j] = first[4 * k + j]
+        point[j] = first[j] = at_most(at_least(first[j], lower[j]), upper[j])
+    if guess:
+        step_from_guess(guess, data, k, point, limits)
+    best, status, bend = maximise(evaluate, data, k, point, limits, ceiling, no_rival)
+
+    for attempt in range(0 if held & 1 else extra):
+        for j in range(k):
+            other[j] = first[j]
+        other[last] = at_most(at_least(first[5 * k + attempt], lower[last]), upper[last])
+        rival = where(status == FAILED, -math.inf, best), point[last]
+        height, outcome, curvature = maximise(evaluate, data, k, other, limits, ceiling, rival)
+        higher = (outcome != FAILED) & (height > where(status == FAILED, best - 1e-6, best + 1e-9))
+        best, status = where(higher, height, best), where(higher, outcome, status)
+        bend = where(higher, curvature, bend)
+        _take(higher, other, k, point)
+
+    # A climb can stop on a plateau that rises, by less than it can see, to an end of the range.
+    if k > 0 and not held & 1:
+        end = where(point[last] - lower[last] < upper[last] - point[last], lower[last], upper[last])
+        level = (status == OK) & (absolute(bend) * (end - point[last]) * (end - point[last]) < 1e-3)
+        if any_lane(level):
+            for j in range(k):
+                other[j] = point[j]
+            other[last] = lower[last] = upper[last] = where(level, end, point[last])
+            height, outcome, _ = maximise(evaluate, data, k, other, limits, ceiling, no_rival)
+            level &= (outcome <= EDGE) & (height > best - 1e-9)
+            best, status = where(level, height, best), where(level, EDGE, status)
+            _take(level, other, k, point)
+    call(finish, data, point, result)
+    result[size + 1], result[size + 2] = best, status
+
+
+@inline
+def _take(chosen: Mask, other: Pointer, k: int, point: Pointer) -> None:
+    for j in range(k):
+        point[j] = where(chosen, other[j], point[j])
