@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ...estimators.errors import MisspecError
-from .models import study_keys as study_keys
+from .models import study_keys
 from .options import format_option, print_frame
 
 if TYPE_CHECKING:
