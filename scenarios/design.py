@@ -60,7 +60,8 @@ def _settings(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str
     for key, value in given.items():
         if key not in defaults:
             raise unknown("key of x", key, dict.fromkeys([*defaults, "distribution", "file"]))
-        if type(defaults[key]) is int and not (type(value) in (int, float) and math.isfinite(value)):
+        is_number = isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
+        if type(defaults[key]) is int and not is_number:
             raise MisspecError(f"x.{key} must be a number, not {value!r}")
     chosen = {**defaults, **given}
     if chosen.get("low", 0) >= chosen.get("high", 1):
@@ -85,6 +86,8 @@ def _fixed(rows: np.ndarray, text: str, file: str | None = None) -> Design:
 def _from_table(covariates: Sequence[Expr], n: int, given: Mapping[str, Any], base: Path) -> Design:
     chosen = _settings(given, {"file": None, "values": None, "columns": {}})
     names = [covariate.name for covariate in covariates]
+    if {"file", "values"} <= given.keys():
+        raise MisspecError("x takes a file or values, not both")
     if not isinstance(chosen["columns"], Mapping):
         raise MisspecError('x.columns maps covariates to the columns of the file, as in { x = "dose" }')
     for name in chosen["columns"].keys() - set(names):
@@ -95,7 +98,7 @@ def _from_table(covariates: Sequence[Expr], n: int, given: Mapping[str, Any], ba
         rows = read_design(base / str(chosen["file"]), [chosen["columns"].get(name, name) for name in names])
     else:
         try:
-            rows = np.column_stack([np.asarray(chosen["values"][name], float) for name in names])
+            rows = np.column_stack([np.fromiter(chosen["values"][name], float) for name in names])
         except (KeyError, IndexError, TypeError, ValueError):
             raise MisspecError(
                 f"x.values needs an equally long list of numbers for each of {', '.join(names)}"

@@ -21,7 +21,7 @@ class _Line:
         doubtful = (
             self.names[-1:] if doubtful is None else [doubtful] if isinstance(doubtful, str) else doubtful
         )
-        if not doubtful:
+        if not doubtful or not isinstance(doubtful, list):
             raise MisspecError("doubtful must name at least one covariate")
         for name in doubtful:
             if name not in self.names:
@@ -46,6 +46,8 @@ class _Line:
 
 
 def _names(covariates: Any) -> list[str]:
+    if type(covariates) not in (int, list):
+        raise MisspecError(f"covariates must be a whole number or a list of names, not {covariates!r}")
     count = covariates if isinstance(covariates, int) else len(covariates)
     if not 1 <= count <= MAX_COVARIATES:
         raise MisspecError(f"a regression has 1 to {MAX_COVARIATES} covariates, not {count}")
