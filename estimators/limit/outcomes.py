@@ -15,6 +15,7 @@ from ..rules.panels import gauss
 from ..rules.quadrature import REACH, finite_estimates, just_inside, nodes_near, normal_density, smooth_edges
 from ..rules.rule import Array, Curve
 from ..rules.submodels import SubmodelRule
+from ..rules.threads import one_thread
 
 _CELLS_PER_UNIT = 256
 _ANGLE_CELLS = 384
@@ -108,6 +109,7 @@ def _projections(whitener: Array) -> Array:
 
 
 @lru_cache(maxsize=4)
+@one_thread()
 def _averaged(rule: SubmodelRule, whitener: tuple[float, ...], a: tuple[float, ...]) -> tuple[Array, Array]:
     """â(Z) and the full model's weight at quasi-random Z. A cell's estimands share them."""
     q = rule.q

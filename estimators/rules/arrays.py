@@ -35,7 +35,7 @@ def on_arrays(function: Callable[..., Any], described: str) -> Callable[[Array],
     def evaluate(x: Array) -> Array:
         try:
             with np.errstate(all="ignore"):
-                return chosen(x)
+                return chosen(x) if len(x) else np.empty(0)  # np.vectorize refuses empty arrays
         except Exception as error:
             raise MisspecError(f"{described} raised {type(error).__name__}: {error}") from error
 

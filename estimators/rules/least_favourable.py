@@ -9,6 +9,7 @@ from .bayes import posterior_mean
 from .priors import Prior
 from .quadrature import REACH, normal_density
 from .rule import Array, Constant, Curve
+from .threads import one_thread
 
 _SPACING = 0.04  # of the points that may have mass; the risk is then within 3e-5 of minimax
 _MOST_STEPS = 500
@@ -35,6 +36,7 @@ def symmetric_prior(points: Array, masses: Array) -> Prior:
     return Prior.at(np.append(points, -points), np.append(masses, masses))
 
 
+@one_thread()
 def least_favourable(
     points: Array, yardstick: Array, offset: float = 0.0, start: Array | None = None
 ) -> tuple[Array, float]:
