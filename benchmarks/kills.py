@@ -15,7 +15,7 @@ from pathlib import Path
 import pandas as pd
 
 COMMAND = [sys.executable, "-c", "from misspec.sim.cli.main import main; main()", "run"]
-STUDY = ["weibull", "--n", "200,2000", "--a", "0,1,2", "--replicates", "100000"]
+STUDY = ["weibull", "--n", "50,200", "--a", "0,1,2", "--replicates", "100000"]
 ENDLESS = ["weibull", "--n", "2000", "--a", "0,1,2,3", "--replicates", "5000000"]
 
 
@@ -32,8 +32,12 @@ def seconds(arguments, out, cache):
     return time.monotonic() - began
 
 
+def chunk_files(folder):
+    return list(folder.glob("replicates/*/*.parquet"))
+
+
 def chunks(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.glob("replicates/*/[!.]*")}
+    return {path.relative_to(folder): path.read_bytes() for path in chunk_files(folder)}
 
 
 def replicates(folder):
@@ -44,27 +48,32 @@ def replicates(folder):
     return f"{counts.min():,} to {counts.max():,} replicates"
 
 
+def kill_at(out, cache, stored, delay):
+    """SIGKILL a run `delay` seconds after it has begun to use the cache and has stored so many chunks."""
+    process = start(STUDY, out, cache)
+    while process.poll() is None and not (cache.exists() and len(chunk_files(out)) >= stored):
+        time.sleep(0.005)
+    time.sleep(delay)
+    process.kill()
+    return process.wait() == -signal.SIGKILL
+
+
 def survives_kills(root, cold, warm, kills=20):
-    """Every tenth kill hits a cold compile, and leaves its cache to the run that resumes."""
-    expected, moments, same = chunks(root / "reference"), random.Random(1), 0
+    """Of every ten, one hits a cold compile and leaves its cache to the run that resumes; one, start-up."""
+    expected, moments, passed = chunks(root / "reference"), random.Random(1), []
     for kill in range(kills):
-        is_cold = kill % 10 == 0
-        moment = moments.uniform(0, cold - warm if is_cold else warm)
+        stored, delay = moments.randrange(1, len(expected)), moments.uniform(0, warm / 50)
+        if kill % 10 < 2:
+            stored, delay = 0, moments.uniform(0, 0.7 * (warm if kill % 10 else cold - warm))
         with tempfile.TemporaryDirectory(dir=root) as folder:
-            out, cache = Path(folder, "out"), Path(folder, "cache") if is_cold else root / "cache"
-            process = start(STUDY, out, cache)
-            while not cache.exists() and process.poll() is None:
-                time.sleep(0.01)
-            time.sleep(moment)
-            process.kill()
-            process.wait()
-            stored = len(chunks(out))
+            out, cache = Path(folder, "out"), root / "cache" if kill % 10 else Path(folder, "cache")
+            was_killed, stored = kill_at(out, cache, stored, delay), len(chunks(out))
             seconds(STUDY, out, cache)
-            identical = chunks(out) == expected
-        same += identical
-        when = f"{moment:5.2f} s{', cold' if is_cold else ''}, {stored} of {len(expected)} chunks stored"
-        print(f"SIGKILL at {when}: {'identical' if identical else 'DIFFERENT'}", flush=True)
-    return same == kills
+            passed.append(was_killed and chunks(out) == expected)
+        verdict = "identical" if passed[-1] else "DIFFERENT" if was_killed else "NOT KILLED"
+        when = f"{stored} of {len(expected)} chunks stored{'' if kill % 10 else ', in a cold compile'}"
+        print(f"SIGKILL with {when}: {verdict}", flush=True)
+    return all(passed)
 
 
 def stops_on_signals(root, compiling):

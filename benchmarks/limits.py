@@ -67,6 +67,12 @@ def scales(name, small, large):
     return code == large_code == 0 and max(large_seconds / seconds, large_memory / memory) <= 10
 
 
+def stays_small():
+    code, seconds, memory, _ = measure("n = 20\na = 1\nreplicates = 5e7")
+    print(f"50 million replicates: {seconds:.1f} s, {memory:.0f} MB", flush=True)
+    return code == 0 and memory < 1000
+
+
 def main():
     measure("n = 20\na = 0")  # fills the kernel cache
     passed = [
@@ -75,6 +81,7 @@ def main():
         refuses("too large an n", "n = 1e9\na = 0"),
         refuses("too much disk", grid(100_000) + "replicates = 1e9"),
         plans_quickly(),
+        stays_small(),
         scales("1,000 to 10,000 cells", *(grid(cells) + "replicates = 2000" for cells in (1000, 10_000))),
         scales("n = 1e5 to 1e6", *(f"n = {n}\na = 1\nreplicates = 1000" for n in (10**5, 10**6))),
     ]

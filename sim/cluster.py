@@ -1,6 +1,7 @@
 """Running the tasks on a Dask cluster, through joblib's backend."""
 
 import logging
+import time
 from concurrent.futures import Future
 from typing import Any
 
@@ -16,6 +17,7 @@ from .workers import Threads, unordered
 _CONNECT_SECONDS = 10
 # Enough tasks in the scheduler's hands to feed workers that join later.
 _LEAST_AHEAD = 64
+_HUSH_SECONDS = 5
 
 
 class Cluster(Threads):
@@ -39,9 +41,9 @@ class Cluster(Threads):
 
     def stop(self) -> None:
         self._stopping = True
-        logging.getLogger("distributed.client").disabled = True
+        self._backend.stop_waiting()
+        _hush_dask()
         self._client.close(timeout=1)
-        logging.getLogger("distributed.client").disabled = False
 
     def check(self) -> None:
         if self._stopping:
@@ -60,8 +62,20 @@ class Cluster(Threads):
         return joblib.delayed(task.for_travel().elsewhere)()
 
 
+def _hush_dask() -> None:
+    """Closing a client makes each message in flight log a traceback, a moment later."""
+    until = time.time() + _HUSH_SECONDS
+    for name in ("distributed.client", "tornado.application", "asyncio"):
+        logging.getLogger(name).addFilter(lambda record: record.created > until)
+
+
 class _Backend(DaskDistributedBackend):
     fault: BaseException | None = None
+
+    def stop_waiting(self) -> None:
+        """joblib would wait for ever on the tasks of a closed client."""
+        if parallel := getattr(self, "parallel", None):
+            parallel._aborting = True
 
     def effective_n_jobs(self, n_jobs: int) -> int:
         # joblib would run everything here if the cluster had just one thread.

@@ -23,8 +23,8 @@ _ROW_BYTES = 80
 _FILE_BYTES = 4096
 _TIMED_SIZES = 4
 _TIMED_SECONDS = 0.03
-# Beyond what is timed: a cell's record and summary, and a chunk's file.
-_CELL_SECONDS = 0.005
+# Beyond what is timed, and not shared among threads: a cell's record and summary, and a chunk's file.
+_CELL_SECONDS = 0.01
 _CHUNK_SECONDS = 0.001
 
 
@@ -43,14 +43,14 @@ class Forecast:
         for cell in plan.cells:
             replicates, chunks = _lacking(cell.chunks, store.chunks(cell.id) if store else [])
             seconds = chunks and replicates * float(np.interp(cell.n, *speeds[cell.family]))
-            seconds += _CELL_SECONDS + chunks * _CHUNK_SECONDS
+            seconds = seconds / jobs + _CELL_SECONDS + chunks * _CHUNK_SECONDS
             width = _ROW_BYTES + 8 * len(cell.experiment.extras)
             disk = _bytes(replicates, chunks, len(cell.recipe.options["estimands"]), width)
             skipped = bool(cell.experiment.skipped)
-            rows.append((cell.scenario, cell.n, 1, skipped, replicates, seconds / jobs, disk / 1e6))
+            rows.append((cell.scenario, cell.n, 1, skipped, replicates, seconds, disk / 1e6))
         columns = ["scenario", "n", "cells", "skipped", "replicates", "seconds", "megabytes"]
         table = pd.DataFrame(rows, columns=columns).groupby(columns[:2], sort=False).sum().reset_index()
-        return cls(table, _notes(plan, table, out, jobs, shard))
+        return cls(table.round(2), _notes(plan, table, out, jobs, shard))
 
 
 def check_disk(study: Study, out: Path) -> None:
@@ -97,16 +97,16 @@ def _seconds_a_replicate(cell: Cell, base: Path) -> float:
     record = cell.experiment.record()
 
     def seconds(count: int) -> float:
-        began = time.perf_counter()
+        began = time.thread_time()
         arrays = cell.experiment.simulate(0, count)
         assert arrays
         chunk_format.encode(record, 0, arrays)
         tally_chunk(record, cell.plan, 0, arrays, base)
-        return time.perf_counter() - began
+        return time.thread_time() - began
 
     seconds(2)  # compiles
     count = 8
-    while (taken := seconds(count)) < _TIMED_SECONDS:
+    while (taken := min(seconds(count), seconds(count))) < _TIMED_SECONDS:
         count *= 4
     return taken / count
 

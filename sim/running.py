@@ -32,7 +32,8 @@ PathLike = str | os.PathLike[str]
 _TABLE_SECONDS = 0.6
 _SHARE_OF_LIMIT, _MOST_SPARE_SECONDS = 0.01, 30
 _TABLE_SECONDS_A_ROW = 0.0012
-_SECONDS_FOR_WORKERS_TO_STOP = 0.2
+_SECONDS_FOR_LAST_CHUNKS = 0.2
+_MOST_SECONDS_TO_STOP_WORKERS = 0.6
 
 
 def run(
@@ -159,19 +160,26 @@ class Session:
             if supervisor.must_stop(self._reserve) and stopped_at == float("inf"):
                 stopped_at = time.monotonic()
                 schedule.halt()
-                workers.stop()
-            return time.monotonic() > stopped_at + _SECONDS_FOR_WORKERS_TO_STOP
+                self._stop_workers()
+            return time.monotonic() > stopped_at + _SECONDS_FOR_LAST_CHUNKS
 
         try:
             supervisor.watch(lambda: workers.run(schedule), give_up)
         except Exception:
-            workers.stop()
+            if stopped_at == float("inf"):
+                self._stop_workers()
             # A stop, or a signal to the whole process group, ends workers by force.
             if not supervisor.must_stop(self._reserve):
                 raise
         finally:
             schedule.close()
         return schedule.is_finished
+
+    def _stop_workers(self) -> None:
+        """Processes and clusters may never answer, so they are not waited for long."""
+        until = time.monotonic() + _MOST_SECONDS_TO_STOP_WORKERS
+        with contextlib.suppress(Abandoned):
+            self._supervisor.watch(self._workers.stop, lambda: time.monotonic() > until)
 
     def _conclude(self, present: Callable[[Results], T]) -> T | None:
         assert self.schedule

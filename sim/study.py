@@ -38,7 +38,7 @@ class Study:
             with naming_sweep(index, len(tables)):
                 self.sweeps.append(Sweep.from_keys(_overridden(defaults, _known(table, Sweep.model_fields))))
         check_cells(sum(sweep.cells_per_n * len(sweep.n) for sweep in self.sweeps))
-        self.name = name or re.split(r"\W+", label(self.sweeps[0].scenario[0]).strip("<>"))[-1] or "study"
+        self.name = name or _folder_name(self.sweeps[0].scenario[0])
 
     @classmethod
     def read(cls, source: str | os.PathLike[str]) -> "Study":
@@ -105,6 +105,11 @@ def naming_sweep(index: int, count: int) -> Iterator[None]:
         if count == 1:
             raise
         raise MisspecError(f"sweep {index + 1}: {error}") from error.__cause__
+
+
+def _folder_name(scenario: Any) -> str:
+    """The scenario's bare name, without its file or arguments."""
+    return re.split(r"\W+", label(scenario).strip("<>").rpartition(".py:")[2].strip())[0] or "study"
 
 
 def _parsed(text: str) -> dict[str, Any]:

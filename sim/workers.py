@@ -94,7 +94,7 @@ def _drain(outcomes: Any, schedule: Schedule) -> None:
 
 
 class _OwnProcesses(LokyBackend):
-    """Workers that leave Ctrl-C to this process, and do not outlive it."""
+    """Workers that leave signals to this process, and do not outlive it."""
 
     _aborting = threading.Lock()
 
@@ -113,6 +113,8 @@ def _serve(parent: int) -> None:
             time.sleep(0.5)
         os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # A batch system signals every process, and a worker that died in mid-message would hang joblib.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
     if os.name == "posix":
         threading.Thread(target=leave_with_parent, daemon=True).start()

@@ -119,12 +119,15 @@ def _print_run(session: Any, format: str) -> None:
 
 
 def _study(source: str, keys: dict[str, Any]) -> "Study":
+    from ...results.selection import split_list
     from ...scenarios.catalogue import BUILT_IN
     from ..study import Study, built_in_studies
     from ..sweep import DEPARTURES
 
+    for key in keys.keys() & {"rules", "estimands"}:
+        keys[key] = [item for given in keys[key] for item in split_list(given)]
     studies = built_in_studies()
-    if not Path(source).is_file() and (source in BUILT_IN or ".py:" in source):
+    if not Path(source).is_file() and (source.partition("(")[0] in BUILT_IN or ".py:" in source):
         if "n" not in keys or not keys.keys() & DEPARTURES:
             raise MisspecError(f"{source} is a scenario, so it needs a grid, as in --n 50,200 --a 0,1,2")
         return Study(scenario=source, **keys)

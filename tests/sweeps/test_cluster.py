@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
 
@@ -22,7 +23,7 @@ from sweeps.helpers import (
     wait_until,
 )
 
-GRID = {"n": [200, 1000], "a": [0, 1, 2], "replicates": 100_000}
+GRID = {"n": [100, 300], "a": [0, 1, 2], "replicates": 100_000}
 
 
 def dask(part, *arguments, folder):
@@ -40,7 +41,7 @@ def scheduler(tmp_path):
         yield process, json.loads(file.read_text())["address"]
 
 
-def test_a_run_whose_only_worker_is_killed_equals_a_local_one(tmp_path, scheduler):
+def test_a_run_whose_only_worker_is_killed_equals_a_local_one_and_can_be_interrupted(tmp_path, scheduler):
     _, address = scheduler
     path, out = saved(tmp_path, **GRID), tmp_path / "out"
     sim.run(path, tmp_path / "local")
@@ -59,7 +60,17 @@ def test_a_run_whose_only_worker_is_killed_equals_a_local_one(tmp_path, schedule
         assert len(chunk_files(out)) < len(chunk_files(tmp_path / "local"))
         worker()
         assert finish(run)[0] == 0
-    assert_same_results(out, tmp_path / "local")
+        assert_same_results(out, tmp_path / "local")
+
+        stored = len(chunk_files(out))
+        run = stack.enter_context(
+            started("run", path, "--out", out, "--scheduler", address, "--replicates", 2e6)
+        )
+        wait_until(lambda: len(chunk_files(out)) > stored, run)
+        run.send_signal(signal.SIGINT)
+        code, _, message = finish(run)
+    assert code == 130
+    assert "Interrupted" in message
 
 
 def test_a_users_own_files_run_on_dask_as_they_do_here(tmp_path, scheduler):

@@ -15,7 +15,7 @@ from misspec.sim import progress, supervision
 from misspec.sim.workers import job_count
 from sweeps.helpers import assert_same_results, chunk_files, finish, saved, started, summary, wait_until
 
-GRID = {"n": [200, 1000], "a": [0, 1, 2], "replicates": 100_000}
+GRID = {"n": [100, 300], "a": [0, 1, 2], "replicates": 100_000}
 ENDLESS = {"n": 2000, "a": [0, 1, 2, 3], "replicates": 10**6}
 
 
@@ -78,6 +78,18 @@ def test_a_signal_leaves_even_cells_and_a_table(cli, tmp_path, sent):
     assert "partial" in table.lower()
     assert "Interrupted" in message
     assert_even(out)
+
+
+def test_sigterm_to_every_process_stops_python_estimators_cleanly(tmp_path):
+    (tmp_path / "mine.py").write_text("def first(y):\n    return y[0]\n")
+    path, out = saved(tmp_path, replicates=10**6, estimators="mine.py:first"), tmp_path / "out"
+    with started("run", path, "--out", out, "--jobs", 2) as process:
+        wait_until(lambda: len(chunk_files(out)) >= 4, process)
+        os.killpg(process.pid, signal.SIGTERM)
+        code, _, message = finish(process)  # which also waits for every worker to close its pipes
+    assert code == 143
+    assert "Interrupted" in message
+    assert set(sim.status(out)["state"]) == {"partial"}
 
 
 def test_ctrl_c_during_a_cold_compile_writes_nothing(tmp_path):

@@ -23,6 +23,12 @@ def test_a_scenario_with_a_grid_needs_no_file(cli, tmp_path, monkeypatch):
     assert list(printed["n_mse"]) == list(summary(tmp_path / "runs" / "weibull")["n_mse"])
 
 
+def test_options_take_calls_and_lists_of_them(cli, tmp_path):
+    arguments = ["--n", 20, "--a", 1, "--replicates", 100, "--rule", "narrow,eps_bayes(eps=0.1, sigma=2)"]
+    assert cli("run", "weibull()", *arguments, "--rule", "eb", "--out", tmp_path).code == 0
+    assert list(summary(tmp_path)["rule"]) == ["narrow", "eps_bayes(eps=0.1, sigma=2)", "eb"]
+
+
 def test_the_summary_made_on_the_way_is_that_of_the_stored_replicates(tmp_path):
     fresh = sim.run(study(replicates=7500, estimands=["median", "mean"]), tmp_path, jobs=2).summary()
     pd.testing.assert_frame_equal(fresh, results.load(tmp_path).summary(), check_exact=True)

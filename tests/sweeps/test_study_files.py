@@ -111,6 +111,11 @@ def test_bad_arguments_get_one_line_and_nothing_is_written(cli, tmp_path, monkey
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("scenario", ["mine", "mine(share=0.3)", "../a (2)/file.py:mine(k=1)"])
+def test_the_default_folder_is_named_after_the_scenario(scenario):
+    assert study(scenario=scenario).name == "mine"
+
+
 def test_sweeps_inherit_keys_and_may_change_the_kind_of_departure():
     both = study(seed=7, sweep=[{"n": 30}, {"gamma": 1.5, "seed": 8}])
     first, second = both.sweeps
