@@ -113,16 +113,18 @@ class Evidence:
         return f"{region} The estimate is {side}, at {radii:.3g} times the radius."
 
     def notes(self) -> list[str]:
-        q = len(self.gamma_names)
-        noise = f"Its noise is about {1 if q == 1 else f'√{q}'}, as large as the radius."
-        far = "That is no moderate departure: trust the wide model, if either, and not the narrow coverage."
+        q, about_z = len(self.gamma_names), f"z = {self.z:.4g} is {_Z_NAMES[self.z_kind]}."
+        if self.tolerance is None or not math.isfinite(self.z):
+            return [self.verdict(), about_z]
+        noise = f"Its noise is about {1 if q == 1 else f'√{q}'}, no less than the radius."
+        far = "That is no moderate departure: the narrow estimates and their coverage do not hold."
         worst = "γ" if q == 1 else "γ in the direction that biases the estimand most"
         return [
             self.verdict(),
-            f"z = {self.z:.4g} is {_Z_NAMES[self.z_kind]}. {far if abs(self.z) > 4 + math.sqrt(q) else noise}",
-            f"Intervals are nominally {100 * self.level:g}%. The narrow one holds only if the narrow model does; "
-            "all others have the wide one's width. Coverage is the chance of covering the true value, in the "
-            f"limit theory of the wide model: at γ₀, at the radius, and at the worst {worst}.",
+            f"{about_z} {far if abs(self.z) > 4 + math.sqrt(q) else noise}",
+            f"Intervals are nominally {100 * self.level:g}%. The narrow one holds only if the narrow model "
+            "does; all others have the wide one's width. Coverage is the chance of covering the true value, "
+            f"in the limit theory of the wide model: at γ₀, at the radius, and at the worst {worst}.",
         ]
 
     def _rule(self, spec: Any, limit: Limit | None, base: Path) -> Rule | SubmodelRule:

@@ -47,8 +47,11 @@ class Cells:
     @cached_property
     def plain(self) -> np.ndarray | None:
         """The numbers, if all are written as a program would write them."""
+        given = self.given
+        if given.type == pa.string():
+            given = pc.if_else(pc.is_in(given, pa.array(["", "NA"])), None, given)
         try:
-            return np.asarray(self.given.cast(pa.float64()))
+            return np.asarray(given.cast(pa.float64()).fill_null(np.nan))
         except pa.ArrowInvalid:
             return None
 
@@ -92,12 +95,13 @@ class Cells:
 def numbers(columns: list[Cells], decimal: str | None, semicolons: bool) -> list[np.ndarray]:
     """Each column's numbers. One that does not show its decimal mark takes that of the others.
 
-    A lone point is taken for the decimal mark, except where `semicolons` hint at a locale with commas.
+    A lone point is taken for the decimal mark, unless `semicolons` or another column hint at commas.
     """
     if decimal not in (None, *_OTHER_MARK):
         raise unknown("decimal mark", decimal, _OTHER_MARK)
     texts = [cells for cells in columns if cells.given.type != pa.float64()]
-    trusted = decimal == "." or (decimal is None and not semicolons)
+    commas = semicolons or any(cells.plain is None and cells.mark == "," for cells in texts)
+    trusted = decimal == "." or (decimal is None and not commas)
 
     def read(cells: Cells) -> np.ndarray:
         if cells.plain is not None and (trusted or cells not in texts):
@@ -108,7 +112,7 @@ def numbers(columns: list[Cells], decimal: str | None, semicolons: bool) -> list
         shown = {other.mark for other in texts} - {None}
         if len(shown) == 1:
             return str(shown.pop())
-        doubtful = pc.match_substring_regex(cells.text, "[.,]" if semicolons else ",").fill_null(False)
+        doubtful = pc.match_substring_regex(cells.text, "[.,]" if commas else ",").fill_null(False)
         for place in np.flatnonzero(doubtful)[: not len(cells.misfits["."])]:
             raise cells.fault(place, "may have decimals or thousands; give --decimal . or --decimal ,")
         return "."

@@ -22,7 +22,7 @@ from .data_cells import Cells, is_blank, numbers
 # Arrow does not declare these names to a type checker.
 arrow_csv: Any = pyarrow.csv
 
-_DELIMITERS = ",;\t|"
+_DELIMITERS = ",;\t| "
 _LINES_ABOVE_HEADER = 200
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|mean|average)\s*:?", re.IGNORECASE)
 
@@ -52,10 +52,13 @@ class DataSource:
         """All the columns' names. In a text file they are on the first line that has the `wanted` ones."""
         return self._header_line(wanted)[2] if self._is_text else [str(name) for name in self._frame.columns]
 
-    def read(self, wanted: Sequence[str], decimal: str | None = None) -> Columns:
-        """The `wanted` columns, whatever their letter case and spacing. `decimal` is "." or ","."""
+    def read(self, wanted: Sequence[str], decimal: str | None = None, advice: str = "") -> Columns:
+        """The `wanted` columns, whatever their letter case and spacing. `decimal` is "." or ",".
+
+        `advice` follows the message that a column is not there.
+        """
         header = self.header(wanted)
-        places = [self._place(name, header) for name in wanted]
+        places = [self._place(name, header, advice) for name in wanted]
         delimiter, blank_rows = ",", 0
         if self._is_text:
             above, delimiter, _ = self._header_line(wanted)
@@ -71,8 +74,9 @@ class DataSource:
             raise MisspecError(f"{self.name} has no rows of data")
         names = [header[place] for place in places]
         cells = [Cells(self.name, name, column, rows) for name, column in zip(names, chosen, strict=True)]
-        values = np.array(numbers(cells, decimal, delimiter == ";"))
-        is_plain = delimiter != ";" and decimal != "," and all(each.plain is not None for each in cells)
+        semicolons = delimiter == ";" and len(header) > 1
+        values = np.array(numbers(cells, decimal, semicolons))
+        is_plain = not semicolons and decimal != "," and all(each.plain is not None for each in cells)
         return Columns(names, values, rows, blank_rows, is_plain)
 
     @cached_property
@@ -90,7 +94,8 @@ class DataSource:
         import pandas as pd
 
         try:
-            frame = pd.read_parquet(self.path) if self.path else pd.DataFrame(self._data)
+            file = self.path and io.BytesIO(self.path.read_bytes())
+            frame = pd.read_parquet(file) if file else pd.DataFrame(self._data)
         except OSError as error:
             raise MisspecError(f"cannot read {self.name}: {error.strerror or error}") from None
         except (ValueError, TypeError, pa.ArrowException) as error:
@@ -101,12 +106,11 @@ class DataSource:
     def _header_line(self, wanted: Sequence[str]) -> tuple[int, str, list[str]]:
         """The number of lines above the header, its delimiter and its names."""
         lines = self._text[: 2**20].split("\n", _LINES_ABOVE_HEADER)[:_LINES_ABOVE_HEADER]
-        # Spaces come last, since they would also split a title into words.
+        # A line with no delimiter is split at semicolons, which leaves decimal commas whole.
         splits = [
             (above, delimiter, [cell.strip() for cell in next(self._records([line], delimiter), [])])
-            for delimiters in (_DELIMITERS, " ")
             for above, line in enumerate(lines)
-            for delimiter in delimiters
+            for delimiter in _DELIMITERS
             if line.strip() and (delimiter in line.strip() or delimiter == ";")
         ]
         if not splits:
@@ -117,6 +121,7 @@ class DataSource:
             _, delimiter, names = split
             found = len(folded.intersection(map(_folded, names)))
             words = sum(name[:1].isalpha() for name in names)
+            # Spaces would also split a title into words, so they are the last resort.
             return found, delimiter != " ", 0 if found == len(folded) else words
 
         above, delimiter, names = max(splits, key=likeness)
@@ -124,11 +129,11 @@ class DataSource:
             raise MisspecError(f"{self.name} has no header: add a first line that names {', '.join(wanted)}")
         return above, delimiter, names
 
-    def _place(self, name: str, header: list[str]) -> int:
+    def _place(self, name: str, header: list[str], advice: str) -> int:
         places = [k for k, each in enumerate(header) if each == name]
         places = places or [k for k, each in enumerate(header) if _folded(each) == _folded(name)]
         if not places:
-            raise MisspecError(f"{self.name}: {unknown('column', name, filter(None, header))}")
+            raise MisspecError(f"{self.name}: {unknown('column', name, filter(None, header))}{advice}")
         if len(places) > 1:
             raise MisspecError(f"{self.name} has {len(places)} columns named {name!r}: rename all but one")
         return places[0]

@@ -1,6 +1,5 @@
 """A scenario's narrow and wide models, fitted to a user's data."""
 
-import contextlib
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,17 +10,16 @@ import pandas as pd
 
 from ..estimators.comparison_table import Evidence, Fitted
 from ..estimators.errors import MisspecError
-from ..estimators.fitter import AT_TRUTH, Fit, unpacked
-from ..estimators.limit.tolerance import Tolerance
 from ..estimators.rules.catalogue import PAPER_RULES, check_study_rule
 from ..estimators.rules.submodels import is_submodel_rule
-from ..estimators.status import NO_MAXIMUM, STATUSES
+from ..estimators.status import STATUSES
 from ..results.files import write_atomically
 from ..scenarios.analysis import Analysis
 from ..scenarios.catalogue import find_scenario
 from ..scenarios.data_files import DataSource
 from ..scenarios.setting import Setting
 from .fitting_data import Observations, numbered_covariates, observations
+from .fitting_radius import fitted_tolerance, formula_fitter
 from .fitting_study import study_text
 from .values import listed, plain
 
@@ -54,6 +52,8 @@ def fit(
     `attrs` has the `notes` that explain the table, and the `parameters` of both fits.
     """
     source, columns = DataSource(data), dict(columns or {})
+    if not isinstance(theta or {}, Mapping):
+        raise MisspecError(f"theta gives parameters by name, as in theta.rate=2, not {theta!r}")
     rules = listed(plain(rules)) or list(PAPER_RULES)
     for spec in rules:
         check_study_rule(spec)
@@ -65,11 +65,13 @@ def fit(
     specs = listed(plain(estimands))
     foci = setting.estimands(specs)
     sample = np.array([[seen.values[column.name] for column in model.columns]])
-    found = Analysis(setting, foci, z, True, any(map(is_submodel_rule, rules))).of_data(sample)
+    analysis = Analysis(setting, foci, z, standard_errors=True, submodels=any(map(is_submodel_rule, rules)))
+    prepared, formula = analysis.prepared(setting.source), formula_fitter(setting.source)
+    found = analysis.of(prepared, formula or prepared.fitter(), sample)
     assert found.standard_errors is not None
 
     narrow, wide = found.fits[0], found.fits[-1]
-    tolerance, remarks = _tolerance(setting, sample, narrow, wide)
+    tolerance, remarks = fitted_tolerance(setting.source, formula, sample, narrow, wide)
     evidence = Evidence(
         n=seen.n,
         gamma_names=setting.gamma_names,
@@ -93,13 +95,8 @@ def fit(
         name: dict(zip(names, each.parameters[:, 0].tolist(), strict=True))
         for name, each in (("narrow", narrow), ("wide", wide))
     }
-    troubles = [
-        f"The {name} fit {_ADVICE[status]}."
-        for name, status in zip(("narrow", "wide"), evidence.statuses, strict=True)
-        if status in _ADVICE
-    ]
     verdict, *reading = evidence.notes()
-    warnings = [*troubles, *_extrapolations(setting, specs, seen)]
+    warnings = [*_troubles(evidence), *_extrapolations(setting, specs, seen)]
     table.attrs["notes"] = [*seen.notes, *warnings, " ".join([verdict, *remarks]), *reading]
     table.attrs["boundary"] = model.boundary
 
@@ -134,28 +131,15 @@ def _with_covariates(
     return options | {"covariates": count}
 
 
-def _tolerance(
-    setting: Setting, sample: np.ndarray, narrow: Fit, wide: Fit
-) -> tuple[Tolerance | None, list[str]]:
-    """The tolerance of the fitted narrow model, with remarks on where it comes from."""
-    model = setting.model
-    if narrow.status[0] >= NO_MAXIMUM:
-        return None, []
-    if len(model.columns) == 1:
-        point = narrow.parameters[:, 0]
-        try:
-            information = setting.source.at(point).population().moments(point).information
-            return Tolerance(information, len(model.gamma), model.boundary), []
-        except MisspecError as error:
-            return None, [f"At the narrow fit, {error}."]
-    # The scenario's sampler knows nothing of how these data were censored, so the data must tell.
-    for name, each in (("narrow", narrow), ("wide", wide)):
-        sums = setting.source.at(each.parameters[:, 0]).fitter().fit(sample, [], [AT_TRUTH])[1][AT_TRUTH]
-        information = unpacked(sums[1 + len(model.parameters) :, 0]) / setting.n
-        with contextlib.suppress(MisspecError):
-            remark = f"κ comes from the observed information at the {name} fit."
-            return Tolerance(information, len(model.gamma), model.boundary), [remark]
-    return None, ["The observed information is singular."]
+def _troubles(evidence: Evidence) -> list[str]:
+    narrow, wide = evidence.statuses
+    if wide == "edge" and (evidence.gamma_hat == evidence.gamma_null).all():
+        return ["γ̂ is at γ₀, the end of its range, so the two fits are the same."]
+    return [
+        f"The {name} fit {_ADVICE[status]}."
+        for name, status in (("narrow", narrow), ("wide", wide))
+        if status in _ADVICE
+    ]
 
 
 def _extrapolations(setting: Setting, specs: Sequence[Any], seen: Observations) -> list[str]:

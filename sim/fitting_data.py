@@ -12,6 +12,7 @@ from ..estimators.model import Model
 from ..scenarios.data_files import DataSource
 
 _ROWS_NAMED = 5
+_ADVICE = "; choose columns as in --column y=HEADING"
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +36,7 @@ def observations(
     names = [symbol.name for symbol in symbols]
     for name in columns.keys() - set(names):
         raise unknown("column of the model", name, names)
-    read = source.read([str(columns.get(name, name)) for name in names], decimal)
+    read = source.read([str(columns.get(name, name)) for name in names], decimal, _ADVICE)
     for (first, heading), (second, other) in itertools.combinations(zip(names, read.names, strict=True), 2):
         if heading == other:
             raise MisspecError(f"{first} and {second} are both read from the column {heading!r}")

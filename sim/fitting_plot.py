@@ -20,7 +20,7 @@ def plot_fit(table: pd.DataFrame) -> Figure:
     heights = [0.7, *(0.27 * len(rows) + 0.2 for _, rows in estimands)]
     with styled():
         figure = Picture(figsize=(7, sum(heights) + 0.9 * len(heights)), layout="constrained")
-        top, *others = figure.subplots(len(heights), height_ratios=heights)
+        top, *others = figure.subplots(len(heights), height_ratios=heights, gridspec_kw={"hspace": 0.08})
         _draw_radius(top, table.iloc[0], table.attrs.get("boundary", False))
         for axes, (name, rows) in zip(others, estimands, strict=True):
             _draw_rules(axes, str(name), rows)
@@ -41,7 +41,7 @@ def _draw_radius(axes: Axes, row: Any, boundary: bool) -> None:
         return
     start = 0 if one_sided else -radius
     axes.axvspan(start, radius, color=COLOURS[0], alpha=0.18, linewidth=0)
-    axes.text(start, 1.3, " narrow beats wide", va="top", color=COLOURS[0])
+    axes.text(start, 1.3, " shaded: narrow beats wide", va="top", color=COLOURS[0])
     axes.errorbar(z, 0, xerr=[[min(z, 1) if one_sided else 1], [1]], fmt="o", color="black", capsize=3)
     axes.set_xlim(-0.1 if one_sided else min(z - 1.5, -3), max(z + 1.5, 3))
 

@@ -1,6 +1,7 @@
 """A study file that asks how the rules behave for data like the user's."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -52,7 +53,8 @@ def study_text(
             if seen.file
             else {"values": {name: seen.values[name].tolist() for name in names}}
         )
-    text = _HEADING + tomli_w.dumps(keys)
+    # Each list goes on one line, as a person would write it.
+    text = _HEADING + re.sub(r"\n    |,\n(?=\])", "", tomli_w.dumps(keys).replace(",\n    ", ", "))
     if read_if_present(path) not in (None, text.encode()):
         raise MisspecError(f"{path} exists already: delete it, or give the study another name")
     return text
