@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, delayed
+
 from misspec.estimators.status import FAILED
 from misspec.scenarios import Experiment, Setting
 from misspec.scenarios.catalogue import BUILT_IN
@@ -52,10 +53,8 @@ def main():
         fitted, failed, profiled, missed, above = sum(counts.values())
         share, (n, a) = max((each[3] / each[2], cell) for cell, each in counts.items())
         worst = f"{share:.2%} (n = {n}, a = {a})" if missed else ""
-        print(
-            f"| `{name}` | {len(counts)} | {failed} of {fitted:,} | {missed} of {profiled:,} | {worst} | {above} |",
-            flush=True,
-        )
+        row = [f"`{name}`", len(counts), f"{failed} of {fitted:,}", f"{missed} of {profiled:,}", worst, above]
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
         passed &= share < 0.002 and all(each[1] < 1e-5 * each[0] for each in counts.values())
     sys.exit(0 if passed else "FAILED")
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, delayed
+
 from misspec.estimators.status import NO_MAXIMUM
 from misspec.scenarios import Experiment, Setting
 

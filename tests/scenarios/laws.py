@@ -1,10 +1,11 @@
 """Each scenario's distribution in SciPy's terms, and what the tests derive from it."""
 
 import numpy as np
-from misspec.scenarios import Experiment, Setting
-from misspec.scenarios.analysis import Analysis
 from scipy import stats
 from scipy.special import expit, ndtr
+
+from misspec.scenarios import Experiment, Setting
+from misspec.scenarios.analysis import Analysis
 
 
 class PowerNormal:
