@@ -47,7 +47,10 @@ expit = _special(
     lambda x: choose(x, 1, _decay(x)) / (1 + _decay(x)),
 )
 expit_slope = _special(
-    "expit_slope", "The derivative of expit.", means=lambda x: _decay(x) / (1 + _decay(x)) ** 2
+    "expit_slope",
+    "The derivative of expit.",
+    lambda x: [expit_slope(x) * (1 - 2 * expit(x))],
+    lambda x: _decay(x) / (1 + _decay(x)) ** 2,
 )
 choose = _special("choose", "The second argument where the first is above 0, and else the third.")
 

@@ -301,7 +301,12 @@ def _truth(spec: Any, setting: Setting) -> tuple[Any, Truth]:
     call, truth = resolve(spec, setting.base, "truth", {})
     if inspect.isfunction(truth):
         call = call.completed(truth)
-        truth = truth(**call.arguments)
+        try:
+            truth = truth(**call.arguments)
+        except MisspecError:
+            raise
+        except Exception as error:
+            raise MisspecError(f"the truth {call.name} raised {type(error).__name__}: {error}") from error
     if not isinstance(truth, Truth):
         raise MisspecError(f"{call.name} is not a Truth, nor a function that returns one")
     return call, truth

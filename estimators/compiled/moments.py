@@ -35,8 +35,8 @@ def moments_program(model: Model) -> str:
     mass = Column("node mass")  # named, since SymPy rewrites a condition that holds a Piecewise
     ends = y.range
     tests = [
-        (sp.Gt, mass, 1e-200),
-        (sp.Lt, mass, 1e200),
+        (sp.Gt, mass, 1e-100),
+        (sp.Lt, mass, 1e100),
         (sp.Ge, value, ends.at_least),
         (sp.Le, value, ends.at_most),
     ]
