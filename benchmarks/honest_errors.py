@@ -8,6 +8,7 @@ import sys
 import tempfile
 
 import pandas as pd
+
 from misspec import results, sim
 
 REPLICATES = 2000

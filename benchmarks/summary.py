@@ -14,6 +14,8 @@ from collections import Counter
 from pathlib import Path
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
+
 from misspec import results, sim
 from misspec.estimators.rules.catalogue import PAPER_RULES
 from misspec.results.cell_summary import summarise
@@ -23,7 +25,6 @@ from misspec.results.store import Store
 from misspec.results.tally import tally_chunk
 from misspec.scenarios.experiment import Experiment
 from misspec.scenarios.setting import Setting
-from threadpoolctl import threadpool_limits
 
 
 def cpu_times(scenario, n, replicates):

@@ -39,7 +39,7 @@ def encode(record: Record, start: int, arrays: Arrays) -> memoryview:
     sink = pa.BufferOutputStream()
     # Random doubles do not compress, and dictionaries or statistics of them cost more than simulating.
     options: Any = {"compression": "none", "use_dictionary": list(_LABELS), "write_statistics": False}
-    with pq.ParquetWriter(sink, _SCHEMA, **options) as writer:
+    with pq.ParquetWriter(sink, _SCHEMA, write_batch_size=2**16, **options) as writer:
         batches = [_batch(record, start, arrays, index) for index in range(len(record["estimands"]))]
         writer.write_table(pa.Table.from_batches(batches))
         writer.add_key_value_metadata({"made_with": json.dumps(this_machine()), "checksum": UNSEALED})

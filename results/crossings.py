@@ -49,9 +49,9 @@ def for_reading(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
 
 def _sides(rows: pd.DataFrame, cell: "StoredCell", pair: tuple[Any, ...]) -> list[dict[str, Any]]:
     head = rows.iloc[0].to_dict()
-    guide, limit_crossings = _limit_difference(cell, pair, head["estimand"])
+    guide, limit_crossings = _limit_contrast(cell, pair, head["estimand"])
     usable = rows.dropna(subset=["difference_se"])
-    a, difference, error = (usable[name].to_numpy() for name in ("a", "difference", "difference_se"))
+    a, (difference, error) = usable.a.to_numpy(), _contrast(usable)
     found = []
     for side, sign in _SIDES.items():
         on_side = int((sign * rows.a > 0).sum())
@@ -80,17 +80,26 @@ def _sides(rows: pd.DataFrame, cell: "StoredCell", pair: tuple[Any, ...]) -> lis
     return found
 
 
-def _limit_difference(
+def _contrast(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """(A − B)/(A + B) for two n·MSEs, and its s.e. Unlike A − B, it stays smooth where one of them soars."""
+    first, difference, ratio_error = (rows[name].to_numpy() for name in ("n_mse", "difference", "ratio_se"))
+    total = 2 * first - difference
+    contrast = difference / np.where(total > 0, total, 1)
+    return contrast, np.where(np.isfinite(ratio_error), ratio_error, 0) * (1 - contrast) ** 2 / 2
+
+
+def _limit_contrast(
     cell: "StoredCell", pair: tuple[Any, ...], estimand: str
 ) -> tuple[Callable[[float], float], list[float]]:
-    """The limit of the difference in n·MSE as a function of a (0 without a theory), and its roots."""
+    """The limit of that contrast as a function of a (0 without a theory), and its roots."""
     contest = cell.contest(pair, estimand)
     limit, (first, second) = contest.limit, (contender.rule for contender in contest.contenders)
     if limit is None or first is None or second is None:
         return lambda a: 0.0, []
 
-    def difference(a: float) -> float:
+    def contrast(a: float) -> float:
         there = limit_at(cell.record, limit, a)
-        return there.n_mse(first) - there.n_mse(second)
+        one, other = there.n_mse(first), there.n_mse(second)
+        return (one - other) / (one + other or 1)
 
-    return difference, limit.crossings(first, second, line_of(cell.record) or np.ones(limit.tolerance.q))
+    return contrast, limit.crossings(first, second, line_of(cell.record) or np.ones(limit.tolerance.q))

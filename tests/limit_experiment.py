@@ -3,6 +3,7 @@
 import hashlib
 
 import numpy as np
+
 from misspec.estimators.rules.catalogue import PAPER_RULES
 from misspec.results.chunks import chunk_bounds
 from misspec.results.folder import Results

@@ -35,7 +35,7 @@ def rounded_like(other: float, value: float, error: float, *, compact: bool = Fa
 
 
 def _magnitude(value: float, error: float) -> int:
-    return math.floor(math.log10(max(abs(value), error) or 1))
+    return math.floor(math.log10(max(abs(value), error) or 1) + 1e-9)  # 1 − ε has the digits of 1
 
 
 def _last_place(value: float, error: float, compact: bool) -> int:

@@ -7,6 +7,7 @@ import numpy as np
 from .order import OrderStatistics
 
 _FEWEST_EXCESSES = 10
+_LEAST_SPAN = 10
 
 
 def tail_shapes(order: OrderStatistics, squares: np.ndarray, fourths: np.ndarray) -> np.ndarray:
@@ -21,7 +22,8 @@ def tail_shapes(order: OrderStatistics, squares: np.ndarray, fourths: np.ndarray
     for row in np.flatnonzero(np.isfinite(largest) & (largest**2 > 0.05 * fourths)):
         tail = order.tail(int(row)) ** 2
         excesses = (tail - tail[0])[tail > tail[0] * (1 + 1e-9)]
-        if len(excesses) >= _FEWEST_EXCESSES:
+        # A shrinking rule's errors pile up at a bound, which mimics a long tail in shape but not in span.
+        if len(excesses) >= _FEWEST_EXCESSES and tail[-1] > _LEAST_SPAN * tail[0]:
             shape = pareto_shape(excesses)
             # A short tail must show more, as the shape of normal errors (about 0.15) is then poorly known.
             if shape > max(0.5, 0.15 + 4 / math.sqrt(len(excesses))):

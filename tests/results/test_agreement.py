@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from limit_experiment import TRUTH, fill, make_grid
+
 from misspec.estimators.errors import MisspecError
 
 

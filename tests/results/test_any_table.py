@@ -3,9 +3,10 @@ import os
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
+
 from misspec import results
 from misspec.estimators.errors import MisspecError
-from scipy import stats
 
 # What rsimsum publishes for its data set MIsim: (estimate, Monte Carlo s.e.) for CC, then for MI_LOGT.
 PUBLISHED = {

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from limit_experiment import fill, make_grid, make_record
+from scipy import stats
+
 from misspec.estimators.errors import MisspecError
 from misspec.sim.cli import reading
-from scipy import stats
 
 
 @pytest.fixture(scope="module")

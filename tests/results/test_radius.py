@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from limit_experiment import TRUTH, fill, make_grid, make_record
+
 from misspec import results
 from misspec.estimators.errors import MisspecError
 from misspec.results.statistics.roots import first_root
@@ -19,8 +20,26 @@ def test_the_radius_follows_the_data_and_not_the_limit(tmp_path):
     def shift(record, arrays):
         arrays["narrow"] -= 0.6 * 0.25 / record["n"] ** 0.5
 
-    rows = fill(tmp_path, make_grid([50]), 1000, alter=shift).radius()
-    np.testing.assert_allclose(rows.radius, [-0.75, 1.25], atol=1e-9)
+    rows = fill(tmp_path, make_grid([50], np.arange(-10, 11) / 5), 1000, alter=shift).radius()
+    np.testing.assert_allclose(rows.radius, [-0.75, 1.25], atol=1e-3)
+
+
+def test_a_risk_that_soars_beyond_the_crossing_does_not_drag_it(tmp_path):
+    def bias(a):
+        return np.expm1(3 * a) / np.expm1(3 * 0.75)
+
+    def soar(record, arrays):
+        arrays["narrow"] += 0.6 * (bias(record["a"]) - record["a"]) / record["n"] ** 0.5
+
+    rows = fill(tmp_path, make_grid([50], np.arange(5) / 2), 1000, alter=soar).radius()
+    by_a_straight_line = np.interp(0, bias(np.array([0.5, 1])) ** 2 - 1, [0.5, 1])
+    assert abs(rows.radius.iloc[-1] - 0.75) < abs(by_a_straight_line - 0.75) / 2
+    assert "the grid is coarse" in rows.note.iloc[-1]
+
+
+def test_a_rule_with_no_error_at_all_can_be_the_reference(tmp_path):
+    rows = fill(tmp_path, make_grid([50], tau0=0.0), 1000).radius(["wide", "narrow"])
+    np.testing.assert_allclose(rows.radius, [-1, 1], atol=1e-9)
 
 
 def test_any_two_rules_cross_where_their_limits_do(tmp_path):

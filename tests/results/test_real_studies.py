@@ -7,8 +7,9 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from misspec import sim
 from scipy import stats
+
+from misspec import sim
 
 OWN_CODE = """
 import numpy as np

@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
+
 from misspec.results.statistics.estimates import location_measures, percent, squared_errors
 from misspec.results.statistics.order import OrderStatistics
 from misspec.results.statistics.sums import Block
 from misspec.results.statistics.tails import pareto_shape
-from scipy import stats
 
 
 def sums_of(errors, controls=0, start=0):
@@ -100,6 +101,15 @@ def test_normal_errors_are_hardly_ever_called_heavy(count):
     errors = np.random.default_rng(6).normal(size=(200, count))
     flagged = sum(squared_errors(sums_of(row), controls=False).tail_shapes[0] > 0 for row in errors)
     assert flagged <= 2
+
+
+def test_errors_that_pile_up_at_a_bound_are_not_called_heavy():
+    z = np.random.default_rng(10).normal(1.5, 1, size=(300, 1000))
+    for estimates in (np.sign(z) * np.maximum(abs(z) - 0.5, 0), z**3 / (1 + z**2)):
+        flagged = sum(
+            squared_errors(sums_of(row - 1.5), controls=False).tail_shapes[0] > 0 for row in estimates
+        )
+        assert flagged <= 1
 
 
 def test_errors_without_a_fourth_moment_lose_their_standard_error_and_their_controls():

@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from limit_experiment import fill, make_record, simulate
+
 from misspec import results
 from misspec.estimators.errors import MisspecError
 from misspec.results.chunks import chunk_bounds

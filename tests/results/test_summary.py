@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from limit_experiment import TRUTH, fill, make_record, simulate
+from scipy import stats
+
 from misspec import results
 from misspec.estimators.errors import MisspecError
 from misspec.estimators.rules.catalogue import PAPER_RULES, rule
@@ -14,7 +16,6 @@ from misspec.results.cell_summary import COLUMNS, MEASURES, summarise
 from misspec.results.manifest import CellPlan
 from misspec.results.store import Store
 from misspec.results.tally import Tally, tally_chunk
-from scipy import stats
 
 WITH_INTERVALS = {"intervals": 0.9, "extras": ["se_narrow", "se_wide"]}
 

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from limit_experiment import fill, make_grid, make_record
 from markdown_it import MarkdownIt
+
 from misspec import results
 from misspec.estimators.errors import MisspecError
 from misspec.results.display.numbers import with_error
