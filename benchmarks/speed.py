@@ -280,7 +280,8 @@ class Benchmark:
         """Every command and Python entry point
 
         Seconds, once each, on all cores with warm kernels. The ratio is the command's time over that of
-        importing numba, pandas and pyarrow. Python calls are made in a process that has imported them.
+        importing numba, pandas and pyarrow. Python calls share one process, where each small one has
+        already been made once.
         """
         yield from entry_points.rows(self.options.scale)
 

@@ -91,7 +91,7 @@ def _searcher(observe, power_at, k):
     def search(y, x, table, points, low, high, try_ends):
         """Move each row of `points` to its maximum, turn its t into s, and give the log-likelihoods."""
         heights, work, terms = np.empty(len(y)), workspace(k + 1), np.empty((4, x.size))
-        start, other, stride = np.empty(k + 1), np.empty(k + 1), (high - low) / 4
+        start, other, stride = np.empty(k + 1), np.empty(k + 1), (high - low) / 5
         for r in range(len(y)):
             data, point = (y[r], x, table, terms), points[r]
             start[:] = point
