@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
-from misspec import estimators, results, sim
 from stopwatch import IMPORT, MISSPEC, best_of, execute, seconds_of
+
+from misspec import estimators, results, sim
 
 LARGE_THEORY = "heteroscedastic"
 NEW_RULE = "arctan(m=0.3)"

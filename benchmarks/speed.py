@@ -25,8 +25,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 import entry_points
-from misspec import sim
-from misspec.results.chunks import chunk_bounds
 from stopwatch import (
     CORES,
     IMPORT,
@@ -39,6 +37,9 @@ from stopwatch import (
     seconds_of,
 )
 from workloads import SCENARIOS, SHARED
+
+from misspec import sim
+from misspec.results.chunks import chunk_bounds
 
 USUAL_N = 200
 OWN_WEIBULL = f"{Path(__file__).resolve().parents[1] / 'examples' / 'weibull.py'}:weibull"

@@ -5,14 +5,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from rivals import closed_forms, lifetimes, logistic, powers, student, variances
+from rivals.rival import Fit, Rival
+from scipy import stats
+
 from misspec import sim
 from misspec.estimators.calls import Call
 from misspec.estimators.status import NO_MAXIMUM
 from misspec.scenarios.experiment import Experiment
 from misspec.scenarios.setting import Setting
-from rivals import closed_forms, lifetimes, logistic, powers, student, variances
-from rivals.rival import Fit, Rival
-from scipy import stats
 
 
 @dataclass(frozen=True)
