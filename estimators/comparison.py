@@ -179,7 +179,8 @@ class Comparison:
             raise
         except Exception as error:
             raise MisspecError(
-                f"the focus raised {type(error).__name__}: {error}; it gets a vector of {', '.join(vector.names)}"
+                f"the focus raised {type(error).__name__}: {error}; "
+                f"it gets a vector of {', '.join(vector.names)}"
             ) from error
         if value.size != 1 or not np.isfinite(value).all():
             raise MisspecError(

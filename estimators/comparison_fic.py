@@ -1,4 +1,4 @@
-"""The focused information criterion (Claeskens and Hjort, 2003) and its model average."""
+"""The focused information criterion of Claeskens and Hjort, and its model average."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from .limit.problem import Limit
 
 
 def focused_criteria(limit: Limit, n: float) -> dict[str, np.ndarray]:
-    """Each submodel's estimated bias, standard error, root MSE, FIC and weight. Submodel s frees γ_j if s has bit j.
+    """Each submodel's estimated bias, standard error, root MSE, FIC and weight.
 
     `limit` has the information and gradient at the wide fit, and δ = √n(γ̂ − γ₀).
     """
@@ -30,4 +30,5 @@ def focused_criteria(limit: Limit, n: float) -> dict[str, np.ndarray]:
 
 
 def freed(submodel: int, q: int) -> list[int]:
+    """Submodel s frees γ_j if s has bit j."""
     return [j for j in range(q) if submodel >> j & 1]

@@ -34,7 +34,7 @@ class Regression:
                 f"not {type(results if model is None else model).__name__}"
             )
         self.role, self.names, self.has_sigma = role, list(model.exog_names), type(model) is OLS
-        self.labels = model.data.row_labels
+        self.labels: Any = model.data.row_labels
         self.y, self.x = np.asarray(model.endog, float), np.asarray(model.exog, float)
         self.coefficients = np.asarray(results.params, float)
         self.family: Any = model.family if type(model) is GLM else _KINDS[type(model)]()

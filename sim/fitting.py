@@ -25,7 +25,7 @@ from .values import listed, plain
 
 _ADVICE = {
     "edge": "is at an end of a parameter's declared range, so its standard error and interval are rough",
-    "no_maximum": "has no maximum (the data are separated, or fitted exactly), so estimates are limits or empty",
+    "no_maximum": "has no maximum (the data are separated, or fitted exactly): estimates are limits or empty",
     "failed": "failed: the solver found no maximum, so the estimates that need it are empty",
 }
 

@@ -16,7 +16,7 @@ _MANY_ROWS = 100_000
 
 
 def formula_fitter(source: Source) -> Fitter | None:
-    """For a long design, a fitter that also has the expected information as a formula, if the model gives one."""
+    """For a long design, a fitter with the expected information as a formula, if the model has one."""
     if source.n >= _MANY_ROWS and source.model.covariates:
         with contextlib.suppress(MisspecError):
             return replace(source, with_information=True).fitter()
@@ -41,15 +41,18 @@ def fitted_tolerance(
         return None, []
     if len(model.columns) == 1:
         point = narrow.parameters[:, 0]
+        expected = (
+            probed(formula, [0], Probe("at_null", 0))
+            if formula
+            else source.at(point).population().moments(point).information
+        )
+        if not np.isfinite(expected).all():
+            return None, ["The information at the narrow fit is not finite."]
         try:
-            if formula:
-                return tolerance(probed(formula, [0], Probe("at_null", 0))), []
-            return tolerance(source.at(point).population().moments(point).information), []
+            return tolerance(expected), []
         except MisspecError as error:
             _refuse_collinear(source)
-            if wide.status[0] >= NO_MAXIMUM:
-                raise MisspecError(f"the wide model cannot be fitted to these data: {error}") from None
-            return None, [f"At the narrow fit, {error}."]
+            raise MisspecError(f"the wide model cannot be fitted to these data: {error}") from None
     # The scenario's sampler knows nothing of how these data were censored, so the data must tell.
     for name, each in (("narrow", narrow), ("wide", wide)):
         with contextlib.suppress(MisspecError):

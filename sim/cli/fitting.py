@@ -1,16 +1,13 @@
 """The command for a user's own data: `fit`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from ...estimators.errors import MisspecError
 from .models import study_keys
 from .options import format_option, print_frame
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _file = click.Path(path_type=Path)
 

@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from misspec.estimators import MisspecError, compare
 from scipy import optimize, stats
 from scipy.special import expit
+
+from misspec.estimators import MisspecError, compare
 
 N = 150
 rng = np.random.default_rng(7)

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+
 from misspec.estimators import MisspecError
 from misspec.scenarios.data_files import DataSource, read_design
 

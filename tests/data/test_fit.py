@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from misspec import estimators, sim
-from misspec.sim import fitting_radius
 from scipy import stats
 from scipy.special import expit
+
+from misspec import estimators, sim
+from misspec.sim import fitting_radius
 
 N = 80
 rng = np.random.default_rng(3)
