@@ -2,11 +2,11 @@
 
 import logging
 import time
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from typing import Any
 
 import joblib
-from distributed import Client
+from distributed import Client, KilledWorker
 from joblib._dask import DaskDistributedBackend
 
 from ..estimators.errors import MisspecError
@@ -36,6 +36,8 @@ class Cluster(Threads):
     def run(self, schedule: Schedule) -> None:
         try:
             super().run(schedule)
+        except (CancelledError, KilledWorker) as fault:
+            raise self._explained(fault) from None
         finally:
             self.stop()
 
@@ -46,14 +48,15 @@ class Cluster(Threads):
         self._client.close(timeout=1)
 
     def check(self) -> None:
-        if self._stopping:
-            return
-        if self._client.status != "running":
-            raise MisspecError(f"lost the Dask scheduler at {self._address}; finished chunks are kept")
-        if fault := self._backend.fault:
-            raise MisspecError(
-                f"Dask gave up on a chunk ({type(fault).__name__}): {str(fault).splitlines()[0]}"
-            )
+        fault = self._backend.fault
+        if not self._stopping and (fault or self._client.status != "running"):
+            raise self._explained(fault)
+
+    def _explained(self, fault: BaseException | None) -> MisspecError:
+        if fault is None or isinstance(fault, CancelledError):
+            return MisspecError(f"lost the Dask scheduler at {self._address}; finished chunks are kept")
+        cause = str(fault).partition("\n")[0]
+        return MisspecError(f"Dask gave up on a chunk ({type(fault).__name__}): {cause}")
 
     def _parallel(self) -> joblib.Parallel:
         return unordered(self._backend, self.jobs, ahead=max(3 * self.jobs, _LEAST_AHEAD))

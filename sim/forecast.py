@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,7 @@ _FILE_BYTES = 4096
 _TIMED_SIZES = 4
 _TIMED_SECONDS = 0.03
 # Beyond what is timed, and not shared among threads: a cell's record and summary, and a chunk's file.
-_CELL_SECONDS = 0.01
+_CELL_SECONDS = 0.015
 _CHUNK_SECONDS = 0.001
 
 
@@ -49,7 +50,9 @@ class Forecast:
             skipped = bool(cell.experiment.skipped)
             rows.append((cell.scenario, cell.n, 1, skipped, replicates, seconds, disk / 1e6))
         columns = ["scenario", "n", "cells", "skipped", "replicates", "seconds", "megabytes"]
-        table = pd.DataFrame(rows, columns=columns).groupby(columns[:2], sort=False).sum().reset_index()
+        table: Any = (
+            pd.DataFrame(rows, columns=columns).groupby(columns[:2], sort=False, as_index=False).sum()
+        )
         return cls(table.round(2), _notes(plan, table, out, jobs, shard))
 
 
@@ -112,7 +115,7 @@ def _seconds_a_replicate(cell: Cell, base: Path) -> float:
 
 
 def _notes(plan: Plan, table: pd.DataFrame, out: Path, jobs: int, shard: Shard) -> list[str]:
-    total = table.sum(numeric_only=True)
+    total: Any = table.sum(numeric_only=True)
     about = "at most" if any(cell.plan.precision for cell in plan.cells) else "about"
     each = f" in each of {shard.total} shards" if shard.total > 1 else ""
     skipped = [cell for cell in plan.cells if cell.experiment.skipped]

@@ -43,7 +43,8 @@ class Survey:
         base = store.input_path(manifest.inputs)
         rows = [_row(store, plan, base, damaged[plan.cell]) for plan in manifest.cells]
         table = pd.DataFrame(rows, columns=_COLUMNS).astype({"n": "Int64", "a": float})
-        if table.groupby("scenario")["theta"].nunique().le(1).all():
+        settings = {(row["scenario"], row["theta"]) for row in rows if "theta" in row}
+        if len(settings) == len(dict(settings)):
             table = table.drop(columns="theta")
 
         states = Counter(table["state"])

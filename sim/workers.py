@@ -4,7 +4,7 @@ import os
 import signal
 import threading
 import time
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, Future
 from typing import Any
 
 import joblib
@@ -100,6 +100,16 @@ class _OwnProcesses(LokyBackend):
 
     def configure(self, *args: Any, **options: Any) -> Any:
         return super().configure(*args, **options | {"initializer": _serve, "initargs": (os.getpid(),)})
+
+    def submit(self, func: Any, callback: Any = None) -> Any:
+        try:
+            return super().submit(func, callback)
+        except (RuntimeError, AttributeError) as error:
+            # The workers have just been stopped, or died. Raising here would only log a traceback.
+            failed: Future[Any] = Future()
+            failed.set_exception(error)
+            failed.add_done_callback(callback)
+            return failed
 
     def abort_everything(self, ensure_ready: bool = True) -> None:
         with self._aborting:

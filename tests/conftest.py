@@ -2,6 +2,7 @@ import sys
 from typing import NamedTuple
 
 import pytest
+
 from misspec.sim.cli.main import main
 
 

@@ -158,7 +158,7 @@ def verify(folder: Path, chunks: int, format: str) -> None:
     from .. import remaking
 
     table = remaking.verify(folder, chunks)
-    wrong = int((~table["result"].isin(remaking.SOUND_RESULTS)).sum())
+    wrong = sum(result not in remaking.SOUND_RESULTS for result in table["result"])
     verdict = f"{wrong} of {len(table)} chunks failed." if wrong else "Every chunk that was remade agrees."
     print_frame(table, format, [verdict])
     if wrong:

@@ -10,6 +10,7 @@ import time
 
 import pandas as pd
 import pytest
+
 from misspec import sim
 
 COMMAND = [sys.executable, "-c", "from misspec.sim.cli.main import main; main()"]

@@ -9,7 +9,6 @@ import sys
 
 import pandas as pd
 import pytest
-from misspec import sim
 from sweeps.helpers import (
     MINE,
     assert_refused,
@@ -22,6 +21,8 @@ from sweeps.helpers import (
     summary,
     wait_until,
 )
+
+from misspec import sim
 
 GRID = {"n": [100, 300], "a": [0, 1, 2], "replicates": 100_000}
 

@@ -7,9 +7,6 @@ import shutil
 import sys
 
 import pytest
-from misspec import results, sim
-from misspec.estimators.compiled import disk
-from misspec.sim import progress, supervision
 from sweeps.helpers import (
     assert_refused,
     assert_same_results,
@@ -21,6 +18,10 @@ from sweeps.helpers import (
     started_without_privilege,
     study,
 )
+
+from misspec import results, sim
+from misspec.estimators.compiled import disk
+from misspec.sim import progress, supervision
 
 
 def truncate(path):

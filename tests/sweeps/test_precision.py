@@ -1,8 +1,9 @@
 import numpy as np
 import pandas as pd
+from sweeps.helpers import chunk_files, stamps, study, summary
+
 from misspec import results, sim
 from misspec.results.chunks import chunk_bounds
-from sweeps.helpers import chunk_files, stamps, study, summary
 
 TARGET = 0.006
 

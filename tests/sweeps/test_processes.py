@@ -10,10 +10,11 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
+from sweeps.helpers import assert_same_results, chunk_files, finish, saved, started, summary, wait_until
+
 from misspec import results, sim
 from misspec.sim import progress, supervision
 from misspec.sim.workers import job_count
-from sweeps.helpers import assert_same_results, chunk_files, finish, saved, started, summary, wait_until
 
 GRID = {"n": [100, 300], "a": [0, 1, 2], "replicates": 100_000}
 ENDLESS = {"n": 2000, "a": [0, 1, 2, 3], "replicates": 10**6}

@@ -4,10 +4,11 @@ import io
 
 import pandas as pd
 import pytest
+from sweeps.helpers import MINE, assert_same_results, chunk_files, contents, saved, stamps, study, summary
+
 from misspec import results, sim
 from misspec.estimators import MisspecError
 from misspec.sim import supervision
-from sweeps.helpers import MINE, assert_same_results, chunk_files, contents, saved, stamps, study, summary
 
 
 def test_a_scenario_with_a_grid_needs_no_file(cli, tmp_path, monkeypatch):

@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sweeps.helpers import assert_refused, study
+
 from misspec import sim
 from misspec.estimators import MisspecError
 from misspec.sim.plan import Plan
 from misspec.sim.shards import Shard
 from misspec.sim.study import built_in_studies
 from misspec.sim.units import parse_duration
-from sweeps.helpers import assert_refused, study
 
 CLEAN = 'scenario = "weibull"\nn = [20, 50]\na = [0, 0.5]\nreplicates = 100000\n'
 
