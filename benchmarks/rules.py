@@ -5,10 +5,11 @@ import math
 import time
 
 import numpy as np
-from misspec import estimators
-from misspec.estimators.rules.catalogue import describe_rules
 from scipy import integrate
 from threadpoolctl import threadpool_limits
+
+from misspec import estimators
+from misspec.estimators.rules.catalogue import describe_rules
 
 ARGUMENTS = {"m": 2, "c": 0.5, "eps": 0.1, "sigma": 3, "r": 0.8}
 NOT_IN_Z = ("submodel", "aic_select", "bic_select", "smoothed_aic", "nonparametric")

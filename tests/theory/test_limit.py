@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from misspec.estimators import Limit, MisspecError, Tolerance, aic_probability, risk, rule, submodel_rule
 from scipy import integrate, optimize, special, stats
+
+from misspec.estimators import Limit, MisspecError, Tolerance, aic_probability, risk, rule, submodel_rule
 
 ONE_LESS_EULER = 1 - np.euler_gamma
 WEIBULL = Tolerance([[1, ONE_LESS_EULER], [ONE_LESS_EULER, np.pi**2 / 6 + ONE_LESS_EULER**2]])

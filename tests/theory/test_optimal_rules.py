@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
+from scipy import interpolate, optimize
+
 from misspec.estimators import best_soft_threshold, max_risk, minimax_risk, regret, risk
 from misspec.estimators.rules import regret as adaptive_rules
 from misspec.estimators.rules.bayes import WALS_EXPONENT, neutral_weibull
 from misspec.estimators.rules.least_favourable import least_favourable
-from scipy import interpolate, optimize
 
 
 @pytest.mark.parametrize(("m", "published"), [(0.5, 0.19902), (1, 0.44986), (2, 0.64523), (5, 0.85794)])

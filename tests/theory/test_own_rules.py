@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 import pytest
+from scipy import integrate, stats
+
 from misspec.estimators import MisspecError, Prior, risk, rule
 from misspec.estimators.rules.catalogue import check_study_rule
-from scipy import integrate, stats
 
 A = np.array([0, 0.4, 1.3, 2.9, 7])
 Z = np.array([-1e3, -60, -2.2, 0, 0.4, 3, 9, 100, 1e3])

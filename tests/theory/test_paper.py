@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import special, stats
+
 from misspec import results, sim
 from misspec.estimators import PAPER_RULES, MisspecError, risk, rule
 from misspec.scenarios import Setting
-from scipy import special, stats
 
 EXPECTED = pd.read_csv(Path(__file__).with_name("paper_numbers.csv"), index_col="id")
 X = np.arange(1, 11) / 11

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import integrate, special, stats
+
 from misspec import sim
 from misspec.estimators import MisspecError
-from scipy import integrate, special, stats
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 CENSORED = f"{EXAMPLES / 'censored_weibull.py'}:censored_weibull"

@@ -7,10 +7,11 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from misspec import estimators
-from misspec.estimators import MisspecError, crossings, hodges_risk, max_risk, risk
 from scipy import integrate
 from scipy.stats import norm
+
+from misspec import estimators
+from misspec.estimators import MisspecError, crossings, hodges_risk, max_risk, risk
 
 Phi, phi = norm.cdf, norm.pdf
 

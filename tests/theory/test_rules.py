@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from misspec.estimators import PAPER_RULES, MisspecError, rule
 from misspec.estimators.rules.catalogue import check_study_rule, describe_rules
 
