@@ -7,6 +7,7 @@ from typing import Any
 
 import joblib
 from distributed import Client, KilledWorker
+from distributed.comm import CommClosedError
 from joblib._dask import DaskDistributedBackend
 
 from ..estimators.errors import MisspecError
@@ -24,6 +25,8 @@ class Cluster(Threads):
     """Dask gives a dead worker's tasks to the others. With no worker, the run waits for one."""
 
     def __init__(self, address: str) -> None:
+        for name in ("distributed.client", "distributed.batched", "tornado.application", "asyncio"):
+            logging.getLogger(name).addFilter(_HUSH)
         try:
             self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
@@ -44,7 +47,7 @@ class Cluster(Threads):
     def stop(self) -> None:
         self._stopping = True
         self._backend.stop_waiting()
-        _hush_dask()
+        _HUSH.until = time.time() + _HUSH_SECONDS
         self._client.close(timeout=1)
 
     def check(self) -> None:
@@ -65,11 +68,17 @@ class Cluster(Threads):
         return joblib.delayed(task.for_travel().elsewhere)()
 
 
-def _hush_dask() -> None:
-    """Closing a client makes each message in flight log a traceback, a moment later."""
-    until = time.time() + _HUSH_SECONDS
-    for name in ("distributed.client", "tornado.application", "asyncio"):
-        logging.getLogger(name).addFilter(lambda record: record.created > until)
+class _Hush(logging.Filter):
+    """Dask logs a traceback for each message in flight when a connection is lost or the client closes."""
+
+    until = 0.0
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        is_lost_connection = record.exc_info and isinstance(record.exc_info[1], CommClosedError)
+        return record.created > self.until and not is_lost_connection
+
+
+_HUSH = _Hush()
 
 
 class _Backend(DaskDistributedBackend):
