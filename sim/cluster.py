@@ -7,7 +7,7 @@ from typing import Any
 
 import joblib
 from distributed import Client, KilledWorker
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
 from joblib._dask import DaskDistributedBackend
 
 from ..estimators.errors import MisspecError
