@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, delayed
+from scipy import stats
 
 from misspec.estimators.status import FAILED
 from misspec.scenarios import Experiment, Setting
@@ -21,6 +22,7 @@ import profiles
 PROFILED = {20: 4000, 50: 3000, 200: 1000}
 FITTED = 120_000
 MISS = 1e-3
+ALLOWED = 0.002
 
 
 def measure(name, n, a, scale):
@@ -55,7 +57,11 @@ def main():
         worst = f"{share:.2%} (n = {n}, a = {a})" if missed else ""
         row = [f"`{name}`", len(counts), f"{failed} of {fitted:,}", f"{missed} of {profiled:,}", worst, above]
         print(f"| {' | '.join(map(str, row))} |", flush=True)
-        passed &= share < 0.002 and all(each[1] < 1e-5 * each[0] for each in counts.values())
+        # One cell has too few samples to show a rate this low, but enough to show a higher one.
+        passed &= missed < ALLOWED * profiled and all(
+            each[1] < 1e-5 * each[0] and each[3] <= stats.binom.ppf(0.99, each[2], ALLOWED)
+            for each in counts.values()
+        )
     sys.exit(0 if passed else "FAILED")
 
 

@@ -80,7 +80,7 @@ def _even(covariates: Sequence[Expr], n: int, given: Mapping[str, Any]) -> Desig
 
 
 def _fixed(rows: np.ndarray, text: str, file: str | None = None) -> Design:
-    return Design(rows, text, hashlib.sha256(np.ascontiguousarray(rows + 0.0)).hexdigest(), file=file)
+    return Design(rows, text, hashlib.sha256((rows + 0.0).tobytes()).hexdigest(), file=file)
 
 
 def _from_table(covariates: Sequence[Expr], n: int, given: Mapping[str, Any], base: Path) -> Design:

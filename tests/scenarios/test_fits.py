@@ -6,7 +6,7 @@ import statsmodels.api as sm
 from scipy import optimize, stats
 from statsmodels.tools.numdiff import approx_hess3
 
-from misspec.estimators.status import FAILED, OK
+from misspec.estimators.status import EDGE, FAILED, OK
 from misspec.scenarios import BUILT_IN, Experiment, Setting
 from misspec.scenarios.analysis import Analysis
 
@@ -111,3 +111,14 @@ def test_each_kind_of_z_follows_its_formula(name):
             sign = np.sign(score if kind == "score" else departure)[0] if len(departure) == 1 else 1
             expected = max(sign * abs(square) ** 0.5, 0 if name == "student_t" else -np.inf)
             assert found[kind].z[k] == pytest.approx(expected, rel=1e-4, abs=1e-4), kind
+
+
+def test_a_plateau_is_followed_to_the_edge():
+    """Near η = 0 the likelihood can be flat to rounding. A fit that ties with the end belongs to it."""
+    setting = Setting("logistic_power", 50)
+    samples, _ = laws.drawn(setting, 0, 300)
+    wide = fitted(setting, samples).fits[-1]
+    at_end, _ = profiles.logistic_power(samples[:, 0], setting.design.rows, ends=(1e-3, 1e-3))
+    tied = abs(wide.loglik - at_end) < 1e-6
+    assert tied.sum() > 50
+    assert (wide.status[tied] == EDGE).mean() > 0.97
