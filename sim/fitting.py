@@ -23,6 +23,7 @@ from .fitting_radius import fitted_tolerance, formula_fitter
 from .fitting_study import study_text
 from .values import listed, plain
 
+_REGRESSIONS = ("linear_regression", "logistic_regression")
 _ADVICE = {
     "edge": "is at an end of a parameter's declared range, so its standard error and interval are rough",
     "no_maximum": "has no maximum (the data are separated, or fitted exactly): estimates are limits or empty",
@@ -120,7 +121,7 @@ def _with_covariates(
     scenario: Any, options: dict[str, Any], source: DataSource, columns: Mapping[str, str]
 ) -> dict[str, Any]:
     """A built-in regression whose covariates are not named takes all of x1, x2, ... in the data."""
-    if scenario not in ("linear_regression", "logistic_regression") or "covariates" in options:
+    if scenario not in _REGRESSIONS or "covariates" in options:
         return options
     mapped = [name for name in columns if name != "y"]
     count = len(mapped) or numbered_covariates(source, columns.get("y", "y"))
@@ -146,6 +147,8 @@ def _extrapolations(setting: Setting, specs: Sequence[Any], seen: Observations) 
     """A default such as x = 0.9 suits the paper's design, and may be far from the user's."""
     notes = []
     for call, focus in (setting.estimand(spec) for spec in specs or [None]):
+        if setting.name in _REGRESSIONS and focus.name == "mean":
+            notes.append("mean is taken where every covariate is 1. Choose with --estimand 'mean(x=[...])'.")
         for x in setting.model.covariates:
             value, observed = call.arguments.get(x.name), seen.values[x.name]
             if isinstance(value, int | float) and not observed.min() <= value <= observed.max():

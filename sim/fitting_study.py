@@ -35,8 +35,11 @@ def study_text(
     if evidence.tolerance is None:
         raise MisspecError("no study can be written: the narrow model has no regular fit to these data")
     one_sided = setting.model.boundary or len(setting.gamma_names) > 1
+    # A built-in scenario's options are keys of the study, and a user's are arguments of its call.
+    call = setting.call
     keys: dict[str, Any] = {
-        "scenario": _moved(str(setting.call), path),
+        "scenario": _moved(str(call), path) if call.file else call.name,
+        **({} if call.file else call.arguments),
         "n": seen.n,
         "a": [0, 0.5, 1, 1.5, 2, 3] if one_sided else [-2, -1, 0, 0.5, 1, 2, 3],
         **{key: [_moved(spec, path) for spec in specs] for key, specs in named.items()},
