@@ -192,8 +192,8 @@ def _check_same_data(narrow: Regression, wide: Regression) -> None:
             f"the models are fitted to different rows: {len(narrow.y):,} and {len(wide.y):,}; "
             "drop the rows with missing values before fitting either"
         )
-    labelled = narrow.labels is not None and wide.labels is not None
-    if (labelled and not narrow.labels.equals(wide.labels)) or not np.array_equal(narrow.y, wide.y):
+    relabelled = not (narrow.labels is None or wide.labels is None or narrow.labels.equals(wide.labels))
+    if relabelled or not np.array_equal(narrow.y, wide.y):
         raise MisspecError("the models are fitted to different rows, or to different responses")
     for part in ("offset", "repeats", "precisions", "trials"):
         if not np.allclose(getattr(narrow, part), getattr(wide, part), rtol=1e-12, atol=1e-12):
