@@ -5,7 +5,6 @@ python benchmarks/summary.py [REPLICATES]
 The default, 50 million replicates, needs 4 GB of temporary disk.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -25,6 +24,12 @@ from misspec.results.store import Store
 from misspec.results.tally import tally_chunk
 from misspec.scenarios.experiment import Experiment
 from misspec.scenarios.setting import Setting
+
+# A child's peak memory starts from its parent's, so a small process stands between.
+LAUNCHER = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
 
 
 def cpu_times(scenario, n, replicates):
@@ -70,8 +75,8 @@ def peak_megabytes(replicates):
         sim.run(sim.Study(scenario="weibull", n=20, a=1, replicates=replicates), out=folder, progress=False)
         (Path(folder) / "summary.parquet").unlink()
         command = [sys.executable, "-c", "from misspec.sim.cli.main import main; main()", "table", folder]
-        with subprocess.Popen(command) as process:
-            return os.wait4(process.pid, 0)[2].ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        printed = subprocess.check_output([sys.executable, "-c", LAUNCHER, *command], text=True)
+    return int(printed.split()[-1]) / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 if __name__ == "__main__":

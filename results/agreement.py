@@ -22,10 +22,10 @@ def agreement_frame(summary: pd.DataFrame, within: float) -> pd.DataFrame:
         raise MisspecError(f"within must be a positive share, such as 0.05, not {within!r}")
     rows = summary.query("replicates > 0 and limit_n_mse > 0")
     distance = (rows.n_mse - rows.limit_n_mse).abs() - within * rows.limit_n_mse
-    # An n·MSE that is infinite or undefined is clearly far, and one without an s.e. is not clearly near.
-    reach = Z95 * rows.n_mse_se
+    # An n·MSE that is infinite or undefined is surely far, and one without an s.e. could be anywhere.
+    reach = Z95 * rows.n_mse_se.fillna(math.inf)
     rows = rows.assign(
-        near=distance <= 0, surely_near=distance + reach <= 0, maybe_near=distance - reach.fillna(0) <= 0
+        near=distance <= 0, surely_near=distance + reach <= 0, maybe_near=distance - reach <= 0
     )
     found = [
         line.iloc[0].to_dict() | _verdict(line) | {"within": within}
@@ -49,6 +49,7 @@ def agreement_page(frame: pd.DataFrame) -> Page:
         groups.append([[*heads, *(entries.get(departure, Entry()) for departure in departures)]])
     title = f"The n from which every rule's n·MSE stays within {100 * frame.within.iloc[0]:g}% of its limit"
     legend = [">n: not by the largest n that was run."] * bool(frame.from_n.count() < len(frame))
+    legend += ["Blank: skipped, or not run."] * (len(frame) < len(groups) * len(departures))
     legend += [f"{_CLOSE_CALL} marks an n that Monte Carlo error could change."] * any(frame.close_call)
     return Page([Table(title, [*keys, *departures], groups, len(keys))], [*legend, *notes])
 

@@ -33,7 +33,7 @@ _PAGE = Template("""<!DOCTYPE html>
       content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <title>$title</title>
 <style>
-body { font: 15px/1.5 system-ui, sans-serif; color: #1a1a1a; background: white; max-width: 68rem;
+body { font: 15px/1.5 system-ui, sans-serif; color: #1a1a1a; background: white; max-width: 80rem;
        margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }
 h2 { margin-top: 2.5rem; border-bottom: 1px solid #ccc }
 nav a { margin-right: 1rem; color: #0072b2 }
