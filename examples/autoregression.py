@@ -1,6 +1,7 @@
 """Independent normal data that may be a stationary AR(1) series. κ = 1."""
 
 import numpy as np
+
 from misspec.estimators import Model, column, parameter
 from misspec.estimators.functions import log_normal
 from misspec.scenarios import Scenario

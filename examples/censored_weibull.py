@@ -1,8 +1,9 @@
 """Exponential lifetimes that may be Weibull, under random censoring. The information is simulated."""
 
+from sympy import Min, exp, log
+
 from misspec.estimators import Model, column, exponential, parameter
 from misspec.scenarios import Scenario
-from sympy import Min, exp, log
 
 y = column("y", above=0)
 event = column("event", "binary")  # 0 where y is censored

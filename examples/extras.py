@@ -1,7 +1,8 @@
 import numpy as np
+from sympy import exp
+
 from misspec.estimators import normal
 from misspec.scenarios import Truth
-from sympy import exp
 
 
 def hazard(rate, gamma, t=1):  # an estimand

@@ -1,10 +1,11 @@
 """Poisson counts that may be negative binomial, with variance μ + γμ². γ₀ = 0 is a boundary."""
 
 import numpy as np
+from sympy import exp, log, loggamma
+
 from misspec.estimators import Model, column, parameter
 from misspec.estimators.functions import log1p_over, log_rising
 from misspec.scenarios import Scenario
-from sympy import exp, log, loggamma
 
 y = column("y", "count")
 mu = parameter("mu", 2, above=0)

@@ -1,9 +1,10 @@
 """An additive 2 × 3 layout that may have interactions: two departures."""
 
+from sympy import Eq, Piecewise, sqrt
+
 from misspec.estimators import Model, Search, column, covariate, mean, normal, parameter
 from misspec.estimators.functions import log_normal
 from misspec.scenarios import Scenario
-from sympy import Eq, Piecewise, sqrt
 
 y = column("y")
 row, col = covariate("row", "count", at_least=1, at_most=2), covariate("col", "count", at_least=1, at_most=3)

@@ -1,16 +1,14 @@
+from sympy import log
+
 from misspec.estimators import Model, column, exponential, parameter
 from misspec.scenarios import Scenario
-from sympy import log
 
 y = column("y", above=0)
 rate = parameter("rate", 1, above=0)
 shape = parameter("shape", 1, above=0)  # a departure's value is γ₀
 
-model = Model(
-    log_density=log(shape * rate) + (shape - 1) * log(rate * y) - (rate * y) ** shape,
-    theta=[rate],
-    gamma=[shape],
-)
+log_density = log(shape * rate) + (shape - 1) * log(rate * y) - (rate * y) ** shape
+model = Model(log_density, theta=[rate], gamma=[shape])
 
 
 def quantile(p):

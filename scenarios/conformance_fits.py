@@ -6,7 +6,7 @@ from dataclasses import fields, replace
 import numpy as np
 
 from ..estimators.errors import MisspecError
-from ..estimators.fitter import Fit, Probe
+from ..estimators.fitter import AT_TRUTH, Fit, Probe
 from ..estimators.model import Model, Search
 from ..estimators.numeric import evaluate
 from ..estimators.status import FAILED, NO_MAXIMUM, STATUSES
@@ -18,7 +18,7 @@ _SAMPLES = 64
 _LOGLIK_ERROR = 1e-5
 _FITS = ("narrow", "wide")
 
-Shortcut = tuple[str, str]  # a fit, and a field of its Search
+Shortcut = tuple[str, str]  # a fit and a field of its Search, or "model" and a field of the Model
 
 
 def shortcuts_of(model: Model) -> list[Shortcut]:
@@ -29,7 +29,8 @@ def shortcuts_of(model: Model) -> list[Shortcut]:
         for field in fields(Search)
         if getattr(getattr(model, fit), field.name) != getattr(plain, field.name)
     ]
-    return found + [("model", "predictor")] * (model.predictor is not None)
+    claims = {"predictor": model.predictor is not None, "one_maximum": model.one_maximum}
+    return found + [("model", name) for name, made in claims.items() if made]
 
 
 def check_fits(setting: Setting, points: list[Evidence]) -> str:
@@ -75,20 +76,20 @@ def _check_predictor(point: Evidence) -> None:
 
 
 def _faults(model: Model, points: list[Evidence]) -> Iterator[str]:
-    freed = _freed(model)
+    freed, observed = _freed(model), [Probe("observed", 0), Probe("observed", 1)]
     for point in _ends(points):
         samples = point.samples[:_SAMPLES]
-        own, plain = (
-            replace(
-                point.source, sampler=Sampler(each, point.source.sampler.formulas if each is model else {})
-            )
-            for each in (model, _keeping(model, []))
-        )
-        fits, probed = own.fitter().fit(samples, freed, [Probe("observed", 0), Probe("observed", 1)])
-        general, _ = plain.fitter().fit(samples, freed)
-        for name, fit, at_fit, rival in zip(_FITS, fits, probed.values(), general, strict=True):
-            if fault := _fault(fit, at_fit[0, : len(samples)], rival):
-                yield f"the {name} fit {fault} {point.place}"
+        own = replace(point.source, sampler=replace(point.source.sampler, model=model))
+        general, _ = replace(own, sampler=Sampler(_keeping(model, []), {})).fitter().fit(samples, freed)
+        ways = [(own, observed)]
+        if model.one_maximum:
+            # Simulations then start at the truth. If the claim holds, a false truth serves as well.
+            ways += [(own.at(end.source.parameters), [*observed, AT_TRUTH]) for end in _ends(points)]
+        for source, probes in ways:
+            fits, probed = source.fitter().fit(samples, freed, probes)
+            for name, fit, probe, rival in zip(_FITS, fits, observed, general, strict=True):
+                if fault := _fault(fit, probed[probe][0, : len(samples)], rival):
+                    yield f"the {name} fit {fault} {point.place}"
 
 
 def _fault(fit: Fit, height: np.ndarray, general: Fit) -> str | None:
@@ -113,7 +114,7 @@ def _keeping(model: Model, kept: Sequence[Shortcut]) -> Model:
         for fit in _FITS
     }
     predictor = model.predictor if ("model", "predictor") in kept else None
-    return replace(model, **searches, predictor=predictor)
+    return replace(model, **searches, predictor=predictor, one_maximum=("model", "one_maximum") in kept)
 
 
 def _named(shortcuts: Sequence[Shortcut]) -> str:

@@ -81,12 +81,10 @@ class Scenario:
         """One of this scenario's estimands, or a user's function whose arguments name parameters."""
         call, function = resolve(spec, base, "estimand", self.menu)
         function = _as_function(function)
-        wanted = inspect.signature(function).parameters
-        call = call.completed(function, self._symbols)
+        symbols = {name: s for name, s in self._symbols_for(function).items() if name not in call.arguments}
+        call = call.completed(function, symbols)
         try:
-            made = function(
-                **{name: s for name, s in self._symbols.items() if name in wanted}, **call.arguments
-            )
+            made = function(**symbols, **call.arguments)
             made = made if isinstance(made, Estimand) else Estimand(sympy.sympify(made, strict=True))
         except MisspecError as error:
             raise MisspecError(f"estimand {call}: {error}") from None
@@ -100,8 +98,14 @@ class Scenario:
         return call, made
 
     def _arguments(self, estimand: str) -> list[inspect.Parameter]:
-        declared = inspect.signature(self.menu[estimand]).parameters.values()
-        return [p for p in declared if p.name not in self._symbols]
+        function = self.menu[estimand]
+        declared = inspect.signature(function).parameters.values()
+        return [p for p in declared if p.name not in self._symbols_for(function)]
+
+    def _symbols_for(self, function: Callable[..., Any]) -> dict[str, Expr]:
+        """The parameters that a function asks for. An argument with a default only shares a name with one."""
+        required = {p.name for p in inspect.signature(function).parameters.values() if p.default is p.empty}
+        return {name: symbol for name, symbol in self._symbols.items() if name in required}
 
     @cached_property
     def _symbols(self) -> dict[str, Expr]:

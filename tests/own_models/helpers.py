@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+
 from misspec.estimators.user_code import load_object
 
 ROOT = Path(__file__).parents[2]

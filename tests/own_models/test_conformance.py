@@ -9,6 +9,9 @@ import pandas as pd
 import pytest
 import scipy.stats
 import sympy
+from own_models.helpers import EXAMPLE_NAMES, EXAMPLES, defined, example
+from sympy import Abs, Min, Piecewise, log, sqrt
+
 from misspec import scenarios, sim
 from misspec.estimators import (
     MisspecError,
@@ -23,8 +26,6 @@ from misspec.estimators import (
 )
 from misspec.estimators.functions import log_normal
 from misspec.scenarios import Scenario
-from own_models.helpers import EXAMPLE_NAMES, EXAMPLES, defined, example
-from sympy import Abs, Min, Piecewise, log, sqrt
 
 weibull, y, rate, shape = defined("weibull", "weibull", "y", "rate", "shape")
 DENSITY = weibull.model.log_density

@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from misspec import sim
-from misspec.scenarios import Experiment, Setting
 from own_models.helpers import EXAMPLE_NAMES, EXAMPLES, assert_mean, example
 from pytest import approx  # noqa: PT013
 from scipy import optimize, stats
+
+from misspec import sim
+from misspec.scenarios import Experiment, Setting
 
 
 def fitted(name, n, departure, estimand, count=6):

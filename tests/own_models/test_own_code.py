@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import LocalCluster
+from own_models.helpers import EXAMPLES, assert_mean, cell, replicates
+
 from misspec import sim
 from misspec.estimators import MisspecError, normal
 from misspec.scenarios import Experiment, Setting, Truth
-from own_models.helpers import EXAMPLES, assert_mean, cell, replicates
 
 NOTEBOOK = (
     (EXAMPLES / "weibull.py").read_text(encoding="utf-8")
@@ -235,3 +236,13 @@ def test_a_misshapen_estimator_is_refused(estimator, words):
 def test_a_truth_must_give_each_estimands_value(values, words):
     with pytest.raises(MisspecError, match=words):
         Experiment(Setting("weibull", 20), {"truth": Truth(normal() ** 2, values)})
+
+
+def test_an_estimands_argument_may_share_its_name_with_a_parameter():
+    setting = Setting("linear_regression", 50, options={"covariates": ["x", "name"]})
+    focuses = setting.estimands(["mean", "mean(x=[2, 0])", "coefficient(name=x)"])
+    assert [focus.gradient([0, 1, 1, 0]).tolist() for focus in focuses] == [
+        [1, 1, 0, 1],
+        [1, 2, 0, 0],
+        [0, 1, 0, 0],
+    ]

@@ -6,6 +6,11 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 import sympy
+from own_models.helpers import ROOT
+from pytest import approx  # noqa: PT013
+from scipy import stats
+from sympy import Abs, Eq, Piecewise, erf, exp, log, loggamma, pi, sqrt
+
 from misspec import sim
 from misspec.estimators import (
     MisspecError,
@@ -19,10 +24,6 @@ from misspec.estimators import (
 )
 from misspec.scenarios import Experiment, Scenario, Setting
 from misspec.scenarios.conformance_evidence import expansion_at
-from own_models.helpers import ROOT
-from pytest import approx  # noqa: PT013
-from scipy import stats
-from sympy import Abs, Eq, Piecewise, erf, exp, log, loggamma, pi, sqrt
 
 y, x = column("y"), covariate("x")
 xi, sigma, gamma = parameter("xi", 0), parameter("sigma", 1, above=0), parameter("gamma", 0)

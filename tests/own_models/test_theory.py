@@ -6,9 +6,10 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from misspec import sim
 from own_models.helpers import example
 from pytest import approx  # noqa: PT013
+
+from misspec import sim
 
 
 @pytest.mark.parametrize("scenario", ["weibull", example("weibull")], ids=["built_in", "own"])

@@ -6,11 +6,12 @@ import shutil
 
 import numpy as np
 import pytest
-from misspec import results
-from misspec.scenarios import Experiment, Setting
 from own_models.helpers import EXAMPLES, ROOT, cell, example
 from pytest import approx  # noqa: PT013
 from scipy import stats
+
+from misspec import results
+from misspec.scenarios import Experiment, Setting
 
 PAGE = (ROOT / "docs" / "own_model.md").read_text(encoding="utf-8")
 
