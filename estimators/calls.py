@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import keyword
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
@@ -72,4 +73,5 @@ def _spell(value: Any) -> str:
         return f"[{', '.join(map(_spell, value))}]"
     if isinstance(value, float):
         return repr(float(value) + 0.0).removesuffix(".0")
-    return value if isinstance(value, str) and value.isidentifier() else repr(value)
+    is_word = isinstance(value, str) and value.isidentifier() and not keyword.iskeyword(value)
+    return value if is_word else repr(value)

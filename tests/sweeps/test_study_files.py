@@ -6,6 +6,7 @@ from sweeps.helpers import assert_refused, study
 
 from misspec import sim
 from misspec.estimators import MisspecError
+from misspec.estimators.calls import Call, parse_call
 from misspec.sim.plan import Plan
 from misspec.sim.shards import Shard
 from misspec.sim.study import built_in_studies
@@ -115,6 +116,12 @@ def test_bad_arguments_get_one_line_and_nothing_is_written(cli, tmp_path, monkey
 @pytest.mark.parametrize("scenario", ["mine", "mine(share=0.3)", "../a (2)/file.py:mine(k=1)"])
 def test_the_default_folder_is_named_after_the_scenario(scenario):
     assert study(scenario=scenario).name == "mine"
+
+
+@pytest.mark.parametrize("value", ["age", "class", "None", "it's 5 kg", -0.25, 1e-9, 3, ["in", 2]])
+def test_a_call_is_read_back_as_it_was_written(value):
+    call = Call("coefficient", {"name": value}, "my files/mine.py")
+    assert parse_call(str(call)) == call
 
 
 def test_sweeps_inherit_keys_and_may_change_the_kind_of_departure():
