@@ -23,11 +23,11 @@ N: Expr = Constant("n", positive=True)
 
 HEADER = """from math import inf, nan
 
-from misspec.estimators.compiled import streams
 from misspec.estimators.compiled.elementary import *
 from misspec.estimators.compiled.lanes import *
 from misspec.estimators.compiled.pointers import advanced, rough_scratch, scratch
 from misspec.estimators.compiled.special import *
+from misspec.estimators.compiled.streams import *
 """
 
 _EXACT_ONLY = {"sin_pi", "atan", "stirling"}
@@ -146,7 +146,7 @@ class Kernel:
         self._layout.inputs.add(draw)
         law = {"StandardGamma": "standard_gamma"}.get(type(draw).__name__, type(draw).__name__.lower())
         arguments = ", ".join([f"advanced(columns, {start})", "n", *map(self._value, draw.args[1:])])
-        self._lines.append(f"streams.fill_{law}(given, {arguments})")
+        self._lines.append(f"fill_{law}(given, {arguments})")
 
     def _depth(self, formula: Expr) -> int:
         """How many passes over the sample must come before `formula` is known."""

@@ -58,10 +58,10 @@ def entry(function: Callable[..., Any]) -> Any:
     return dispatcher
 
 
-def callback(function: Callable[..., Any], signature: Any, source: str) -> Any:
-    """Compile a generated function to a C address, cached under its `source`."""
+def callback(function: Callable[..., Any], signature: Any) -> Any:
+    """Compile a generated function to a C address, cached under its name."""
     compiled: Any = ccallback.CFunc(function, (signature.args, signature.return_type), {}, _OPTIONS)
-    compiled._cache = _Cache(function, lambda: source)
+    compiled._cache = _Cache(function, str)
     compiled.compile()
     return compiled
 

@@ -207,6 +207,11 @@ def floor(builder: Any, x: Any) -> Any:
     return _intrinsic(builder, "floor", x)
 
 
+@primitive((types.intp, types.intp), types.intp)
+def lesser(builder: Any, i: Any, j: Any) -> Any:
+    return builder.select(builder.icmp_signed("<", i, j), i, j)
+
+
 @primitive((lanes,), bits)
 def to_bits(builder: Any, x: Any) -> Any:
     return builder.bitcast(x, ir.VectorType(ir.IntType(64), WIDTH))

@@ -31,7 +31,7 @@ def moments_program(model: Model) -> str:
     terms = [1, outer, *expansion.packed(), *(a * b for i, a in enumerate(scores) for b in scores[: i + 1])]
 
     weight, candidate = Column("node weight"), Column("candidate", y.range, y.kind)
-    value, log_slope = _onto_support(y, centre + spread * node)
+    value, log_slope = onto_support(y, centre + spread * node)
     mass = Column("node mass")  # named, since SymPy rewrites a condition that holds a Piecewise
     ends = y.range
     tests = [
@@ -46,7 +46,7 @@ def moments_program(model: Model) -> str:
         mass: sp.exp(density.xreplace(true | {y: candidate}) + log_slope) * spread * width,
         weight: sp.Piecewise((mass, counts), (0, True), evaluate=False),
         # Far nodes have no mass, but their terms may overflow, so they are moved to the centre.
-        y: sp.Piecewise((candidate, counts), (_onto_support(y, centre)[0], True), evaluate=False),
+        y: sp.Piecewise((candidate, counts), (onto_support(y, centre)[0], True), evaluate=False),
     }
     layout = Layout([*true.values(), *model.design_constants.values()], [node, width, outer], [])
     kernel = Kernel(layout, given=[*model.parameters, centre, spread, *row.values()], definitions=definitions)
@@ -56,7 +56,7 @@ def moments_program(model: Model) -> str:
     return f"{HEADER}{source}{closing}SIZES = {sizes}\n"
 
 
-def _onto_support(y: Expr, t: Expr) -> tuple[Expr, Expr]:
+def onto_support(y: Expr, t: Expr) -> tuple[Expr, Expr]:
     """y at the point t of the whole line, and the log of dy/dt."""
     low, high = y.open_ends
     if low is not None and high is not None:

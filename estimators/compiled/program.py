@@ -14,6 +14,7 @@ from .driver import Arrays, run_kernel
 from .jit import callback, sources_digest
 from .lanes import WIDTH, aligned
 from .pointers import KERNEL
+from .transcription import transcribed
 
 _lock = threading.RLock()
 _loaded: dict[str, "Program"] = {}
@@ -22,7 +23,7 @@ _loaded: dict[str, "Program"] = {}
 class Program:
     def __init__(self, source: str, name: str) -> None:
         self._source = source
-        self._namespace: dict[str, Any] = {"__name__": __name__}
+        self._namespace: dict[str, Any] = {}
         exec(compile(source, name, "exec"), self._namespace)
         self.sizes: dict[str, Any] = self._namespace["SIZES"]
         self._kernels: dict[str, Any] = {}
@@ -34,8 +35,14 @@ class Program:
         if name not in self._kernels:
             with _lock:
                 if name not in self._kernels:
-                    self._kernels[name] = callback(self._namespace[name], KERNEL, self._source)
+                    self._kernels[name] = self._compiled(name)
         return self._kernels[name].address
+
+    def _compiled(self, name: str) -> Any:
+        kernel = transcribed(self._source, name, self._namespace)
+        # Machine code is found by name, so kernels cached by different processes must not share one.
+        kernel.__qualname__ = f"{name}_{disk.digest(self._source)}"
+        return callback(kernel, KERNEL)
 
     def arrays(self, constants: list[float], design: np.ndarray) -> Arrays:
         """Slots for one thread's work on one cell, with the cell's own filled."""

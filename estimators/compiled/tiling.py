@@ -40,7 +40,7 @@ def tiled(steps: Mapping[str, str], slow: Collection[str], rough: bool) -> list[
     lines = [f"kept_{name} = {'rough_scratch' if rough else 'scratch'}({tile})" for name in kept]
     lines.append(f"for first in range(0, n, {tile}):")
     for body in bodies:
-        lines.append(f"    for i in range(first, min(first + {tile}, n)):")
+        lines.append(f"    for i in range(first, lesser(first + {tile}, n)):")
         lines += [f"        {target} = {code}" for target, code in body.items()]
     return lines
 
