@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import sympy
 
-from ..estimators.compiled.moments import _onto_support
+from ..estimators.compiled.moments import onto_support
 from ..estimators.errors import MisspecError
 from ..estimators.fitter import AT_TRUTH, Fitter
 from ..estimators.limit.tolerance import Tolerance
@@ -176,7 +176,7 @@ def _nodes(y: Expr, pilot: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if y.kind == "real":
         t = sympy.Symbol("t", real=True)
         line = {t: centre + (high - low) * np.sinh(_STEP * _NODES)}
-        values, log_slopes = (evaluate(sympy.sympify(part), line) for part in _onto_support(y, t))
+        values, log_slopes = (evaluate(sympy.sympify(part), line) for part in onto_support(y, t))
         log_widths = log_slopes + np.log(np.cosh(_STEP * _NODES))
     else:
         values, log_widths = centre + (1 + (high - low) // 200) * _NODES, np.zeros(len(_NODES))
