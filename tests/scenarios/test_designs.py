@@ -209,7 +209,7 @@ def test_rules_for_several_departures_reach_their_limits(tmp_path):
         x={"distribution": "normal", "correlation": 0.5},
         estimands=["mean(x=[0, 2, -1])"],
         n=500,
-        a=[0, 2],
+        a=[1.5, 3],
         replicates=10_000,
         rules=rules,
     )
