@@ -103,7 +103,7 @@ def _search_kernels(
     if coordinates and exact.costly:
         source += rough.outputs(f"{name}_rough", outputs)
 
-    if model.one_maximum and not closed:
+    if model.one_maximum and (quadratic or not closed):
         true = truths(model)
         place = {c.symbol: c.forward.xreplace(true) for c in coordinates}
         at_place = [lowered(formula).xreplace(place | true) for formula in derivatives]

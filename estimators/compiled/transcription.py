@@ -81,10 +81,13 @@ class _Scribe:
         if isinstance(target, ast.Subscript):
             self._call(operator.setitem, self._value(target.value), self._value(target.slice), value)
             return
-        if target.id not in self._variables:
-            self._variables[target.id] = _Value(
-                value.type, cgutils.alloca_once(self._builder, value.code.type)
-            )
+        # A value that a later loop takes from a rough buffer comes back with another type.
+        if (
+            target.id not in self._variables
+            or self._variables[target.id].code.type.pointee != value.code.type
+        ):
+            room = cgutils.alloca_once(self._builder, value.code.type)
+            self._variables[target.id] = _Value(value.type, room)
         self._builder.store(value.code, self._variables[target.id].code)
 
     def _value(self, node: ast.expr) -> _Value:

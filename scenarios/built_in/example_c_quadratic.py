@@ -24,7 +24,12 @@ def crossing(level: float = 1.6) -> Estimand:
 
 search = least_squares(y, curve(x), sigma)
 model = Model(
-    log_normal(y, curve(x), sigma**2), theta=[alpha, beta, sigma], gamma=[gamma], narrow=search, wide=search
+    log_normal(y, curve(x), sigma**2),
+    theta=[alpha, beta, sigma],
+    gamma=[gamma],
+    narrow=search,
+    wide=search,
+    one_maximum=True,
 )
 
 SCENARIOS = {

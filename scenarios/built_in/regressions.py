@@ -65,7 +65,14 @@ def linear_regression(covariates: Any = 2, doubtful: Any = None) -> Scenario:
     line, y, sigma = _Line(covariates, doubtful, 1), column("y"), parameter("sigma", 1, above=0)
     search = least_squares(y, line.predictor, sigma)
     return Scenario(
-        Model(log_normal(y, line.predictor, sigma**2), [*line.theta, sigma], line.gamma, search, search),
+        Model(
+            log_normal(y, line.predictor, sigma**2),
+            [*line.theta, sigma],
+            line.gamma,
+            search,
+            search,
+            one_maximum=True,
+        ),
         sampler=line.predictor + sigma * normal(),
         estimands={"mean": lambda x=None: line.at(x), "coefficient": line.coefficient},
         description="C, 5I: linear regression with doubtful covariates",
