@@ -86,7 +86,7 @@ class Fitter:
         probed = aligned(len(probes), 1 + size * (size + 3) // 2, padded(count))
         driver.fit_replicates(
             self._program.address(prepare),
-            np.array([self._search(subset, AT_TRUTH in probes) for subset in freed], np.int64).reshape(-1, 8),
+            np.array([self._search(subset, AT_TRUTH in probes) for subset in freed], np.int64).reshape(-1, 9),
             np.array([(self._program.address(p.kernel), p.fit) for p in probes], np.int64).reshape(-1, 2),
             math.inf if self.model.predictor is None else SEPARATED,
             self._arrays,
@@ -109,7 +109,7 @@ class Fitter:
         wanted["guess"] = from_truth and not held
         kernels = [f"{name}_{part}" if used else "" for part, used in wanted.items()]
         addresses = [self._program.address(kernel) if kernel in self._program else 0 for kernel in kernels]
-        return [*addresses, *self._program.sizes[name], held]
+        return [*addresses, *self._program.sizes[name], held, from_truth]
 
 
 def fitting_kernels(model: Model, sampler: Mapping[Expr, Expr], with_information: bool) -> Program:

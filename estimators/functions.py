@@ -82,15 +82,24 @@ log1p_over = _special(
     "log1p_over",
     "log(1 + γs)/γ from (s, γ), which is s at γ = 0.",
     lambda s, gamma: [1 / (1 + gamma * s), -(s**2) * log1p_moment(1, gamma * s)],
-    lambda s, gamma: s * log1p_moment(0, gamma * s),
+    lambda s, gamma: s * _from_second_moment(sympy.S.Zero, gamma * s),
     at_zero=lambda s: s,
 )
 log1p_moment = _special(
     "log1p_moment",
     "∫₀¹ tᵏ/(1 + ut)ᵏ⁺¹ dt.",
     lambda k, u: [0, -(k + 1) * log1p_moment(k + 1, u)],
+    lambda k, u: _from_second_moment(k, u),
     at_zero=lambda k: 1 / (k + 1),
 )
+second_moment = _special("second_moment", "log1p_moment(2, u).")
+
+
+def _from_second_moment(k: Expr, u: Expr) -> Expr:
+    """Each moment from the next, so that a kernel computes only one."""
+    return second_moment(u) if k == 2 else (1 + u) ** -(k + 1) / (k + 1) + u * _from_second_moment(k + 1, u)
+
+
 stirling = _special(
     "stirling",
     "The kth derivative in t of what Stirling's formula leaves of log Γ(1/t).",

@@ -57,7 +57,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "choose": lambda test, above, otherwise: np.where(test > 0, above, otherwise),
     "binomial": lambda m, k: _special().binom(m, k),
     "ceiling": np.ceil,
-    "log1p_moment": lambda k, u: _special().hyp2f1(k + 1, k + 1, k + 2, -u) / (k + 1),
+    "second_moment": lambda u: _special().hyp2f1(3, 3, 4, -u) / 3,
     "sin_pi": lambda x: np.sin(np.pi * x),
     "reversed_hazard": lambda z: np.sqrt(2 / np.pi) / _special().erfcx(-z / np.sqrt(2)),
     "gamma_quantile": lambda p, shape: _special().gammaincinv(shape, p),

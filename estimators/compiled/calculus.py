@@ -53,8 +53,16 @@ def _power(base: Expr, exponent: Expr) -> Expr:
     return base**exponent if exponent.is_Number else sp.exp(exponent * _log(base))
 
 
+def _log_bernoulli(y: Expr, log_p: Expr) -> Expr:
+    if isinstance(-log_p, functions.softplus):
+        logit = -(-log_p).args[0]
+        return y * logit - functions.softplus(logit)
+    return functions.log_bernoulli(y, log_p)
+
+
 _REWRITES: dict[Any, Callable[..., Expr]] = {
     sp.log: _log,
+    functions.log_bernoulli: _log_bernoulli,
     sp.Mul: _product,
     sp.Pow: _power,
     sp.loggamma: _log_gamma,

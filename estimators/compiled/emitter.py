@@ -31,7 +31,7 @@ from misspec.estimators.compiled.streams import *
 """
 
 _EXACT_ONLY = {"sin_pi", "atan", "stirling"}
-_CALLED = _EXACT_ONLY | {"exp", "log", "log1p", "expm1", "log1p_moment"}
+_CALLED = _EXACT_ONLY | {"exp", "log", "log1p", "expm1", "second_moment"}
 _CALLED |= {"log_ndtr", "reversed_hazard", "ndtri_exp"}
 _FORMS = {
     "floor": "floor({})",
@@ -188,7 +188,7 @@ class Kernel:
             results[statistic] = result
         if self._loop:
             slow = [name for name, code in self._loop.items() if code.partition("(")[0] in _CALLED]
-            self.costly |= bool(slow)
+            self.costly |= bool(slow) or any(code.startswith("times(") for code in self._loop.values())
             self._lines += tiled(self._loop, slow, self._rough)
         self._names |= {statistic: self._assign(result, False) for statistic, result in results.items()}
         self._stored |= {f for f in columns.values() if f in self._layout.slots[self._stage, True]}
@@ -251,6 +251,8 @@ class Kernel:
             return code
         if formula.is_Relational:
             return f" {formula.rel_op} ".join(map(self._value, arguments))
+        if name == "log" and rows and arguments[0].is_Add and 1 in arguments[0].args:
+            return f"log1p({self._value(arguments[0].func(*(a for a in arguments[0].args if a != 1)))})"
         if name == "exp":
             multiple, rest = arguments[0].as_coeff_Mul()
             base = sp.exp(rest, evaluate=False)

@@ -101,7 +101,12 @@ def _search_kernels(
     exact, rough = (Kernel(layout, CALL, symbols, natural | closed | logs, each) for each in (False, True))
     source = exact.outputs(f"{name}_evaluate", outputs)
     if coordinates and exact.costly:
-        source += rough.outputs(f"{name}_rough", outputs)
+        # A huge parameter may multiply what single precision has rounded to 0.
+        huge = sp.Or(
+            *(sp.Gt(sp.Abs(p, evaluate=False), 1e25, evaluate=False) for p in natural), evaluate=False
+        )
+        guarded = sp.Piecewise((sp.nan, huge), (outputs[0], True), evaluate=False)
+        source += rough.outputs(f"{name}_rough", [guarded, *derivatives])
 
     if model.one_maximum and (quadratic or not closed):
         true = truths(model)

@@ -18,11 +18,13 @@ from .pointers import advanced, call, scratch
 CONVERGED = 1e-6  # after such a step, the error is of the order of 1e-6 standard errors
 _FLAT = 1e-11
 _SETTLED = 0.3
-_HOPELESS = 8.0
 _TRUSTED = 100.0
 _MAX_ROUNDS = 300
 _ROUGH_ROUNDS = 16
 _EXPANSION = MAX_PARAMETERS * (MAX_PARAMETERS + 5) // 2
+
+# The height and last coordinate of a maximum already known, or NaN, and the height to be in reach of.
+Rival = tuple[Lanes, Lanes, Lanes]
 
 
 @inline
@@ -112,6 +114,15 @@ def step_from_guess(guess: int, data: Any, k: int, point: Pointer, limits: Point
 
 
 @routine
+def profile_bound(evaluate: int, data: Any, k: int, point: Pointer, limits: Pointer) -> Lanes:
+    """A generous guess, from one pass, at the highest likelihood with the last coordinate as in `point`."""
+    target, out = scratch(MAX_PARAMETERS), scratch(_EXPANSION)
+    call(evaluate, data, point, out)
+    _hold(k, k - 1, everywhere(True), advanced(out, 1), advanced(out, 1 + k))
+    return out[0] + 2.0 * _propose(k, point, advanced(out, 1), limits, everywhere(False), target)[0]
+
+
+@routine
 def _climb(
     evaluate: int,
     near: float,
@@ -120,9 +131,9 @@ def _climb(
     point: Pointer,
     limits: Pointer,
     ceiling: float,
-    rival: tuple[Lanes, Lanes],
+    rival: Rival,
 ) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    """One climb, which is rough if `near` is above 0. Gives what `maximise` does, and the first height."""
+    """One climb, rough if `near` is above 0. Gives the height, status, curvature and first height."""
     trial, target, out = scratch(MAX_PARAMETERS), scratch(MAX_PARAMETERS), scratch(_EXPANSION)
     best, gain, status = spread(-math.inf), spread(math.inf), spread(FAILED)
     lower, upper, stride = limits, advanced(limits, k), advanced(limits, 2 * k)
@@ -158,7 +169,7 @@ def _climb(
             & (value + promise < rival[0] + 0.5)
         )
         joined &= absolute(value + 0.5 * promise - rival[0]) < 0.01
-        given_up = accepted & ~converged & (joined | (value + 2.0 * promise + _HOPELESS < rival[0]))
+        given_up = accepted & ~converged & (joined | (value + 2.0 * promise < rival[2]))
 
         shrink = where(value > -math.inf, 0.35, 0.1)
         for j in range(k):
@@ -167,7 +178,7 @@ def _climb(
         best = where(converged, value + 0.5 * promise, where(accepted | unbounded, value, best))
         bend = where(accepted, out[1 + k + _at(last, last)], bend)
         gain = where(accepted, promise, gain * shrink)
-        stuck = ~accepted & ((best == -math.inf) | (gain < 1e-14) | (everywhere(roughly) & (value != value)))
+        stuck = ~accepted & ((best == -math.inf) | (gain < 1e-14))
 
         status = where(converged | (flat & bounded), OK, where(unbounded | flat, NO_MAXIMUM, status))
         active &= ~(converged | flat | unbounded | given_up | stuck)
@@ -188,16 +199,17 @@ def maximise(
     point: Pointer,
     limits: Pointer,
     ceiling: float,
-    rival: tuple[Lanes, Lanes],
-) -> tuple[Lanes, Lanes, Lanes]:
-    """Move `point` to a maximum; give its log-likelihood, status and the last coordinate's curvature.
+    rival: Rival,
+) -> tuple[Lanes, Lanes, Lanes, Mask]:
+    """Move `point` to a maximum. Give its log-likelihood, its status, the last coordinate's curvature,
+    and where single precision misled.
 
     `limits` are lower ends, upper ends and strides. `kernels` evaluate the likelihood exactly and,
     unless the address is 0, in single precision. That one only brings the start nearer, and is
     ignored where the exact height there disagrees with it.
 
-    A log-likelihood at `ceiling` shows that there is no maximum. `rival` is the height and last
-    coordinate of a maximum already known, or NaN: a climb that joins it or cannot beat it is given up.
+    A log-likelihood at `ceiling` shows that there is no maximum. A climb is given up if it joins
+    its `rival`, or cannot come near it.
     """
     exact, rough = kernels
     start, expected = scratch(MAX_PARAMETERS), spread(-math.inf)
@@ -215,4 +227,4 @@ def maximise(
         bend = where(misled, curvature, bend)
         for j in range(k):
             point[j] = where(misled, start[j], point[j])
-    return best, status, bend
+    return best, status, bend, misled

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .jit import inline
-from .lanes import WIDTH, Lanes, absolute, in_both_precisions, ir, lanes, where
+from .lanes import WIDTH, Lanes, at_least, in_both_precisions, ir, lanes, where
 from .polynomials import atanh_tail, exp_tail
 
 _LOG_2 = math.log(2)
@@ -41,7 +41,7 @@ def _fraction(builder: Any, x: Any) -> Any:
 @inline
 def _reduced_exp(x: Lanes) -> tuple[Lanes, Lanes]:
     """(e, s) with exp(x) = (1 + e) s."""
-    x = where(absolute(x) < 87.0, x, math.nan)
+    x = where(x > 88.0, math.nan, at_least(x, -88.0))  # the power of 2 is then exactly 0
     rounded = x * (1 / _LOG_2) + _ROUNDER
     r = x - (rounded - _ROUNDER) * _LOG_2
     return r + r * r * _exp_tail(r), _power_of_two(rounded)

@@ -3,9 +3,10 @@
 import math
 
 import numpy as np
+from numpy.polynomial import chebyshev
 
-from .elementary import LOG_2, exp, expm1, log, log1p
-from .jit import inline, routine
+from .elementary import LOG_2, exp, expm1, log
+from .jit import by_precision, inline, routine
 from .lanes import Lanes, absolute, spread, sqrt, where
 from .polynomials import polynomial
 
@@ -24,11 +25,15 @@ def _scaled_tail(t: float) -> float:
     return (1 + x) / fraction
 
 
-_tail = polynomial(
-    np.polynomial.chebyshev.cheb2poly(
-        np.polynomial.chebyshev.chebinterpolate(np.vectorize(_scaled_tail), 23)
-    ).tolist()
+_exact_tail, _rough_tail = (
+    polynomial(chebyshev.cheb2poly(chebyshev.chebinterpolate(np.vectorize(_scaled_tail), degree)).tolist())
+    for degree in (23, 12)
 )
+
+
+@by_precision(lambda t: _rough_tail(t))
+def _tail(t: Lanes) -> Lanes:
+    return _exact_tail(t)
 
 
 @inline
@@ -85,17 +90,12 @@ _log_tail = polynomial([1 / (k + 3) for k in range(12)])
 
 
 @inline
-def log1p_moment(order: int, u: Lanes) -> Lanes:
-    """∫₀¹ tᵏ/(1 + ut)ᵏ⁺¹ dt for k = `order` ≤ 2: log(1 + u)/u and its derivatives, exact through 0."""
+def second_moment(u: Lanes) -> Lanes:
+    """∫₀¹ t²/(1 + ut)³ dt, from which log(1 + u)/u and its derivatives follow, exact through 0."""
     v = 1.0 / (1.0 + u)
     w = u * v
-    direct = (log1p(u) - w - 0.5 * w * w) / (u * u * u)
-    value = where(absolute(w) < 0.05, v * v * v * _log_tail(w), direct)
-    if order < 2:
-        value = 0.5 * v * v + u * value
-    if order < 1:
-        value = v + u * value
-    return value
+    direct = (log(1.0 + u) + (u - ((1.0 + u) - 1.0)) * v - w - 0.5 * w * w) / (u * u * u)
+    return where(absolute(w) < 0.05, v * v * v * _log_tail(w), direct)
 
 
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510, 43867 / 798)

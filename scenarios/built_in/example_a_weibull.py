@@ -28,6 +28,7 @@ model = Model(
         coordinates={rate: gamma * (log(rate) + centre)},
         unbounded=tied(y),
     ),
+    one_maximum=True,
 )
 
 

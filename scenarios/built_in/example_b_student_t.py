@@ -1,6 +1,6 @@
 """Example B: normal data that may be Student's t with 1/γ degrees of freedom. γ₀ = 0 is a boundary."""
 
-from sympy import Piecewise, log, oo, sqrt
+from sympy import Max, Piecewise, log, oo, sqrt
 
 from ...estimators.estimand import Estimand, Nonparametric, probability_level, sample_quantile
 from ...estimators.functions import HALF, LOG_ROOT_2PI, expm1, log1p_over, log_rising, sin_pi, t_quantile
@@ -16,6 +16,10 @@ gamma = parameter("gamma", 0, at_least=0, at_most=4)  # the likelihood is unboun
 
 z = (y - xi) / sigma
 
+# The γ whose kurtosis is the sample's.
+excess = Max(mean((y - mean(y)) ** 4) / mean((y - mean(y)) ** 2) ** 2 - 3, 0, evaluate=False)
+moment_gamma = excess / (6 + 4 * excess)
+
 model = Model(
     log_density=log_rising(HALF, 2 * gamma)
     - LOG_ROOT_2PI
@@ -27,6 +31,7 @@ model = Model(
         closed_form={xi: mean(y), sigma: sqrt(mean((y - mean(y)) ** 2))}, unbounded=negligible(sigma, y)
     ),
     wide=Search(
+        start={gamma: moment_gamma, sigma: sigma * sqrt(1 - 2 * moment_gamma)},
         coordinates={sigma: log(sigma) + log(1 + gamma), gamma: log(1 + gamma)},
         extra_starts=[1.5],
         unbounded=negligible(sigma, y),

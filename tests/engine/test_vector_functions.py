@@ -74,7 +74,8 @@ def test_single_precision_gives_five_digits(name, low, high):
 
 
 def test_single_precision_gives_nan_out_of_its_range():
-    assert np.isnan(on_arrays(elementary.exp, single=True)(np.array([-100, 100, np.nan, np.inf]))).all()
+    assert np.isnan(on_arrays(elementary.exp, single=True)(np.array([100, np.nan, np.inf]))).all()
+    assert not on_arrays(elementary.exp, single=True)(np.array([-100, -np.inf])).any()
     assert np.isnan(on_arrays(elementary.log, single=True)(np.array([0, -1, 1e-40, 1e40, np.nan]))).all()
 
 
@@ -106,12 +107,10 @@ def test_the_normal_distribution_function_and_its_inverse():
     np.testing.assert_allclose(on_arrays(special.reversed_hazard)(z), hazard, rtol=1e-12)
 
 
-@pytest.mark.parametrize("order", [0, 1, 2])
-def test_log1p_over_its_argument_is_accurate_through_zero(order):
+def test_the_moment_behind_log1p_over_is_accurate_through_zero():
     u = np.array([0, 1e-300, 1e-12, 1e-5, 0.04, 0.06, -0.04, -0.06, -0.9, 1, 30, 1e9])
-    wanted = [float(mpmath.hyp2f1(order + 1, order + 1, order + 2, -value) / (order + 1)) for value in u]
-    found = on_arrays(inline(lambda u: special.log1p_moment(order, u)))(u)
-    np.testing.assert_allclose(found, wanted, rtol=1e-11)
+    wanted = [float(mpmath.hyp2f1(3, 3, 4, -value) / 3) for value in u]
+    np.testing.assert_allclose(on_arrays(special.second_moment)(u), wanted, rtol=1e-11)
 
 
 @pytest.mark.parametrize("order", [0, 1, 2])
