@@ -28,6 +28,7 @@ LOG_2 = math.log(2)
 _LOG_2_HIGH = round(LOG_2 * 2**32) / 2**32
 _LOG_2_LOW = float(sum(Fraction(1, k * 2**k) for k in range(1, 100)) - Fraction(_LOG_2_HIGH))
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest whole number in the low bits
+_ORDINARY = 700.0
 _TINY = float(np.finfo(float).tiny)
 _ONE = 0x3FF << 52
 _FRACTION = (1 << 52) - 1
@@ -42,26 +43,33 @@ _cosine = economised([(-(math.pi**2)) ** k / math.factorial(2 * k) for k in rang
 
 
 @inline
-def _reduced_exp(x: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-    """(e, s, t) with exp(x) = (1 + e) s t. Two powers of 2 reach both subnormals and overflow."""
-    x = at_most(at_least(x, -746.0), 710.0)
-    rounded = x * (1 / LOG_2) + (_ROUNDER + 2046)
-    k = rounded - (_ROUNDER + 2046)
+def _reduced_exp(x: Lanes) -> tuple[Lanes, Lanes]:
+    """(e, s) with exp(x) = (1 + e) s, for |x| up to _ORDINARY."""
+    rounded = x * (1 / LOG_2) + (_ROUNDER + 1023)
+    k = rounded - (_ROUNDER + 1023)
     r = (x - k * _LOG_2_HIGH) - k * _LOG_2_LOW
-    half = (to_bits(rounded) >> 1) << 52
-    return r + r * r * _exp_tail(r), from_bits(half), from_bits((to_bits(rounded) << 52) - half)
+    return r + r * r * _exp_tail(r), from_bits(to_bits(rounded) << 52)
+
+
+@routine
+def _exp_of_large(x: Lanes) -> Lanes:
+    """As a square, which reaches both subnormals and overflow."""
+    e, s = _reduced_exp(0.5 * at_most(at_least(x, -746.0), 710.0))
+    return ((e * (2.0 + e)) * s + s) * s
 
 
 @by_precision(single_precision.exp)
 def exp(x: Lanes) -> Lanes:
-    e, s, t = _reduced_exp(x)
-    return (e * s + s) * t
+    e, s = _reduced_exp(x)
+    value, large = e * s + s, absolute(x) > _ORDINARY
+    return where(large, _exp_of_large(x), value) if any_lane(large) else value
 
 
 @by_precision(single_precision.expm1)
 def expm1(x: Lanes) -> Lanes:
-    e, s, t = _reduced_exp(x)
-    return where(x < 40.0, e * (s * t) + (s * t - 1.0), (e * s + s) * t)
+    e, s = _reduced_exp(x)
+    value, large = e * s + (s - 1.0), absolute(x) > _ORDINARY
+    return where(large, _exp_of_large(x) - 1.0, value) if any_lane(large) else value
 
 
 @inline

@@ -12,7 +12,7 @@ from typing import Any
 import sympy
 
 from ..errors import MisspecError
-from ..symbols import Column, Constant, Draw, Expr, Largest, Statistic
+from ..symbols import Column, Constant, Draw, Exponential, Expr, Largest, Statistic, Uniform
 from .calculus import by_row, lowered
 from .tiling import tiled
 
@@ -31,7 +31,7 @@ from misspec.estimators.compiled.streams import *
 """
 
 _EXACT_ONLY = {"sin_pi", "atan", "stirling"}
-_CALLED = _EXACT_ONLY | {"exp", "log", "log1p", "expm1", "second_moment"}
+_CALLED = _EXACT_ONLY | {"exp", "log", "log_of_normal", "log1p", "expm1", "second_moment"}
 _CALLED |= {"log_ndtr", "reversed_hazard", "ndtri_exp"}
 _FORMS = {
     "floor": "floor({})",
@@ -251,6 +251,8 @@ class Kernel:
             return code
         if formula.is_Relational:
             return f" {formula.rel_op} ".join(map(self._value, arguments))
+        if name == "log" and isinstance(arguments[0], Exponential | Uniform):
+            name = "log_of_normal"
         if name == "log" and rows and arguments[0].is_Add and 1 in arguments[0].args:
             return f"log1p({self._value(arguments[0].func(*(a for a in arguments[0].args if a != 1)))})"
         if name == "exp":

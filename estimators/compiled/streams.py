@@ -8,7 +8,7 @@ import math
 from .elementary import exp, log_of_normal, on_half_circle
 from .jit import inline, routine
 from .lanes import WIDTH, Bits, Lanes, Pointer, any_lane, at_least, from_bits, sqrt, to_bits, where
-from .pointers import doubles_in, scratch, words_in
+from .pointers import advanced, doubles_in, scratch, words_in
 
 State = tuple[Bits, Bits, Bits, Bits]
 
@@ -67,14 +67,6 @@ def _uniform(state: State) -> tuple[Lanes, State]:
     return from_bits((word >> 12) | to_bits(1.0)) - (1 - 2.0**-53), state
 
 
-@inline
-def _normal_pair(u: Lanes, word: Bits) -> tuple[Lanes, Lanes]:
-    """Box and Muller's pair. The word's high bits give an angle, and its lowest picks the half circle."""
-    radius = from_bits(to_bits(sqrt(-2.0 * log_of_normal(u))) | (word << 63))
-    sine, cosine = on_half_circle(from_bits((word >> 12) | to_bits(1.0)) - 1.5)
-    return radius * sine, radius * cosine
-
-
 @routine
 def fill_uniform(stream: Pointer, column: Pointer, n: int) -> None:
     state = _load(stream)
@@ -85,20 +77,29 @@ def fill_uniform(stream: Pointer, column: Pointer, n: int) -> None:
 
 @routine
 def fill_exponential(stream: Pointer, column: Pointer, n: int) -> None:
-    state = _load(stream)
-    for i in range(n):
-        u, state = _uniform(state)
-        column[i] = -log_of_normal(u)
-    _store(stream, state)
+    for first in range(0, n, _BATCH):
+        fill_uniform(stream, advanced(column, first), min(_BATCH, n - first))
+        for i in range(first, min(first + _BATCH, n)):
+            column[i] = -log_of_normal(column[i])
 
 
 @routine
 def fill_normal(stream: Pointer, column: Pointer, n: int) -> None:
-    state = _load(stream)
-    for i in range(0, n, 2):
-        u, state = _uniform(state)
-        word, state = _next(state)
-        column[min(i + 1, n - 1)], column[i] = _normal_pair(u, word)
+    """Box and Muller's pairs. A word's high bits give an angle, and its lowest picks the half circle."""
+    state, radii, words = _load(stream), scratch(_BATCH), scratch(_BATCH)
+    for first in range(0, n, _BATCH):
+        pairs = (min(_BATCH, n - first) + 1) // 2
+        for t in range(pairs):
+            radii[t], state = _uniform(state)
+            word, state = _next(state)
+            words[t] = from_bits(word)
+        for t in range(pairs):
+            radii[t] = -2.0 * log_of_normal(radii[t])
+        for t in range(pairs):
+            word, i = to_bits(words[t]), first + 2 * t
+            radius = from_bits(to_bits(sqrt(radii[t])) | (word << 63))
+            sine, cosine = on_half_circle(from_bits((word >> 12) | to_bits(1.0)) - 1.5)
+            column[min(i + 1, n - 1)], column[i] = radius * sine, radius * cosine
     _store(stream, state)
 
 

@@ -1,7 +1,7 @@
 """Example A: exponential lifetimes that may be Weibull."""
 
 import sympy
-from sympy import exp, log, pi, sqrt
+from sympy import Max, exp, log, pi, sqrt
 
 from ...estimators.estimand import Estimand, probability_level, sample_mean, sample_quantile
 from ...estimators.model import Model, Search
@@ -15,7 +15,7 @@ gamma = parameter("gamma", 1, above=0)
 
 # log y is Gumbel, so its mean and spread give a start that is close.
 centre = mean(log(y))
-spread = sqrt(mean((log(y) - centre) ** 2))
+spread = sqrt(Max(mean(log(y) ** 2) - centre**2, 1e-9, evaluate=False))
 moment_gamma = pi / sqrt(6) / spread
 
 model = Model(
