@@ -35,7 +35,9 @@ def measure(name, n, a, scale):
     failed = (np.maximum(rows["status"], rows["status_narrow"]) == FAILED).sum()
     samples = fitter.draw(experiment.key, np.arange(profiled))
     height, _ = getattr(profiles, name)(samples[:, 0], experiment.setting.design.rows)
-    gap = height - experiment.analysis.of_data(samples).fits[-1].loglik
+    # As a simulation fits them, which tries no start that a fit to given data does not.
+    simulated = experiment.analysis.of(experiment.source, fitter, samples, at_truth=True)
+    gap = height - simulated.fits[-1].loglik
     return np.array([fitted, failed, profiled, (~(gap <= MISS)).sum(), (gap < -MISS).sum()])
 
 

@@ -57,7 +57,7 @@ class Workload:
         experiment = self.experiment(n)
         source = experiment.source
         samples = source.draw(source.fitter(), experiment.key, np.arange(count))
-        found = experiment.analysis.of_data(samples)
+        found = experiment.analysis.of(source, source.fitter(), samples, at_truth=True)
         exists = np.all([each.status < NO_MAXIMUM for each in found.fits], axis=0)
         ours = np.array([*found.values[:, 0], found.z])[:, exists]
         theirs = fit(rival.working(samples[exists, 0]))

@@ -29,8 +29,28 @@ def _power(base: Any, exponent: Any) -> Any:
     return np.asarray(base, float) ** exponent
 
 
+def _log_gamma_quantile(p: Any, shape: Any) -> Any:
+    return np.log(_special().gammaincinv(shape, p) / shape)
+
+
 def _t_quantile(p: Any, gamma: Any) -> Any:
     return _special().stdtrit(np.divide(1.0, gamma), p)
+
+
+def _tabulated(quantile: Callable[[Any, Any], Any], p: Any, shapes: Any) -> Any:
+    """SciPy's quantiles cost as much as a fit. A checked table gives them to 1e-12, or leaves them to it."""
+    if np.ndim(p) or np.ndim(shapes) != 1 or np.any(shapes < 0):
+        return quantile(p, shapes)
+    found = np.empty(len(shapes))
+    _table(quantile, float(p)).fill_weights(np.ascontiguousarray(shapes, float), found)
+    return found
+
+
+@functools.lru_cache(maxsize=64)
+def _table(quantile: Callable[[Any, Any], Any], p: float) -> Any:
+    from .rules.table import Table
+
+    return Table(functools.partial(quantile, p), inner=quantile(p, 0.0), outer=np.nan, scale=1.0)
 
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -60,9 +80,9 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "second_moment": lambda u: _special().hyp2f1(3, 3, 4, -u) / 3,
     "sin_pi": lambda x: np.sin(np.pi * x),
     "reversed_hazard": lambda z: np.sqrt(2 / np.pi) / _special().erfcx(-z / np.sqrt(2)),
-    "gamma_quantile": lambda p, shape: _special().gammaincinv(shape, p),
+    "gamma_quantile": lambda p, shape: shape * np.exp(_tabulated(_log_gamma_quantile, p, shape)),
     "gamma_survival": lambda x, shape: _special().gammaincc(shape, x),
-    "t_quantile": _t_quantile,
+    "t_quantile": functools.partial(_tabulated, _t_quantile),
     "uppergamma": lambda shape, x: _special().gammaincc(shape, x) * _special().gamma(shape),
     "lowergamma": lambda shape, x: _special().gammainc(shape, x) * _special().gamma(shape),
 }

@@ -32,6 +32,17 @@ def test_simulated_fits_are_those_of_the_samples_alone_in_double_precision(scena
     assert_same_fits(found, rows["narrow"], rows["wide"], rows["z"])
 
 
+@pytest.mark.parametrize("scenario", ["student_t", "heteroscedastic", "power_normal", "logistic_power"])
+@pytest.mark.parametrize("n", [20, 200])
+def test_passing_over_distant_starts_loses_almost_no_maximum(scenario, n):
+    experiment = Experiment(Setting(scenario, n), {"a": 0.5})
+    samples = experiment.key, np.arange(4000)
+    source = experiment.source
+    spared = experiment.analysis.of(source, source.fitter(), samples, at_truth=True)
+    lost = analysed(experiment, samples).fits[-1].loglik - spared.fits[-1].loglik > 1e-3
+    assert lost.mean() < 0.001
+
+
 @pytest.mark.parametrize("scale", [1e-150, 1e-40, 1e40, 1e150])
 def test_data_beyond_single_precision_are_fitted(scale):
     experiment = Experiment(Setting("weibull", 50), {"a": 1})
