@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, delayed
-from scipy import stats
 
 from misspec.estimators.status import FAILED
 from misspec.scenarios import Experiment, Setting
@@ -19,7 +18,7 @@ from misspec.scenarios.catalogue import BUILT_IN
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "scenarios"))
 import profiles
 
-PROFILED = {20: 4000, 50: 3000, 200: 1000}
+PROFILED = 4000
 FITTED = 120_000
 MISS = 1e-3
 ALLOWED = 0.002
@@ -30,7 +29,7 @@ def measure(name, n, a, scale):
     experiment = Experiment(Setting(name, n), {"a": a})
     if experiment.skipped:
         return None
-    fitter, fitted, profiled = experiment.source.fitter(), int(FITTED * scale), int(PROFILED[n] * scale)
+    fitter, fitted, profiled = experiment.source.fitter(), int(FITTED * scale), int(PROFILED * scale)
     rows = experiment.simulate(0, fitted)
     failed = (np.maximum(rows["status"], rows["status_narrow"]) == FAILED).sum()
     samples = fitter.draw(experiment.key, np.arange(profiled))
@@ -47,7 +46,7 @@ def main():
     parser.add_argument("--scale", type=float, default=1, help="multiplies the numbers of samples")
     parser.add_argument("--jobs", type=int, default=-1)
     given = parser.parse_args()
-    cells, passed = list(itertools.product(PROFILED, (-1, 0, 1, 3))), True
+    cells, passed = list(itertools.product((20, 50, 200), (-1, 0, 1, 3))), True
     print(
         "| Scenario | Cells | Failed | Missed | Worst cell | Above the profile |\n|---|---|---|---|---|---|"
     )
@@ -59,11 +58,7 @@ def main():
         worst = f"{share:.2%} (n = {n}, a = {a})" if missed else ""
         row = [f"`{name}`", len(counts), f"{failed} of {fitted:,}", f"{missed} of {profiled:,}", worst, above]
         print(f"| {' | '.join(map(str, row))} |", flush=True)
-        # One cell has too few samples to show a rate this low, but enough to show a higher one.
-        passed &= missed < ALLOWED * profiled and all(
-            each[1] < 1e-5 * each[0] and each[3] <= stats.binom.ppf(0.99, each[2], ALLOWED)
-            for each in counts.values()
-        )
+        passed &= all(each[1] < 1e-5 * each[0] and each[3] < ALLOWED * each[2] for each in counts.values())
     sys.exit(0 if passed else "FAILED")
 
 
