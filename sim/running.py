@@ -238,5 +238,5 @@ def _cluster(address: str) -> Threads:
     try:
         from .cluster import Cluster
     except ImportError:
-        raise MisspecError("a scheduler needs Dask: pip install 'misspec[dask]'") from None
+        raise MisspecError("a scheduler needs Dask: pip install 'dask[distributed]'") from None
     return Cluster(address)

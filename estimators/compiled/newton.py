@@ -114,15 +114,6 @@ def step_from_guess(guess: int, data: Any, k: int, point: Pointer, limits: Point
 
 
 @routine
-def profile_bound(evaluate: int, data: Any, k: int, point: Pointer, limits: Pointer) -> Lanes:
-    """A generous guess, from one pass, at the highest likelihood with the last coordinate as in `point`."""
-    target, out = scratch(MAX_PARAMETERS), scratch(_EXPANSION)
-    call(evaluate, data, point, out)
-    _hold(k, k - 1, everywhere(True), advanced(out, 1), advanced(out, 1 + k))
-    return out[0] + 2.0 * _propose(k, point, advanced(out, 1), limits, everywhere(False), target)[0]
-
-
-@routine
 def _climb(
     evaluate: int,
     near: float,
@@ -200,9 +191,8 @@ def maximise(
     limits: Pointer,
     ceiling: float,
     rival: Rival,
-) -> tuple[Lanes, Lanes, Lanes, Mask]:
-    """Move `point` to a maximum. Give its log-likelihood, its status, the last coordinate's curvature,
-    and where single precision misled.
+) -> tuple[Lanes, Lanes, Lanes]:
+    """Move `point` to a maximum; give its log-likelihood, status and the last coordinate's curvature.
 
     `limits` are lower ends, upper ends and strides. `kernels` evaluate the likelihood exactly and,
     unless the address is 0, in single precision. That one only brings the start nearer, and is
@@ -227,4 +217,4 @@ def maximise(
         bend = where(misled, curvature, bend)
         for j in range(k):
             point[j] = where(misled, start[j], point[j])
-    return best, status, bend, misled
+    return best, status, bend

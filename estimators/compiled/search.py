@@ -6,13 +6,13 @@ from typing import Any
 from ..model import MAX_PARAMETERS
 from ..status import EDGE, FAILED, OK
 from .jit import inline, routine
-from .lanes import Mask, Pointer, absolute, any_lane, at_least, at_most, everywhere, spread, where
-from .newton import maximise, profile_bound, step_from_guess
+from .lanes import Mask, Pointer, absolute, any_lane, at_least, at_most, spread, where
+from .newton import maximise, step_from_guess
 from .pointers import advanced, call, scratch
 
 MAX_EXTRA_STARTS = 16
-_CLOSE, _FAR = 9.0, 400.0  # squared standard errors
-_MARGIN, _MARGIN_IN_MODEL = 8.0, 3.0  # how far below the best a climb may seem to end, and go on
+_FAR = 100.0  # squared standard errors
+_MARGIN = 8.0  # how far below the best a climb may seem to end, and yet go on
 _START = 5 * MAX_PARAMETERS + MAX_EXTRA_STARTS
 
 
@@ -22,7 +22,7 @@ def fit(search: Pointer, data: Any, narrow: Pointer, ceiling: float, size: int, 
 
     `search` holds five kernels (0 for none), the numbers of coordinates and extra starts, a bit for
     each coordinate that is held at γ₀, counted from the last, and whether the sample was drawn from
-    the model. Such a sample has no far second peak, so distant and low starts are passed over.
+    the model. Such a sample has no far second peak, so a start far from the first is passed over.
     """
     start, evaluate, finish, guess = search[0], (search[1], search[2]), search[3], search[4]
     k, extra, held, in_model = search[5], search[6], search[7], search[8]
@@ -36,29 +36,19 @@ def fit(search: Pointer, data: Any, narrow: Pointer, ceiling: float, size: int, 
         point[j] = first[j] = at_most(at_least(first[j], lower[j]), upper[j])
     if guess:
         step_from_guess(guess, data, k, point, limits)
-    best, status, bend, misled = maximise(evaluate, data, k, point, limits, ceiling, no_rival)
+    best, status, bend = maximise(evaluate, data, k, point, limits, ceiling, no_rival)
 
     for attempt in range(0 if held & 1 else extra):
         for j in range(k):
             other[j] = first[j]
         other[last] = at_most(at_least(first[5 * k + attempt], lower[last]), upper[last])
-        wanted = everywhere(True)
-        if in_model:
-            distance = absolute(bend) * (other[last] - point[last]) * (other[last] - point[last])
-            wanted = (status == FAILED) | ~(distance > _FAR)
-            if any_lane(wanted):
-                bound = profile_bound(evaluate[1] or evaluate[0], data, k, other, limits)
-                low = (status != FAILED) & ~misled & (distance > _CLOSE) & (bound + _MARGIN_IN_MODEL < best)
-                wanted &= ~low
+        distance = absolute(bend) * (other[last] - point[last]) * (other[last] - point[last])
+        wanted = (status == FAILED) | ~(distance > (_FAR if in_model else math.inf))
         if not any_lane(wanted):
             continue
         known = where(status == FAILED, -math.inf, best)
-        rival = (
-            known,
-            point[last],
-            where(wanted, known - (_MARGIN_IN_MODEL if in_model else _MARGIN), math.inf),
-        )
-        height, outcome, curvature, _ = maximise(evaluate, data, k, other, limits, ceiling, rival)
+        rival = known, point[last], where(wanted, known - _MARGIN, math.inf)
+        height, outcome, curvature = maximise(evaluate, data, k, other, limits, ceiling, rival)
         higher = wanted & (outcome != FAILED) & (height > where(status == FAILED, best - 1e-6, best + 1e-9))
         best, status = where(higher, height, best), where(higher, outcome, status)
         bend = where(higher, curvature, bend)
@@ -72,7 +62,7 @@ def fit(search: Pointer, data: Any, narrow: Pointer, ceiling: float, size: int, 
             for j in range(k):
                 other[j] = point[j]
             other[last] = lower[last] = upper[last] = where(level, end, point[last])
-            height, outcome, _, _ = maximise(evaluate, data, k, other, limits, ceiling, no_rival)
+            height, outcome, _ = maximise(evaluate, data, k, other, limits, ceiling, no_rival)
             level &= (outcome <= EDGE) & (height > best - 1e-9)
             best, status = where(level, height, best), where(level, EDGE, status)
             _take(level, other, k, point)
