@@ -6,10 +6,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import sympy
 from scipy.integrate import cumulative_trapezoid
-from scipy.special import expit, log_expit
 
+from ..estimators.compiled.moments import onto_support
 from ..estimators.fitter import AT_TRUTH
+from ..estimators.numeric import evaluate
 from ..estimators.symbols import Expr
 from .design import Design
 from .setting import Setting
@@ -90,7 +92,7 @@ class Evidence:
             stretched = y.unbounded(draws)
             low, centre, high = np.quantile(stretched, [0.25, 0.5, 0.75], method="nearest")
             nodes = centre + (spread := high - low or 1) * np.sinh(_GRID)
-            values, log_slopes = _onto_support(y, nodes)
+            values, log_slopes = _on_support(y, nodes)
             heights = np.exp(self.log_density(row, values) + log_slopes)
             heights = np.where(y.admits(values) & np.isfinite(heights), heights, 0)
             below = cumulative_trapezoid(heights * spread * np.cosh(_GRID), _GRID, initial=0)
@@ -128,11 +130,8 @@ def away_from(default: Evidence, setting: Setting) -> Iterator[Evidence]:
         yield Evidence(source.at(moved), symbols)
 
 
-def _onto_support(y: Expr, t: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]:
+def _on_support(y: Expr, t: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]:
     """The inverse of `y.unbounded`, with the log of its slope."""
-    low, high = y.open_ends
-    if low is not None and high is not None:
-        return low + (high - low) * expit(t), np.log(high - low) + log_expit(t) + log_expit(-t)
-    if low is not None:
-        return low + np.exp(t), t
-    return (t, 0) if high is None else (high - np.exp(-t), -t)
+    point = sympy.Symbol("t", real=True)
+    value, log_slope = (evaluate(sympy.sympify(part), {point: t}) for part in onto_support(y, point))
+    return value, log_slope

@@ -85,43 +85,23 @@ class Experiment:
         grid = [] if self.truth else [f"{value + 0.0:.12g}" for value in np.array(size, float).flat]
         theta = [f"{value + 0.0:.12g}" for value in setting.theta.values()]
         direction = setting.direction if self._kind == "a" else None
-        parts = [
-            str(self.seed),
-            self._sampler.law,
-            setting.n,
-            self._kind,
-            grid,
-            theta,
-            direction,
-            setting.design.identity,
-        ]
-        return _key(parts)
+        cell = [setting.n, self._kind, grid, theta, direction, setting.design.identity]
+        return _key([str(self.seed), self._sampler.law, *cell])
 
     @cached_property
     def id(self) -> str:
         setting = self.setting
-        formulas = [
-            setting.model.identity,
-            self._sampler.identity,
-            [focus.identity for focus in self.estimands],
-        ]
-        asked = [
-            self.z,
-            self.intervals,
-            self.bootstrap,
-            self.extras,
-            [each.identity for each in self.estimators],
-        ]
+        estimands, estimators = ([one.identity for one in each] for each in (self.estimands, self.estimators))
+        formulas = [setting.model.identity, self._sampler.identity, estimands]
+        asked = [self.z, self.intervals, self.bootstrap, self.extras, estimators]
         truth = [self._size, self.true_values] if self.truth else None
-        return _digest(
-            [ENGINE_VERSION, str(self.key), setting.name, setting.direction, formulas, asked, truth]
-        ).hex()[:12]
+        parts = [ENGINE_VERSION, str(self.key), setting.name, setting.direction, formulas, asked, truth]
+        return _digest(parts).hex()[:12]
 
     @cached_property
     def extras(self) -> list[str]:
-        names = ["se_narrow", "se_wide"] * bool(self.intervals) + ["bootstrap_low", "bootstrap_high"] * bool(
-            self.bootstrap
-        )
+        names = ["se_narrow", "se_wide"] * bool(self.intervals)
+        names += ["bootstrap_low", "bootstrap_high"] * bool(self.bootstrap)
         names += ["nonparametric"] * self.nonparametric
         if self.analysis.submodels:
             names += [f"submodel_{part}[{s}]" for part in ("estimate", "loglik") for s in self.analysis.freed]

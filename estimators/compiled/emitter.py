@@ -1,8 +1,4 @@
-"""Formulas to kernel source. Each part is computed at the earliest stage that knows it.
-
-There are three stages: once a cell, once a sample, and once a call. What a kernel needs from an
-earlier stage it reads from a slot, and the earlier stage's kernel is written afterwards to fill it.
-"""
+"""Formulas to kernel source."""
 
 import math
 from collections import defaultdict
@@ -12,16 +8,14 @@ from typing import Any
 import sympy
 
 from ..errors import MisspecError
-from ..symbols import Column, Constant, Draw, Exponential, Expr, Largest, Statistic, Uniform
+from ..symbols import Column, Exponential, Expr, Largest, Statistic, Uniform
 from .calculus import by_row, lowered
+from .layout import CALL, CELL, LITERAL, SAMPLE, Layout, N
 from .tiling import tiled
 
 sp: Any = sympy
 
-LITERAL, CELL, SAMPLE, CALL = range(4)
-N: Expr = Constant("n", positive=True)
-
-HEADER = """from math import inf, nan
+_HEADER = """from math import inf, nan
 
 from misspec.estimators.compiled.elementary import *
 from misspec.estimators.compiled.lanes import *
@@ -46,55 +40,12 @@ _CHAINS = {"Add": "{} + {}", "Mul": "{} * {}", "And": "{} & {}", "Or": "{} | {}"
 _CHAINS |= {"Max": "at_least({1}, {0})", "Min": "at_most({1}, {0})"}
 
 
-class Layout:
-    """The slots that one program's kernels share. Inputs come first in each, in the order given."""
-
-    def __init__(self, constants: Iterable[Expr], design: Iterable[Expr], columns: Iterable[Expr]) -> None:
-        self.slots: dict[tuple[int, bool], dict[Expr, int]] = defaultdict(dict)
-        self._stages: dict[Expr, int] = {}
-        for place, inputs in {
-            (CELL, False): (N, *constants),
-            (CELL, True): design,
-            (SAMPLE, True): columns,
-        }.items():
-            for symbol in inputs:
-                self._stages[symbol] = place[0]
-                self.slot(symbol)
-        self.inputs = set(self._stages)
-
-    def stage(self, formula: Expr) -> int:
-        if formula not in self._stages:
-            floor = SAMPLE if isinstance(formula, Draw) else CALL if formula.is_Symbol else LITERAL
-            self._stages[formula] = max([floor, *map(self.stage, formula.args)])
-        return self._stages[formula]
-
-    def slot(self, formula: Expr) -> str:
-        """Where `formula` is kept, as source."""
-        stage, rows = self.stage(formula), by_row(formula)
-        k = self.slots[stage, rows].setdefault(formula, len(self.slots[stage, rows]))
-        if stage == CELL:
-            return f"design[i * DESIGN + {k}]" if rows else f"cell[{k}]"
-        return f"columns[{k} * n + i]" if rows else f"sample[{k}]"
-
-    def wanted(self, stage: int) -> dict[str, Expr]:
-        """What the kernels written so far read from this stage, by slot."""
-        kept = (f for rows in (True, False) for f in self.slots[stage, rows] if f not in self.inputs)
-        return {self.slot(formula): formula for formula in kept}
-
-    def closing_source(self) -> tuple[str, dict[str, int]]:
-        """The kernels that fill the slots, and how many slots there are. Write all others first."""
-        stages = (("sample", SAMPLE), ("cell", CELL))
-        kernels = [
-            Kernel(self, stage).source(f"prepare_{name}", self.wanted(stage)) for name, stage in stages
-        ]
-        names = {
-            "cell": (CELL, False),
-            "design": (CELL, True),
-            "sample": (SAMPLE, False),
-            "columns": (SAMPLE, True),
-        }
-        sizes = {name: len(self.slots[place]) for name, place in names.items()}
-        return "".join(kernels) + f"\nDESIGN = {sizes['design']}\n", sizes
+def program_source(layout: Layout, kernels: str, counts: Mapping[str, Any]) -> str:
+    """A module of `kernels`, those that fill the slots that they read, and the sizes of it all."""
+    for name, stage in ("sample", SAMPLE), ("cell", CELL):
+        kernels += Kernel(layout, stage).source(f"prepare_{name}", layout.wanted(stage))
+    sizes = layout.sizes()
+    return f"{_HEADER}{kernels}\nDESIGN = {sizes['design']}\nSIZES = {sizes | dict(counts)}\n"
 
 
 class Kernel:

@@ -9,7 +9,8 @@ from ..model import Model, Search
 from ..symbols import Constant, Draw, Expr, Statistic, draws_in, largest
 from .calculus import Expansion, averaged, by_row, lowered, tidied
 from .coordinates import coordinate_for, inverses
-from .emitter import CALL, HEADER, SAMPLE, Kernel, Layout, N
+from .emitter import Kernel, program_source
+from .layout import CALL, SAMPLE, Layout, N
 from .null_information import expected_at_null
 
 sp: Any = sympy
@@ -45,8 +46,7 @@ def fitting_program(model: Model, sampler: Mapping[Expr, Expr], with_information
         outputs = [N * averaged(formula) for formula in (at_null.value, *at_null.gradient, *expected)]
         source += Kernel(layout, given=model.theta).outputs("at_null", outputs)
     source += _draw_kernel(layout, {c: prepared(formula).xreplace(true) for c, formula in sampler.items()})
-    closing, sizes = layout.closing_source()
-    return f"{HEADER}{source}{closing}SIZES = {sizes | counts}\n"
+    return program_source(layout, source, counts)
 
 
 def _draw_kernel(layout: Layout, sampler: dict[Expr, Expr]) -> str:

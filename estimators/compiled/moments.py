@@ -8,8 +8,9 @@ from ..functions import expit, log_expit
 from ..model import Model
 from ..symbols import Column, Covariate, Expr, Mean
 from .calculus import Expansion, averaged, tidied
-from .emitter import HEADER, Kernel, Layout, N
+from .emitter import Kernel, program_source
 from .generator import truths
+from .layout import Layout, N
 
 sp: Any = sympy
 
@@ -51,9 +52,7 @@ def moments_program(model: Model) -> str:
     layout = Layout([*true.values(), *model.design_constants.values()], [node, width, outer], [])
     kernel = Kernel(layout, given=[*model.parameters, centre, spread, *row.values()], definitions=definitions)
     integrals = [N * averaged(term, mean=lambda inner: Mean(weight * inner)) for term in terms]
-    source = kernel.outputs("moments", integrals)
-    closing, sizes = layout.closing_source()
-    return f"{HEADER}{source}{closing}SIZES = {sizes}\n"
+    return program_source(layout, kernel.outputs("moments", integrals), {})
 
 
 def onto_support(y: Expr, t: Expr) -> tuple[Expr, Expr]:

@@ -91,11 +91,13 @@ class Rule:
 def average(estimates: Array, weights: Array, log_scale: bool) -> Array:
     """The weighted mean down the rows. An estimate of no weight is ignored, even if it is NaN."""
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
-        plain = np.where(weights == 0, 0, weights * estimates).sum(axis=0)
         if not log_scale:
-            return plain
-        geometric = np.exp(np.where(weights == 0, 0, weights * np.log(estimates)).sum(axis=0))
-    return np.where(np.count_nonzero(weights, axis=0) == 1, plain, geometric)[()]
+            return np.where(weights == 0, 0, weights * estimates).sum(axis=0)
+        mean = np.exp(np.where(weights == 0, 0, weights * np.log(estimates)).sum(axis=0))
+    # An estimate with all the weight stays as it is, even if it has no logarithm.
+    for estimate, weight in zip(estimates, weights, strict=True):
+        mean = np.where(weight == 1, estimate, mean)
+    return mean[()]
 
 
 def _flat(z: ArrayLike) -> Array:
