@@ -111,7 +111,7 @@ class Quadrature:
         here = self.moments(point)
         for _ in range(100):
             information = here.information[:p, :p]
-            if not np.isfinite(information).all():
+            if not (np.isfinite(information).all() and information.diagonal().all()):
                 break
             scale = abs(information.diagonal()) ** -0.5
             values, vectors = np.linalg.eigh(information * np.outer(scale, scale))

@@ -145,6 +145,8 @@ def _climb(
         rounding = 1e-9 + 1e-13 * absolute(value)
         rounding = 1e-5 * (n + absolute(value)) if roughly else where(gain < 1e-4, 1e-7, rounding)
         risen = (value > -math.inf) & (value >= best - rounding)
+        # Where rounding in the data hides a small rise, a falling gain still shows that the step was good.
+        risen |= regular & (promise < 0.1 * gain) & (gain < 1e-2) & (value >= best - 1e-3)
         accepted = active & ~unbounded & risen & (promise < math.inf)
         waiting = (accepted & still_waiting) | (~accepted & waiting)
 

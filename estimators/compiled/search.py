@@ -37,6 +37,14 @@ def fit(search: Pointer, data: Any, narrow: Pointer, ceiling: float, size: int, 
     if guess:
         step_from_guess(guess, data, k, point, limits)
     best, status, bend = maximise(evaluate, data, k, point, limits, ceiling, no_rival)
+    if guess and any_lane(status != OK):
+        # Only an ordinary maximum is sure not to depend on the start.
+        again = status != OK
+        for j in range(k):
+            other[j] = first[j]
+        height, outcome, _ = maximise(evaluate, data, k, other, limits, ceiling, no_rival)
+        best, status = where(again, height, best), where(again, outcome, status)
+        _take(again, other, k, point)
 
     for attempt in range(0 if held & 1 else extra):
         for j in range(k):

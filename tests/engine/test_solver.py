@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from misspec.estimators import fitter
-from misspec.estimators.status import OK
+from misspec.estimators.status import FAILED, OK
 from misspec.scenarios import Experiment, Setting
 
 CASES = [("weibull", 20), ("weibull", 1000), ("logistic_quadratic", 30), ("logistic_quadratic", 300)]
@@ -41,6 +41,21 @@ def test_passing_over_distant_starts_loses_almost_no_maximum(scenario, n):
     spared = experiment.analysis.of(source, source.fitter(), samples, at_truth=True)
     lost = analysed(experiment, samples).fits[-1].loglik - spared.fits[-1].loglik > 1e-3
     assert lost.mean() < 0.001
+
+
+@pytest.mark.parametrize(
+    ("scenario", "n", "theta", "x", "a"),
+    [
+        ("logistic_quadratic", 15, {"alpha": -20, "beta": 40}, None, -1),
+        ("quadratic", 100, {"alpha": 1e8, "sigma": 0.01}, {"low": 1990, "high": 2020}, 30),
+    ],
+)
+def test_an_extreme_truth_is_no_worse_a_start_than_the_datas_own(scenario, n, theta, x, a):
+    experiment = Experiment(Setting(scenario, n, theta, x), {"a": a})
+    rows, alone = experiment.simulate(0, 3000), analysed(experiment, (experiment.key, np.arange(3000)))
+    assert not (rows["status"] == FAILED).any()
+    np.testing.assert_array_equal(rows["status"], alone.fits[-1].status)
+    np.testing.assert_allclose(rows["z"], alone.z, rtol=0, atol=2e-3)
 
 
 @pytest.mark.parametrize("scale", [1e-150, 1e-40, 1e40, 1e150])
