@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .comparison_fic import focused_criteria, freed
+from .comparison_fic import focused_criteria
 from .comparison_fits import Point, Regression, nesting, solved
 from .comparison_table import Evidence, Fitted
 from .errors import MisspecError, unknown
 from .limit.problem import Limit
 from .limit.tolerance import Tolerance
 from .rules.catalogue import PAPER_RULES
-from .rules.submodels import is_submodel_rule
+from .rules.submodels import freed, is_submodel_rule
 
 MOST_DEPARTURES = 12
 _Z_KINDS = ("lr", "wald_narrow", "score")

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .limit.outcomes import submodel_projections
 from .limit.problem import Limit
 
 
@@ -13,8 +14,7 @@ def focused_criteria(limit: Limit, n: float) -> dict[str, np.ndarray]:
     whitener, q = limit.tolerance.whitener, limit.tolerance.q
     # In whitened coordinates a submodel projects on its columns, and the estimate of δ has variance 1.
     b, z = np.linalg.solve(whitener.T, limit.b), whitener @ np.asarray(limit.delta)
-    bases = (np.linalg.qr(whitener[:, freed(s, q)])[0] for s in range(2**q))
-    kept = np.array([basis @ (basis.T @ b) for basis in bases])
+    kept = submodel_projections(whitener) @ b
     kept[-1] = b
     bias, added_variance = (b - kept) @ z, (kept**2).sum(axis=1)
     squared_bias = np.maximum(bias**2 - ((b - kept) ** 2).sum(axis=1), 0)
@@ -27,8 +27,3 @@ def focused_criteria(limit: Limit, n: float) -> dict[str, np.ndarray]:
         "fic": fic,
         "weight": weights / weights.sum(),
     }
-
-
-def freed(submodel: int, q: int) -> list[int]:
-    """Submodel s frees γ_j if s has bit j."""
-    return [j for j in range(q) if submodel >> j & 1]

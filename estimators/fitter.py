@@ -102,6 +102,10 @@ class Fitter:
         ]
         return results, dict(zip(probes, probed, strict=True))
 
+    def expansion(self, samples: np.ndarray) -> np.ndarray:
+        """Each sample's log-likelihood, score and packed information at the true parameter."""
+        return self.fit(samples, [], [AT_TRUTH])[1][AT_TRUTH][:, : len(samples)]
+
     def _search(self, freed: int, from_truth: bool) -> list[int]:
         name, q = "wide" if freed else "narrow", len(self.model.gamma)
         held = sum(1 << (q - 1 - j) for j in range(q) if freed and not freed >> j & 1)

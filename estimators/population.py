@@ -10,7 +10,7 @@ from .compiled.driver import run_kernel
 from .compiled.lanes import aligned
 from .compiled.program import in_lanes, padded, program
 from .errors import MisspecError
-from .fitter import AT_TRUTH, Fitter, unpacked
+from .fitter import Fitter, unpacked
 from .model import Model
 from .status import NO_MAXIMUM
 
@@ -136,7 +136,7 @@ class Simulation:
 
     def moments(self, at: np.ndarray) -> Moments:
         fitter, count = self._fitter(at, 1), len(self._samples)
-        sums = fitter.fit(self._samples, [], [AT_TRUTH])[1][AT_TRUTH][:, :count]
+        sums = fitter.expansion(self._samples)
         p = len(fitter.model.theta)
         scores = sums[1 : 1 + p] - sums[1 : 1 + p].mean(axis=1, keepdims=True)
         variance = scores @ scores.T / (count - 1) / fitter.n if count >= 400 else np.full((p, p), math.nan)

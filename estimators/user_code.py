@@ -8,7 +8,7 @@ import sys
 import sysconfig
 import traceback
 import types
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +40,16 @@ def _run(path: Path, source: bytes) -> types.ModuleType:
         kind = "" if isinstance(error, MisspecError) else f"{type(error).__name__}: "
         raise MisspecError(f"{where}: {kind}{error}") from error
     return module
+
+
+def made_by(function: Callable[..., Any], arguments: Mapping[str, Any], described: str) -> Any:
+    """What a user's function returns. An exception becomes one line that begins with `described`."""
+    try:
+        return function(**arguments)
+    except MisspecError:
+        raise
+    except Exception as error:
+        raise MisspecError(f"{described} raised {type(error).__name__}: {error}") from error
 
 
 def fingerprint(function: Any) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..estimators.calls import Call
 from ..estimators.errors import MisspecError
-from ..estimators.user_code import fingerprint
+from ..estimators.user_code import fingerprint, made_by
 from .scenario import Scenario, resolve
 
 _MODULES = {
@@ -71,11 +71,4 @@ def _as_json(call: Call) -> str:
 @functools.lru_cache(maxsize=256)
 def _build(function: Any, arguments: str, _fingerprint: str) -> Any:
     """Built anew once a notebook has changed a value that the function refers to."""
-    try:
-        return function(**json.loads(arguments))
-    except MisspecError:
-        raise
-    except Exception as error:
-        raise MisspecError(
-            f"the scenario {function.__name__} raised {type(error).__name__}: {error}"
-        ) from error
+    return made_by(function, json.loads(arguments), f"the scenario {function.__name__}")

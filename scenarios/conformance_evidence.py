@@ -1,19 +1,15 @@
 """What the conformance checks look at: draws from the sampler beside the density, at one parameter."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import sympy
 from scipy.integrate import cumulative_trapezoid
 
-from ..estimators.compiled.moments import onto_support
-from ..estimators.fitter import AT_TRUTH
-from ..estimators.numeric import evaluate
+from ..estimators.compiled.moments import on_support
 from ..estimators.symbols import Expr
-from .design import Design
 from .setting import Setting
 from .source import Source
 
@@ -47,7 +43,7 @@ class Evidence:
 
     @cached_property
     def expansion(self) -> np.ndarray:
-        return expansion_at(self.source, self.samples)
+        return self.source.fitter().expansion(self.samples)
 
     @property
     def scores(self) -> np.ndarray:
@@ -75,8 +71,8 @@ class Evidence:
         return [self._margin(row, draws[:, row], rng) for row in self.rows]
 
     def log_density(self, row: int, y: np.ndarray) -> np.ndarray:
-        alone = replace(self.source, design=Design(self.source.design.rows[[row]]), n=1)
-        return expansion_at(alone, y[:, None, None])[0]
+        alone = self.source.on(self.source.design.rows[[row]])
+        return alone.fitter().expansion(y[:, None, None])[0]
 
     def _margin(self, row: int, draws: np.ndarray, rng: np.random.Generator) -> Margin:
         (y,) = self.source.model.columns
@@ -92,16 +88,11 @@ class Evidence:
             stretched = y.unbounded(draws)
             low, centre, high = np.quantile(stretched, [0.25, 0.5, 0.75], method="nearest")
             nodes = centre + (spread := high - low or 1) * np.sinh(_GRID)
-            values, log_slopes = _on_support(y, nodes)
+            values, log_slopes = on_support(y, nodes)
             heights = np.exp(self.log_density(row, values) + log_slopes)
             heights = np.where(y.admits(values) & np.isfinite(heights), heights, 0)
             below = cumulative_trapezoid(heights * spread * np.cosh(_GRID), _GRID, initial=0)
             return Margin(below[-1], np.interp(stretched, nodes, below) / below[-1])
-
-
-def expansion_at(source: Source, samples: np.ndarray) -> np.ndarray:
-    """Each sample's log-likelihood, score and packed information at the source's parameter."""
-    return source.fitter().fit(samples, [], [AT_TRUTH])[1][AT_TRUTH][:, : len(samples)]
 
 
 def at_default(setting: Setting) -> Evidence:
@@ -109,7 +100,7 @@ def at_default(setting: Setting) -> Evidence:
     source = setting.source
     if source.design.formulas:
         rows = np.resize(source.design.rows, (source.n, len(source.model.covariates)))
-        source = replace(source, design=Design(rows))
+        source = source.on(rows)
     return Evidence(source)
 
 
@@ -128,10 +119,3 @@ def away_from(default: Evidence, setting: Setting) -> Iterator[Evidence]:
         yield Evidence(source.at(np.where(alone, moved, source.parameters)), (symbol,))
     if len(symbols) > 1:
         yield Evidence(source.at(moved), symbols)
-
-
-def _on_support(y: Expr, t: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]:
-    """The inverse of `y.unbounded`, with the log of its slope."""
-    point = sympy.Symbol("t", real=True)
-    value, log_slope = (evaluate(sympy.sympify(part), {point: t}) for part in onto_support(y, point))
-    return value, log_slope

@@ -13,6 +13,7 @@ import numpy as np
 from ..estimators.errors import MisspecError
 from ..estimators.fitter import Fitter, Key
 from ..estimators.symbols import spelled
+from ..estimators.user_code import made_by
 from .analysis import Analysis, Estimates
 from .bootstrap import bootstrap_intervals
 from .predictions import Predictions
@@ -281,12 +282,7 @@ def _truth(spec: Any, setting: Setting) -> tuple[Any, Truth]:
     call, truth = resolve(spec, setting.base, "truth", {})
     if inspect.isfunction(truth):
         call = call.completed(truth)
-        try:
-            truth = truth(**call.arguments)
-        except MisspecError:
-            raise
-        except Exception as error:
-            raise MisspecError(f"the truth {call.name} raised {type(error).__name__}: {error}") from error
+        truth = made_by(truth, call.arguments, f"the truth {call.name}")
     if not isinstance(truth, Truth):
         raise MisspecError(f"{call.name} is not a Truth, nor a function that returns one")
     return call, truth

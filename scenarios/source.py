@@ -53,6 +53,10 @@ class Source:
     def at(self, parameters: np.ndarray) -> "Source":
         return replace(self, parameters=np.array(parameters, float))
 
+    def on(self, rows: np.ndarray) -> "Source":
+        """With these covariates as a fixed design. The density keeps the design constants that it has."""
+        return replace(self, design=Design(rows), n=len(rows))
+
     def fitter(self, repeats: int = 1) -> Fitter:
         rows = self.fixed_rows if repeats == 1 else np.tile(self.fixed_rows, (repeats, 1))
         return Fitter(self.model, self.program(), rows, self.constants)
@@ -98,13 +102,16 @@ class Source:
             )
         return samples
 
+    def pilot_at(self, rows: np.ndarray) -> np.ndarray:
+        """A few draws of the first data column, down one column for each of `rows`."""
+        return self.on(rows).pilot(_PILOT_DRAWS)[:, 0]
+
     def population(self) -> Quadrature | Simulation:
         """Quadrature or summation where there is one data column, and else simulation."""
         if len(self.model.columns) > 1:
             return self.simulation()
         rows = self.design.rows if self.model.covariates else np.empty((1, 0))
-        each_row = replace(self, design=Design(rows), n=len(rows))
-        return Quadrature(self.model, self.constants, rows, each_row.pilot(_PILOT_DRAWS)[:, 0])
+        return Quadrature(self.model, self.constants, rows, self.pilot_at(rows))
 
     def simulation(self) -> Simulation:
         samples = self.pilot(8 * max(1, SIMULATED_VALUES // (8 * self.n)))

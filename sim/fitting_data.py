@@ -10,6 +10,7 @@ import numpy as np
 from ..estimators.errors import MisspecError, unknown
 from ..estimators.model import Model
 from ..scenarios.data_files import DataSource
+from .units import counted
 
 _ROWS_NAMED = 5
 _ADVICE = "; choose columns as in --column y=HEADING"
@@ -58,12 +59,12 @@ def observations(
             )
     headings, missing = dict(zip(names, read.names, strict=True)), read.rows[~complete]
     used = ", ".join(name if name == heading else f"{name} = {heading}" for name, heading in headings.items())
-    note = f"Used {_rows(len(rows))} of {used}."
+    note = f"Used {counted(len(rows), 'row')} of {used}."
     if len(missing):
         listed = ", ".join(map(str, missing[:_ROWS_NAMED])) + ", ..." * (len(missing) > _ROWS_NAMED)
-        note += f" Left out {_rows(len(missing))} with missing values: {listed}."
+        note += f" Left out {counted(len(missing), 'row')} with missing values: {listed}."
     if read.blank_rows:
-        note += f" Skipped {_rows(read.blank_rows, 'blank ')}."
+        note += f" Skipped {counted(read.blank_rows, 'blank row')}."
     file = (
         source.path if source.path and source.path.is_file() and not len(missing) and read.is_plain else None
     )
@@ -74,7 +75,3 @@ def numbered_covariates(source: DataSource, response: str) -> int:
     """How many of x1, x2, ... the data have."""
     header = {name.casefold() for name in source.header([response])}
     return next(k for k in itertools.count() if f"x{k + 1}" not in header)
-
-
-def _rows(count: int, kind: str = "") -> str:
-    return f"{count:,} {kind}row{'s' * (count != 1)}"

@@ -2,21 +2,17 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import sympy
 
-from ..estimators.compiled.moments import onto_support
+from ..estimators.compiled.moments import on_support
 from ..estimators.errors import MisspecError
-from ..estimators.fitter import AT_TRUTH, Fitter
+from ..estimators.fitter import Fitter
 from ..estimators.limit.tolerance import Tolerance
-from ..estimators.numeric import evaluate
 from ..estimators.status import EDGE, NO_MAXIMUM
 from ..estimators.symbols import Expr
-from ..scenarios.design import Design
 from ..scenarios.setting import Setting
 from ..scenarios.source import SIMULATED_VALUES, Source
 from .inspection import THEORY_N, checked_setting
@@ -25,7 +21,6 @@ from .values import whole
 # |V| has kinks, so the nodes are far closer than the information needs.
 _NODES = np.arange(-(2**13), 2**13 + 1)
 _STEP = 10 / 2**13
-_PILOT_DRAWS = 32
 _JACKKNIFE_GROUPS = 100
 _MOST_REPLICATES = 1_000_000
 _VARIANCE_OF_POSITIVE_PART = 1 / 2 - 1 / (2 * math.pi)  # of max(Z, 0), for standard normal Z
@@ -51,12 +46,11 @@ def l1_distance(
         scores = _scores(source, source.pilot(max(1, SIMULATED_VALUES // setting.n)))
         return float(np.abs(scores[..., -len(delta) :] @ delta).mean())
     rows, which = _distinct(source.design.rows)
-    each_row = replace(source, design=Design(rows), n=len(rows))
-    pilots = each_row.pilot(_PILOT_DRAWS)[:, 0].T
+    pilots = source.pilot_at(rows).T
     means = []
     for row, pilot in zip(rows, pilots, strict=True):
         y, log_widths = _nodes(column, pilot)
-        log_densities, scores = _one_by_one(each_row, row, y[:, None])
+        log_densities, scores = _one_by_one(source.on(rows), row, y[:, None])
         with np.errstate(all="ignore"):
             masses = np.exp(log_densities + log_widths)
         counted = np.isfinite(masses) & (masses > 1e-200)
@@ -159,7 +153,7 @@ def _scores(source: Source, samples: np.ndarray) -> np.ndarray:
 def _one_by_one(source: Source, row: np.ndarray, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The log-density and the score of each observation, all at one row of the design."""
     fitter = Fitter(source.model, source.program(), row[None], source.constants)
-    found = fitter.fit(observations, [], [AT_TRUTH])[1][AT_TRUTH][:, : len(observations)]
+    found = fitter.expansion(observations)
     return found[0], found[1 : 1 + len(source.parameters)].T
 
 
@@ -174,9 +168,7 @@ def _nodes(y: Expr, pilot: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Values that cover the law which `pilot` was drawn from, and the logs of their relative widths."""
     low, centre, high = np.quantile(y.unbounded(pilot), [0.25, 0.5, 0.75], method="nearest")
     if y.kind == "real":
-        t = sympy.Symbol("t", real=True)
-        line = {t: centre + (high - low) * np.sinh(_STEP * _NODES)}
-        values, log_slopes = (evaluate(sympy.sympify(part), line) for part in onto_support(y, t))
+        values, log_slopes = on_support(y, centre + (high - low) * np.sinh(_STEP * _NODES))
         log_widths = log_slopes + np.log(np.cosh(_STEP * _NODES))
     else:
         values, log_widths = centre + (1 + (high - low) // 200) * _NODES, np.zeros(len(_NODES))

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+import numpy as np
 import sympy
 
 from ..functions import expit, log_expit
 from ..model import Model
+from ..numeric import evaluate
 from ..symbols import Column, Covariate, Expr, Mean
 from .calculus import Expansion, averaged, tidied
 from .emitter import Kernel, program_source
@@ -32,7 +34,7 @@ def moments_program(model: Model) -> str:
     terms = [1, outer, *expansion.packed(), *(a * b for i, a in enumerate(scores) for b in scores[: i + 1])]
 
     weight, candidate = Column("node weight"), Column("candidate", y.range, y.kind)
-    value, log_slope = onto_support(y, centre + spread * node)
+    value, log_slope = _onto_support(y, centre + spread * node)
     mass = Column("node mass")  # named, since SymPy rewrites a condition that holds a Piecewise
     ends = y.range
     tests = [
@@ -47,7 +49,7 @@ def moments_program(model: Model) -> str:
         mass: sp.exp(density.xreplace(true | {y: candidate}) + log_slope) * spread * width,
         weight: sp.Piecewise((mass, counts), (0, True), evaluate=False),
         # Far nodes have no mass, but their terms may overflow, so they are moved to the centre.
-        y: sp.Piecewise((candidate, counts), (onto_support(y, centre)[0], True), evaluate=False),
+        y: sp.Piecewise((candidate, counts), (_onto_support(y, centre)[0], True), evaluate=False),
     }
     layout = Layout([*true.values(), *model.design_constants.values()], [node, width, outer], [])
     kernel = Kernel(layout, given=[*model.parameters, centre, spread, *row.values()], definitions=definitions)
@@ -55,7 +57,14 @@ def moments_program(model: Model) -> str:
     return program_source(layout, kernel.outputs("moments", integrals), {})
 
 
-def onto_support(y: Expr, t: Expr) -> tuple[Expr, Expr]:
+def on_support(y: Expr, t: np.ndarray) -> tuple[Any, Any]:
+    """The inverse of `y.unbounded` at the points `t`, with the log of its slope."""
+    point = sp.Symbol("t", real=True)
+    value, log_slope = (evaluate(sp.sympify(part), {point: t}) for part in _onto_support(y, point))
+    return value, log_slope
+
+
+def _onto_support(y: Expr, t: Expr) -> tuple[Expr, Expr]:
     """y at the point t of the whole line, and the log of dy/dt."""
     low, high = y.open_ends
     if low is not None and high is not None:

@@ -32,6 +32,18 @@ def _at(i: int, j: int) -> int:
     return i * (i + 1) // 2 + j
 
 
+@inline
+def copy_point(source: Pointer, k: int, point: Pointer) -> None:
+    for j in range(k):
+        point[j] = source[j]
+
+
+@inline
+def take_point(chosen: Mask, source: Pointer, k: int, point: Pointer) -> None:
+    for j in range(k):
+        point[j] = where(chosen, source[j], point[j])
+
+
 @routine
 def eliminate(k: int, vector: Pointer, matrix: Pointer) -> Mask:
     """Factor a packed `matrix` as L|D|L' and solve L z = `vector`, both in place.
@@ -109,8 +121,7 @@ def step_from_guess(guess: int, data: Any, k: int, point: Pointer, limits: Point
     target, out = scratch(MAX_PARAMETERS), scratch(_EXPANSION)
     call(guess, data, point, out)
     gain, regular, _ = _propose(k, out, advanced(out, k), limits, everywhere(False), target)
-    for j in range(k):
-        point[j] = where(regular & (gain < _TRUSTED), target[j], point[j])
+    take_point(regular & (gain < _TRUSTED), target, k, point)
 
 
 @routine
@@ -130,8 +141,7 @@ def _climb(
     lower, upper, stride = limits, advanced(limits, k), advanced(limits, 2 * k)
     active, waiting, last = everywhere(True), rival[0] == rival[0], k - 1
     first, bend, n, roughly = best, gain, data[0], near > 0
-    for j in range(k):
-        trial[j] = point[j]
+    copy_point(point, k, trial)
 
     for attempt in range(_ROUGH_ROUNDS if roughly else _MAX_ROUNDS):
         call(evaluate, data, trial, out)
@@ -206,8 +216,7 @@ def maximise(
     exact, rough = kernels
     start, expected = scratch(MAX_PARAMETERS), spread(-math.inf)
     if rough:
-        for j in range(k):
-            start[j] = point[j]
+        copy_point(point, k, start)
         # So near that the next step's gain, about the square of this one's over n, is below CONVERGED.
         near = min(2e-4 * math.sqrt(data[0]), 0.01)
         expected = _climb(rough, near, data, k, point, limits, ceiling, rival)[0]
@@ -217,6 +226,5 @@ def maximise(
         height, outcome, curvature, _ = _climb(exact, 0.0, data, k, start, limits, ceiling, rival)
         best, status = where(misled, height, best), where(misled, outcome, status)
         bend = where(misled, curvature, bend)
-        for j in range(k):
-            point[j] = where(misled, start[j], point[j])
+        take_point(misled, start, k, point)
     return best, status, bend

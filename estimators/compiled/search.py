@@ -5,9 +5,9 @@ from typing import Any
 
 from ..model import MAX_PARAMETERS
 from ..status import EDGE, FAILED, OK
-from .jit import inline, routine
-from .lanes import Mask, Pointer, absolute, any_lane, at_least, at_most, spread, where
-from .newton import maximise, step_from_guess
+from .jit import routine
+from .lanes import Pointer, absolute, any_lane, at_least, at_most, spread, where
+from .newton import copy_point, maximise, step_from_guess, take_point
 from .pointers import advanced, call, scratch
 
 MAX_EXTRA_STARTS = 16
@@ -40,15 +40,13 @@ def fit(search: Pointer, data: Any, narrow: Pointer, ceiling: float, size: int, 
     if guess and any_lane(status != OK):
         # Only an ordinary maximum is sure not to depend on the start.
         again = status != OK
-        for j in range(k):
-            other[j] = first[j]
+        copy_point(first, k, other)
         height, outcome, _ = maximise(evaluate, data, k, other, limits, ceiling, no_rival)
         best, status = where(again, height, best), where(again, outcome, status)
-        _take(again, other, k, point)
+        take_point(again, other, k, point)
 
     for attempt in range(0 if held & 1 else extra):
-        for j in range(k):
-            other[j] = first[j]
+        copy_point(first, k, other)
         other[last] = at_most(at_least(first[5 * k + attempt], lower[last]), upper[last])
         distance = absolute(bend) * (other[last] - point[last]) * (other[last] - point[last])
         wanted = (status == FAILED) | ~(distance > (_FAR if in_model else math.inf))
@@ -60,25 +58,18 @@ def fit(search: Pointer, data: Any, narrow: Pointer, ceiling: float, size: int, 
         higher = wanted & (outcome != FAILED) & (height > where(status == FAILED, best - 1e-6, best + 1e-9))
         best, status = where(higher, height, best), where(higher, outcome, status)
         bend = where(higher, curvature, bend)
-        _take(higher, other, k, point)
+        take_point(higher, other, k, point)
 
     # A climb can stop on a plateau that rises, by less than it can see, to an end of the range.
     if k > 0 and not held & 1:
         end = where(point[last] - lower[last] < upper[last] - point[last], lower[last], upper[last])
         level = (status == OK) & (absolute(bend) * (end - point[last]) * (end - point[last]) < 1e-3)
         if any_lane(level):
-            for j in range(k):
-                other[j] = point[j]
+            copy_point(point, k, other)
             other[last] = lower[last] = upper[last] = where(level, end, point[last])
             height, outcome, _ = maximise(evaluate, data, k, other, limits, ceiling, no_rival)
             level &= (outcome <= EDGE) & (height > best - 1e-9)
             best, status = where(level, height, best), where(level, EDGE, status)
-            _take(level, other, k, point)
+            take_point(level, other, k, point)
     call(finish, data, point, result)
     result[size + 1], result[size + 2] = best, status
-
-
-@inline
-def _take(chosen: Mask, other: Pointer, k: int, point: Pointer) -> None:
-    for j in range(k):
-        point[j] = where(chosen, other[j], point[j])

@@ -14,7 +14,7 @@ from scipy.special import ive, ndtr, ndtri
 from ..rules.panels import gauss
 from ..rules.quadrature import REACH, finite_estimates, just_inside, nodes_near, normal_density, smooth_edges
 from ..rules.rule import Array, Curve
-from ..rules.submodels import SubmodelRule
+from ..rules.submodels import SubmodelRule, freed
 from ..rules.threads import one_thread
 
 _CELLS_PER_UNIT = 256
@@ -90,7 +90,7 @@ def in_space(curve: Curve, along: float, across: float, q: int, in_cells: bool) 
 def among_submodels(rule: SubmodelRule, whitener: Array, a: Array, u: Array) -> Outcomes:
     """Submodel s estimates a by projecting Z on its own directions, and gains half that length squared."""
     if rule.fixed is not None:
-        seen = _projections(whitener)[rule.fixed] @ u
+        seen = submodel_projections(whitener)[rule.fixed] @ u
         return normal(float((u - seen) @ a), float(seen @ seen), rule.fixed == 2**rule.q - 1)
     estimates, wide_weights = _averaged(rule, tuple(whitener.flat), tuple(a))
     errors = u @ a - u @ estimates
@@ -102,9 +102,10 @@ def _noncentral_chi_density(x: Array, degrees: int, centre: float) -> Array:
     return x * (x / centre) ** order * np.exp(-0.5 * (x - centre) ** 2) * ive(order, centre * x)
 
 
-def _projections(whitener: Array) -> Array:
+def submodel_projections(whitener: Array) -> Array:
+    """For each submodel, the projection on its departures in whitened coordinates."""
     q = len(whitener)
-    bases = (np.linalg.qr(whitener[:, [j for j in range(q) if s >> j & 1]])[0] for s in range(2**q))
+    bases = (np.linalg.qr(whitener[:, freed(s, q)])[0] for s in range(2**q))
     return np.array([basis @ basis.T for basis in bases])
 
 
@@ -113,7 +114,7 @@ def _projections(whitener: Array) -> Array:
 def _averaged(rule: SubmodelRule, whitener: tuple[float, ...], a: tuple[float, ...]) -> tuple[Array, Array]:
     """â(Z) and the full model's weight at quasi-random Z. A cell's estimands share them."""
     q = rule.q
-    projections = _projections(np.reshape(whitener, (q, q))).reshape(2**q, q * q)
+    projections = submodel_projections(np.reshape(whitener, (q, q))).reshape(2**q, q * q)
     estimates, wide_weights = [], []
     for noise in _quasi_normal(q):
         z = np.array(a)[:, None] + noise

@@ -105,3 +105,8 @@ def submodel_rule(
     if n is not None:
         check_ranges(Call(call.name, {"n": n}))
     return SubmodelRule(str(call), q, log_scale, **BUILDERS[call.name](**bare.arguments, **context))
+
+
+def freed(submodel: int, q: int) -> list[int]:
+    """Submodel s frees γ_j if s has bit j."""
+    return [j for j in range(q) if submodel >> j & 1]

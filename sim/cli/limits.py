@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from ...estimators.errors import MisspecError
-from .options import format_option, print_frame
+from .options import figure_format_option, format_option, print_frame
 
 
 @click.command()
@@ -57,12 +57,7 @@ def risk(
     show_default=True,
     help="The folder for the two figures.",
 )
-@click.option(
-    "--figure-format",
-    type=click.Choice(["png", "pdf", "svg"], case_sensitive=False),
-    default="png",
-    show_default=True,
-)
+@figure_format_option("--figure-format")
 @format_option
 def paper(out: Path, figure_format: str, format: str) -> None:
     """Recompute the paper's figures and numbers, and show where it is wrong."""

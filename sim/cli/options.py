@@ -1,7 +1,7 @@
 """What every command that prints a table shares."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -16,6 +16,11 @@ format_option = click.option(
     show_default=True,
     help="csv has every column at full precision.",
 )
+
+
+def figure_format_option(name: str) -> Any:
+    formats = click.Choice(["png", "pdf", "svg"], case_sensitive=False)
+    return click.option(name, type=formats, default="png", show_default=True)
 
 
 def print_frame(frame: "pd.DataFrame", format: str, notes: Sequence[str] = ()) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .options import format_option, print_frame
+from .options import figure_format_option, format_option, print_frame
 
 if TYPE_CHECKING:
     from ...results.folder import Results
@@ -113,12 +113,7 @@ def agreement(
     type=click.Path(path_type=Path),
     help="A folder, or a file for a single figure. [default: DIR/figures]",
 )
-@click.option(
-    "--format",
-    type=click.Choice(["png", "pdf", "svg"], case_sensitive=False),
-    default="png",
-    show_default=True,
-)
+@figure_format_option("--format")
 @_rule_option
 @_where_option
 def plot(

@@ -23,7 +23,6 @@ from misspec.estimators import (
     uniform,
 )
 from misspec.scenarios import Experiment, Scenario, Setting
-from misspec.scenarios.conformance_evidence import expansion_at
 
 y, x = column("y"), covariate("x")
 xi, sigma, gamma = parameter("xi", 0), parameter("sigma", 1, above=0), parameter("gamma", 0)
@@ -44,7 +43,7 @@ def test_every_function_that_the_manual_lists_has_its_value_and_slope():
     points = np.random.default_rng(1).uniform(0.05, 0.95, 8)
     derivatives = formula, formula.diff(gamma), -formula.diff(gamma, 2)
     expected = [[float(each.subs({y: point, gamma: 0})) for point in points] for each in derivatives]
-    np.testing.assert_allclose(expansion_at(source, points[:, None, None]), expected, rtol=1e-9)
+    np.testing.assert_allclose(source.fitter().expansion(points[:, None, None]), expected, rtol=1e-9)
 
 
 def test_a_probit_in_erf_survives_probabilities_that_round_to_1():
