@@ -15,7 +15,7 @@ from misspec.estimators.status import FAILED
 from misspec.scenarios import Experiment, Setting
 from misspec.scenarios.catalogue import BUILT_IN
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "scenarios"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
 import profiles
 
 PROFILED = 4000

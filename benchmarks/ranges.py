@@ -14,7 +14,7 @@ from joblib import Parallel, delayed
 from misspec.estimators.status import NO_MAXIMUM
 from misspec.scenarios import Experiment, Setting
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "scenarios"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
 import profiles
 
 SAMPLES = {20: 2000, 50: 2000, 200: 500}

@@ -39,7 +39,7 @@ from stopwatch import (
 from workloads import SCENARIOS, SHARED
 
 from misspec import sim
-from misspec.results.chunks import chunk_bounds
+from misspec.results.storage.chunks import chunk_bounds
 
 USUAL_N = 200
 OWN_WEIBULL = f"{Path(__file__).resolve().parents[1] / 'examples' / 'weibull.py'}:weibull"

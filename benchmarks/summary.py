@@ -17,13 +17,13 @@ from threadpoolctl import threadpool_limits
 
 from misspec import results, sim
 from misspec.estimators.rules.catalogue import PAPER_RULES
-from misspec.results.cell_summary import summarise
-from misspec.results.chunks import chunk_bounds
-from misspec.results.manifest import CellPlan
-from misspec.results.store import Store
-from misspec.results.tally import tally_chunk
-from misspec.scenarios.experiment import Experiment
-from misspec.scenarios.setting import Setting
+from misspec.results.storage.chunks import chunk_bounds
+from misspec.results.storage.manifest import CellPlan
+from misspec.results.storage.store import Store
+from misspec.results.summary.cell_summary import summarise
+from misspec.results.summary.tally import tally_chunk
+from misspec.scenarios.cells.experiment import Experiment
+from misspec.scenarios.cells.setting import Setting
 
 # A child's peak memory starts from its parent's, so a small process stands between.
 LAUNCHER = (

@@ -10,10 +10,10 @@ from rivals.rival import Fit, Rival
 from scipy import stats
 
 from misspec import sim
-from misspec.estimators.calls import Call
+from misspec.estimators.specs.calls import Call
 from misspec.estimators.status import NO_MAXIMUM
-from misspec.scenarios.experiment import Experiment
-from misspec.scenarios.setting import Setting
+from misspec.scenarios.cells.experiment import Experiment
+from misspec.scenarios.cells.setting import Setting
 
 
 @dataclass(frozen=True)

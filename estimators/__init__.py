@@ -6,9 +6,9 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submodules=["functions"],
     submod_attrs={
-        "comparison": ["compare"],
+        "comparison.statsmodels_pair": ["compare"],
         "errors": ["MisspecError"],
-        "estimand": ["Estimand"],
+        "models.estimand": ["Estimand"],
         "limit.absolute_error": ["l1_radius", "l1_risk"],
         "limit.curves": [
             "crossings",
@@ -29,13 +29,13 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         ],
         "limit.problem": ["Limit"],
         "limit.tolerance": ["Tolerance"],
-        "model": ["Model", "Search"],
+        "models.model": ["Model", "Search"],
         "rules.catalogue": ["PAPER_RULES", "rule"],
         "rules.priors": ["Prior"],
         "rules.regret": ["best_soft_threshold"],
         "rules.rule": ["Rule"],
         "rules.submodels": ["submodel_rule"],
-        "symbols": [
+        "models.symbols": [
             "column",
             "covariate",
             "exponential",

@@ -4,7 +4,7 @@ from typing import Any
 
 import sympy
 
-from .symbols import Expr
+from .models.symbols import Expr
 
 _sympy: Any = sympy
 Abs, Max, Piecewise, exp, log = _sympy.Abs, _sympy.Max, _sympy.Piecewise, _sympy.exp, _sympy.log

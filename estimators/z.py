@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .fitter import Fit, eliminated
-from .model import Model
+from .likelihood.fitter import Fit, eliminated
+from .models.model import Model
 from .status import FAILED, NO_MAXIMUM
 
 KINDS = ("lr", "wald_narrow", "known", "score")

@@ -5,9 +5,9 @@ import lazy_loader
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
-        "limit_plots": ["plot_hodges", "plot_risk"],
-        "any_table": ["measures"],
-        "folder": ["Results", "load"],
-        "tables": ["render"],
+        "plots.limits": ["plot_hodges", "plot_risk"],
+        "summary.any_table": ["measures"],
+        "results": ["Results", "load"],
+        "tables.formats": ["render"],
     },
 )

@@ -6,8 +6,8 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
         "catalogue": ["BUILT_IN", "get"],
-        "experiment": ["Experiment"],
+        "cells.experiment": ["Experiment"],
         "scenario": ["Scenario", "Truth"],
-        "setting": ["Setting"],
+        "cells.setting": ["Setting"],
     },
 )

@@ -8,24 +8,24 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..estimators.calls import Call
 from ..estimators.errors import MisspecError
-from ..estimators.user_code import fingerprint, made_by
+from ..estimators.specs.calls import Call
+from ..estimators.specs.user_code import fingerprint, made_by
 from .scenario import Scenario, resolve
 
 _MODULES = {
-    "weibull": "example_a_weibull",
-    "gamma": "example_a_gamma",
-    "student_t": "example_b_student_t",
-    "quadratic": "example_c_quadratic",
+    "weibull": "weibull",
+    "gamma": "gamma",
+    "student_t": "student_t",
+    "quadratic": "quadratic",
     "linear_regression": "regressions",
     "logistic_regression": "regressions",
-    "heteroscedastic": "example_d_heteroscedastic",
-    "power_normal": "example_e_power_normal",
-    "logistic_quadratic": "example_f_logistic_quadratic",
-    "logistic_power": "example_f_logistic_power",
-    "two_sample": "example_g_two_sample",
-    "normal_mean": "hodges_normal_mean",
+    "heteroscedastic": "heteroscedastic",
+    "power_normal": "power_normal",
+    "logistic_quadratic": "logistic_quadratic",
+    "logistic_power": "logistic_power",
+    "two_sample": "two_sample",
+    "normal_mean": "normal_mean",
     "quadratic_heteroscedastic": "quadratic_heteroscedastic",
 }
 BUILT_IN = tuple(_MODULES)

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from ..estimators.calls import Call
 from ..estimators.errors import MisspecError, unknown
-from ..estimators.numeric import evaluate
-from ..estimators.symbols import Exponential, Expr, Normal, Uniform
+from ..estimators.models.evaluation import evaluate
+from ..estimators.models.symbols import Exponential, Expr, Normal, Uniform
+from ..estimators.specs.calls import Call
 
 _REFERENCE_ROWS = 2**14
 _LAWS: dict[str, dict[str, float]] = {
@@ -93,7 +93,7 @@ def _from_table(covariates: Sequence[Expr], n: int, given: Mapping[str, Any], ba
     for name in chosen["columns"].keys() - set(names):
         raise unknown("covariate in x.columns", name, names)
     if chosen["file"] is not None:
-        from .data_files import read_design
+        from .data.files import read_design
 
         rows = read_design(base / str(chosen["file"]), [chosen["columns"].get(name, name) for name in names])
     else:

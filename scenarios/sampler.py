@@ -14,10 +14,10 @@ import sympy
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from ..estimators.errors import MisspecError, unknown
-from ..estimators.fitter import Key
-from ..estimators.model import Model
-from ..estimators.symbols import Column, Covariate, Expr, draws_in, spelled
-from ..estimators.user_code import fingerprint, is_installed, referenced
+from ..estimators.likelihood.fitter import Key
+from ..estimators.models.model import Model
+from ..estimators.models.symbols import Column, Covariate, Expr, draws_in, spelled
+from ..estimators.specs.user_code import fingerprint, is_installed, referenced
 
 _VALUES_A_STREAM = 2**16
 

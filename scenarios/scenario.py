@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import sympy
 
-from ..estimators.calls import Call, parse_call
 from ..estimators.errors import MisspecError, unknown
-from ..estimators.estimand import Estimand
-from ..estimators.model import Model
-from ..estimators.symbols import Expr
-from ..estimators.user_code import load_object
+from ..estimators.models.estimand import Estimand
+from ..estimators.models.model import Model
+from ..estimators.models.symbols import Expr
+from ..estimators.specs.calls import Call, parse_call
+from ..estimators.specs.user_code import load_object
 from .sampler import Sampler
 
 

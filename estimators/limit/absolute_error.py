@@ -5,13 +5,13 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..numerics.roots import first_reaching_zero
 from ..rules import catalogue
 from ..rules.catalogue import RuleLike
 from ..rules.rule import Array
 from .checks import checked
 from .curves import departures
 from .problem import Limit
-from .roots import first_reaching_zero
 from .tolerance import Tolerance
 
 _MEAN_ABSOLUTE_NORMAL = math.sqrt(2 / math.pi)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..calls import Call
 from ..errors import MisspecError
+from ..numerics.roots import first_reaching_zero
 from ..rules import catalogue
 from ..rules.arguments import check_ranges
 from ..rules.catalogue import RuleLike
@@ -16,8 +16,8 @@ from ..rules.least_favourable import smallest_largest_risk
 from ..rules.quadrature import LARGEST_A, risks
 from ..rules.regret import regrets
 from ..rules.rule import Array, Rule
+from ..specs.calls import Call
 from .checks import checked
-from .roots import first_reaching_zero
 
 if TYPE_CHECKING:
     import pandas as pd

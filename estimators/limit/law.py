@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr
 
 from ..errors import MisspecError
+from ..numerics.roots import first_reaching_zero
 from ..rules.quadrature import REACH, normal_density
 from ..rules.rule import Array
-from .roots import first_reaching_zero
 
 
 def mean_absolute_normal(x: Array) -> Array:

@@ -11,11 +11,11 @@ from functools import cache, lru_cache
 import numpy as np
 from scipy.special import ive, ndtr, ndtri
 
-from ..rules.panels import gauss
+from ..numerics.panels import gauss
+from ..numerics.threads import one_thread
 from ..rules.quadrature import REACH, finite_estimates, just_inside, nodes_near, normal_density, smooth_edges
 from ..rules.rule import Array, Curve
 from ..rules.submodels import SubmodelRule, freed
-from ..rules.threads import one_thread
 
 _CELLS_PER_UNIT = 256
 _ANGLE_CELLS = 384

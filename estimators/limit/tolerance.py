@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
 from ..errors import MisspecError
+from ..numerics.roots import first_reaching_zero
 from ..rules.quadrature import normal_density
 from ..rules.rule import Array
-from .roots import first_reaching_zero
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from numbers import Real
 
-from ..calls import Call
 from ..errors import MisspecError, unknown
+from ..specs.calls import Call
 
 _RANGES = {
     "m": (0, 1000),

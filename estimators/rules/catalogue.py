@@ -6,9 +6,9 @@ from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from ..calls import Call, parse_call
 from ..errors import MisspecError, unknown
-from ..user_code import load_object
+from ..specs.calls import Call, parse_call
+from ..specs.user_code import load_object
 from . import bayes, formulas, least_favourable, regret, submodels
 from .arguments import check_ranges, named, split_scale
 from .arrays import on_arrays

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .panels import gauss
+from ..numerics.panels import gauss
 from .rule import Array, Constant, Curve
 from .table import Table
 

@@ -5,11 +5,11 @@ from functools import cache
 
 import numpy as np
 
+from ..numerics.threads import one_thread
 from .bayes import posterior_mean
 from .priors import Prior
 from .quadrature import REACH, normal_density
 from .rule import Array, Constant, Curve
-from .threads import one_thread
 
 _SPACING = 0.04  # of the points that may have mass; the risk is then within 3e-5 of minimax
 _MOST_STEPS = 500

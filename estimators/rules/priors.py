@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from scipy.special import logsumexp
 
 from ..errors import MisspecError
+from ..numerics.panels import gauss, refined, series, unresolved
 from .arrays import on_arrays
-from .panels import gauss, refined, series, unresolved
 from .rule import Array
 
 LARGEST_Z = 1024  # a density is resolved well enough for the posterior at any |z| up to here

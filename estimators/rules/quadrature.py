@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from ..errors import MisspecError
-from .panels import gauss, refined, unresolved
+from ..numerics.panels import gauss, refined, unresolved
 from .rule import Array, Curve
 
 LARGEST_A = 1e6

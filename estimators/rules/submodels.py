@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..calls import Call, parse_call
 from ..errors import MisspecError, unknown
+from ..specs.calls import Call, parse_call
 from .arguments import check_ranges, named, split_scale
 from .rule import Array, average
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..compiled.jit import entry
+from ..compiled.runtime.jit import entry
 from .rule import Array, Curve
 
 _TERMS = 6

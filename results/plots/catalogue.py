@@ -12,17 +12,17 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ...estimators.errors import MisspecError, unknown
-from ..chunk_format import Record
-from ..contenders import Contest
-from ..footnotes import progress_notes
-from ..frames import setting_label, varying_settings
-from ..selection import Where
-from ..series import series_of
+from ..storage.chunk_format import Record
+from ..summary.contenders import Contest
+from ..summary.footnotes import progress_notes
+from ..summary.frames import setting_label, varying_settings
+from ..summary.selection import Where
+from ..summary.series import series_of
 from . import curves, distributions
 from .style import FORMATS, save_figure, styled
 
 if TYPE_CHECKING:
-    from ..folder import Results, Rules
+    from ..results import Results, Rules
 
 _HISTOGRAM_REPLICATES = 200_000
 

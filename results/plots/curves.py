@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...estimators.limit.problem import Limit
-from ..chunk_format import Record
-from ..contenders import Contest
-from ..intervals import interval_limits, intervals_of
-from ..series import along_a, limit_at
 from ..statistics.order import Z95
-from ..summary_table import TITLES, interval_names
+from ..storage.chunk_format import Record
+from ..summary.contenders import Contest
+from ..summary.intervals import interval_limits, intervals_of
+from ..summary.series import along_a, limit_at
+from ..tables.summary_table import TITLES, interval_names
 from .style import add_legend, panels, sample_size_axis, series_style
 
 if TYPE_CHECKING:

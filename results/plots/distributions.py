@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from scipy.special import chndtr, ndtr
 
 from ...estimators.status import STATUSES
-from ..chunk_format import Record
-from ..series import along_a
 from ..statistics.estimates import percent
+from ..storage.chunk_format import Record
+from ..summary.series import along_a
 from .style import COLOURS, add_legend, panels
 
 if TYPE_CHECKING:

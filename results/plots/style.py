@@ -13,8 +13,8 @@ from matplotlib.container import ErrorbarContainer
 from matplotlib.figure import Figure
 
 from ...estimators.errors import unknown
-from ..display.page import one_line
-from ..files import write_atomically
+from ..storage.files import write_atomically
+from ..tables.page import one_line
 
 FORMATS = ("png", "pdf", "svg")
 # Okabe and Ito's palette, without the yellow that white paper hides.

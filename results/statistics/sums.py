@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...estimators.compiled.jit import entry, inline
-from ...estimators.compiled.lanes import WIDTH, Pointer, absolute, aligned, at_least, spread, where
-from ...estimators.compiled.pointers import advanced, lanes_in
+from ...estimators.compiled.runtime.jit import entry, inline
+from ...estimators.compiled.simd.lanes import WIDTH, Pointer, absolute, aligned, at_least, spread, where
+from ...estimators.compiled.simd.pointers import advanced, lanes_in
 from .order import OrderStatistics
 
 # The rows of a block. Those from ONE on are multiplied in pairs: 1, the controls, the squared errors.

@@ -2,12 +2,12 @@
 
 from sympy import sqrt
 
-from ...estimators.estimand import probability_level
 from ...estimators.functions import log_normal, normal_quantile
-from ...estimators.model import Model
-from ...estimators.symbols import Expr, mean, normal, parameter
+from ...estimators.models.estimand import probability_level
+from ...estimators.models.model import Model
+from ...estimators.models.symbols import Expr, mean, normal, parameter
 from ..scenario import Scenario
-from .example_d_heteroscedastic import HIGHEST, LOWEST, alpha, beta, sigma, variance_search, x, y
+from .heteroscedastic import HIGHEST, LOWEST, alpha, beta, sigma, variance_search, x, y
 from .shapes import least_squares
 
 x_bar = mean(x)

@@ -4,8 +4,8 @@ from typing import Any
 
 from ...estimators.errors import MisspecError, unknown
 from ...estimators.functions import expit, log_normal
-from ...estimators.model import Model
-from ...estimators.symbols import Expr, column, covariate, normal, parameter, uniform
+from ...estimators.models.model import Model
+from ...estimators.models.symbols import Expr, column, covariate, normal, parameter, uniform
 from ..scenario import Scenario
 from .shapes import least_squares, logistic_model
 

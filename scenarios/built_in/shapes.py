@@ -5,10 +5,10 @@ from collections.abc import Callable
 from sympy import Abs, sqrt
 
 from ...estimators.errors import MisspecError
-from ...estimators.estimand import RATIO, Estimand, sample_mean
 from ...estimators.functions import softplus
-from ...estimators.model import Model, Search
-from ...estimators.symbols import Expr, largest, mean, smallest
+from ...estimators.models.estimand import RATIO, Estimand, sample_mean
+from ...estimators.models.model import Model, Search
+from ...estimators.models.symbols import Expr, largest, mean, smallest
 
 
 def tied(y: Expr) -> Expr:

@@ -66,17 +66,17 @@ def fit(
 
     SCENARIO is a built-in name or FILE.py:NAME. DATA is a CSV or Parquet file, or - for standard input.
     """
-    from .. import fitting
+    from ..fitting import estimates
 
     options = study_keys(settings, covariates=_names(covariates), doubtful=_names(doubtful))
     for key in options.keys() & {"data", "columns", *choices}:
         raise MisspecError(f"--set cannot give {key}; see `misspec fit --help` for its option")
-    table = fitting.fit(scenario, data, columns=_mapping(columns), **choices, **options)
+    table = estimates.fit(scenario, data, columns=_mapping(columns), **choices, **options)
     if format == "csv":
         print_frame(table, format, table.attrs["notes"])
     else:
-        from ...results.tables import render_page
-        from ..fitting_page import fit_page
+        from ...results.tables.formats import render_page
+        from ..fitting.page import fit_page
 
         click.echo(render_page(fit_page(table), format), nl=False)
 

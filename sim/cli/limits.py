@@ -32,7 +32,7 @@ def risk(
     """The limit risk R(a) = E(â(Z) − a)² of rules, for Z ~ N(a, 1)."""
     from ...estimators.limit.curves import USUAL_A, risk_table
     from ...estimators.rules.catalogue import PAPER_RULES
-    from ..values import number
+    from ..studies.values import number
 
     try:
         at = USUAL_A if a is None else [number(item) for item in a.split(",")]
@@ -40,7 +40,7 @@ def risk(
         raise MisspecError(f"--a: {error}; write numbers between commas, as in --a 0,0.5,1") from None
     table = risk_table(rules or PAPER_RULES, at, boundary=boundary, n=n)
     if plot:
-        from ...results.limit_plots import plot_risk
+        from ...results.plots.limits import plot_risk
         from ...results.plots.style import save_figure
 
         ends = (min(at), max(at)) if min(at) < max(at) else (min(*at, 0), max(*at, 5))
@@ -61,9 +61,9 @@ def risk(
 @format_option
 def paper(out: Path, figure_format: str, format: str) -> None:
     """Recompute the paper's figures and numbers, and show where it is wrong."""
-    from .. import reproduction
+    from ..reproduction import numbers
 
-    table = reproduction.paper(out, figure_format)
+    table = numbers.paper(out, figure_format)
     print_frame(table, format, table.attrs["notes"])
 
 

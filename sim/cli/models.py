@@ -36,7 +36,7 @@ def theory(
 
     SCENARIO is a built-in name or FILE.py:NAME.
     """
-    from .. import inspection
+    from ..studies import inspection
 
     keys = study_keys(settings, n=n and n.split(","), estimands=estimands)
     table = inspection.theory(scenario, **keys)
@@ -53,7 +53,7 @@ def check(scenario: str, n: str | None, settings: tuple[str, ...], format: str) 
 
     SCENARIO is a built-in name or FILE.py:NAME.
     """
-    from .. import inspection
+    from ..studies import inspection
 
     table = inspection.check(scenario, **study_keys(settings, n=n))
     failed = table["result"].to_numpy() == "failed"

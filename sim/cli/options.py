@@ -25,7 +25,7 @@ def figure_format_option(name: str) -> Any:
 
 def print_frame(frame: "pd.DataFrame", format: str, notes: Sequence[str] = ()) -> None:
     """Print a table with its footnotes. A csv stands alone on stdout, so its notes go to stderr."""
-    from ...results.tables import render
+    from ...results.tables.formats import render
 
     click.echo(render(frame, format, notes), nl=False)
     if format == "csv":

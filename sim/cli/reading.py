@@ -8,7 +8,7 @@ import click
 from .options import figure_format_option, format_option, print_frame
 
 if TYPE_CHECKING:
-    from ...results.folder import Results
+    from ...results.results import Results
 
 _folder_argument = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 _rule_option = click.option(
@@ -24,7 +24,7 @@ _where_option = click.option(
 
 
 def print_table(results: "Results", format: str, **options: Any) -> None:
-    from ...results.summary_table import summary_table
+    from ...results.tables.summary_table import summary_table
 
     table, aside = summary_table(results, format, **options)
     click.echo(table, nl=False)
@@ -33,8 +33,8 @@ def print_table(results: "Results", format: str, **options: Any) -> None:
 
 
 def _load(folder: Path, rules: tuple[str, ...], where: tuple[str, ...]) -> "tuple[Results, list[str], Any]":
-    from ...results.folder import load
-    from ...results.selection import parse_conditions, split_list
+    from ...results.results import load
+    from ...results.summary.selection import parse_conditions, split_list
 
     return load(folder), [rule for given in rules for rule in split_list(given)], parse_conditions(where)
 
@@ -68,7 +68,7 @@ def table(folder: Path, rules: tuple[str, ...], where: tuple[str, ...], format: 
 @format_option
 def radius(folder: Path, rules: tuple[str, ...], where: tuple[str, ...], format: str) -> None:
     """Find the a at which two rules' n·MSE really cross, at each n."""
-    from ...results.crossings import for_reading
+    from ...results.analysis.radius import for_reading
 
     results, listed, conditions = _load(folder, rules, where)
     frame = results.radius(listed, where=conditions)
@@ -88,8 +88,8 @@ def agreement(
     folder: Path, rules: tuple[str, ...], within: float, where: tuple[str, ...], format: str
 ) -> None:
     """Find the n from which every rule's n·MSE stays near its limit."""
-    from ...results.agreement import agreement_page
-    from ...results.tables import render_page
+    from ...results.analysis.agreement import agreement_page
+    from ...results.tables.formats import render_page
 
     results, listed, conditions = _load(folder, rules, where)
     frame = results.agreement(listed, within=within, where=conditions)

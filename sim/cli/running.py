@@ -13,7 +13,7 @@ from ...estimators.errors import MisspecError, unknown
 from .options import format_option, print_frame
 
 if TYPE_CHECKING:
-    from ..study import Study
+    from ..studies.study import Study
 
 _folder_argument = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 
@@ -24,7 +24,7 @@ def _values(_context: Any, _option: Any, text: str | None) -> list[Any] | None:
 
 def _value(_context: Any, _option: Any, text: str | None) -> Any:
     """A number, so that the saved study has one. Other text is left for the study to refuse."""
-    from ..values import Written
+    from ..studies.values import Written
 
     for kind in (int, Written) if text else ():
         with contextlib.suppress(ValueError):
@@ -74,7 +74,7 @@ def run(
 
     STUDY is a study file, a built-in study, or a scenario with --n and --a. Options override its keys.
     """
-    from ..supervision import Abandoned, Supervisor
+    from ..execution.supervision import Abandoned, Supervisor
 
     def start() -> Any:
         running = _import_engine()
@@ -104,7 +104,7 @@ def _import_engine() -> Any:
     """Imports make many objects that live for good, and looking among them for garbage slows start-up."""
     gc.disable()
     try:
-        from .. import running
+        from ..execution import running
     finally:
         gc.freeze()
         gc.enable()
@@ -119,10 +119,10 @@ def _print_run(session: Any, format: str) -> None:
 
 
 def _study(source: str, keys: dict[str, Any]) -> "Study":
-    from ...results.selection import split_list
+    from ...results.summary.selection import split_list
     from ...scenarios.catalogue import BUILT_IN
-    from ..study import Study, built_in_studies
-    from ..sweep import DEPARTURES
+    from ..studies.study import Study, built_in_studies
+    from ..studies.sweep import DEPARTURES
 
     for key in keys.keys() & {"rules", "estimands"}:
         keys[key] = [item for given in keys[key] for item in split_list(given)]
@@ -143,7 +143,7 @@ def _study(source: str, keys: dict[str, Any]) -> "Study":
 @format_option
 def status(folder: Path, format: str) -> None:
     """Show what is done, missing, skipped or damaged."""
-    from ..survey import Survey
+    from ..folders.survey import Survey
 
     survey = Survey.of(folder)
     print_frame(survey.table, format, survey.notes)
@@ -155,7 +155,7 @@ def status(folder: Path, format: str) -> None:
 @format_option
 def verify(folder: Path, chunks: int, format: str) -> None:
     """Remake a few chunks from the folder's own inputs and compare them. Exits with 1 if any is wrong."""
-    from .. import remaking
+    from ..folders import remaking
 
     table = remaking.verify(folder, chunks)
     wrong = sum(result not in remaking.SOUND_RESULTS for result in table["result"])
@@ -174,7 +174,7 @@ def verify(folder: Path, chunks: int, format: str) -> None:
 @format_option
 def sample(folder: Path, cell: str, replicate: int, format: str) -> None:
     """Print one replicate's data, ready for `misspec fit`."""
-    from .. import remaking
+    from ..folders import remaking
 
     print_frame(remaking.sample(folder, cell, replicate), format)
 
@@ -184,7 +184,7 @@ def sample(folder: Path, cell: str, replicate: int, format: str) -> None:
 @format_option
 def list_names(kind: str | None, format: str) -> None:
     """List the built-in scenarios, estimands, rules and studies, or one KIND of them."""
-    from ..listing import catalogue
+    from ..studies.listing import catalogue
 
     print_frame(catalogue(kind), format)
 

@@ -7,12 +7,11 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy import stats
+from support import laws
 
 from misspec import results, sim
 from misspec.estimators import MisspecError
 from misspec.scenarios import Experiment, Setting
-
-from . import laws
 
 
 def rows(x, n=4, name="quadratic", **given):

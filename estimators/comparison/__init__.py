@@ -1,0 +1,1 @@
+"""What a narrow and a wide fit to one data set say."""

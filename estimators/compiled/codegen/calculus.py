@@ -1,0 +1,214 @@
+"""From a log-density to its sums over a sample, with their first and second derivatives."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import sympy
+
+from ... import functions
+from ...models.symbols import Column, Covariate, Draw, Expr, Mean, Parameter, Statistic
+
+sp: Any = sympy
+
+
+def _log_gamma(x: Expr) -> Expr:
+    return (x - functions.HALF) * _log(x) - x + functions.LOG_ROOT_2PI + functions.stirling(0, 1 / x)
+
+
+def _log(x: Expr) -> Expr:
+    """Logs of products as sums, which is what lets sufficient statistics appear."""
+    if x.is_Add and len(x.args) == 2 and 1 in x.args and isinstance(x - 1, sp.exp):
+        return functions.softplus((x - 1).args[0])
+    if isinstance(x, sp.exp):
+        return x.args[0]
+    if isinstance(x, sp.Abs):  # so that |x|^γ can be differentiated
+        return sp.log(x.args[0] ** 2) / 2
+    if x.is_Add and len(x.args) == 2 and 1 in x.args:  # log(1 − p), where p may round to 1
+        if isinstance(p := 1 - x, sp.exp):
+            tail = isinstance(p.args[0], functions.log_ndtr)
+            return functions.log_ndtr(-p.args[0].args[0]) if tail else sp.log(-functions.expm1(p.args[0]))
+        if p.is_Pow and isinstance(odds := 1 / p - 1, sp.exp):
+            return functions.log_expit(odds.args[0])
+    if x.is_Mul and any(factor.is_positive for factor in x.args):
+        others = sp.Mul(*(factor for factor in x.args if not factor.is_positive))
+        return sp.Add(*(_log(factor) for factor in x.args if factor.is_positive)) + _log(others)
+    if x.is_Pow and x.base.is_positive:
+        return x.exp * _log(x.base)
+    return sp.log(x)
+
+
+def _product(*factors: Expr) -> Expr:
+    # θ^γ and y^γ can overflow where (θy)^γ does not.
+    powers = [factor.args[0] for factor in factors if isinstance(factor, sp.exp)]
+    if len(powers) < 2:
+        return sp.Mul(*factors)
+    return sp.Mul(
+        *(f for f in factors if not isinstance(f, sp.exp)), sp.exp(sp.factor_terms(sp.Add(*powers)))
+    )
+
+
+def _power(base: Expr, exponent: Expr) -> Expr:
+    return base**exponent if exponent.is_Number else sp.exp(exponent * _log(base))
+
+
+def _log_bernoulli(y: Expr, log_p: Expr) -> Expr:
+    if isinstance(-log_p, functions.softplus):
+        logit = -(-log_p).args[0]
+        return y * logit - functions.softplus(logit)
+    return functions.log_bernoulli(y, log_p)
+
+
+_REWRITES: dict[Any, Callable[..., Expr]] = {
+    sp.log: _log,
+    functions.log_bernoulli: _log_bernoulli,
+    sp.Mul: _product,
+    sp.Pow: _power,
+    sp.loggamma: _log_gamma,
+    sp.gamma: lambda x: sp.exp(_log_gamma(x)),
+    sp.factorial: lambda k: sp.exp(_log_gamma(k + 1)),
+    sp.binomial: lambda m, k: sp.exp(_log_gamma(m + 1) - _log_gamma(k + 1) - _log_gamma(m - k + 1)),
+    sp.beta: lambda a, b: sp.exp(_log_gamma(a) + _log_gamma(b) - _log_gamma(a + b)),
+    sp.erfc: lambda x: 2 * sp.exp(functions.log_ndtr(-sp.sqrt(2) * x)),
+    sp.erf: lambda x: 2 * sp.exp(functions.log_ndtr(sp.sqrt(2) * x)) - 1,
+    sp.erfinv: lambda x: functions.normal_quantile((1 + x) / 2) / sp.sqrt(2),
+    sp.ceiling: lambda x: -sp.floor(-x),
+    sp.atanh: lambda x: (functions.log1p(x) - functions.log1p(-x)) / 2,
+    sp.sin: lambda x: functions.sin_pi(x / sp.pi),
+    sp.cos: lambda x: functions.sin_pi(x / sp.pi + functions.HALF),
+    sp.tan: lambda x: functions.sin_pi(x / sp.pi) / functions.sin_pi(x / sp.pi + functions.HALF),
+    sp.sinh: lambda x: (functions.expm1(x) - functions.expm1(-x)) / 2,
+    sp.cosh: lambda x: (sp.exp(x) + sp.exp(-x)) / 2,
+    sp.tanh: lambda x: 2 * functions.expit(2 * x) - 1,
+}
+
+
+@lru_cache(maxsize=50_000)
+def tidied(formula: Expr) -> Expr:
+    """The same formula in the few functions that kernels have, before it is differentiated."""
+    if not formula.args:
+        return formula
+    return (_REWRITES.get(formula.func) or formula.func)(*map(tidied, formula.args))
+
+
+@lru_cache(maxsize=50_000)
+def lowered(formula: Expr) -> Expr:
+    """The same formula with special functions spelled out, after it is differentiated."""
+    arguments = tuple(map(lowered, formula.args))
+    if getattr(formula, "means", None):
+        return formula.means(*arguments)
+    if isinstance(formula, sp.asinh):
+        (x,) = arguments
+        size = sp.log(sp.Abs(x, evaluate=False) + sp.sqrt(1 + x**2))
+        return functions.choose(x, size, -size)
+    return formula if arguments == formula.args else formula.func(*arguments)
+
+
+@lru_cache(maxsize=50_000)
+def by_row(formula: Expr) -> bool:
+    """Whether the formula differs from one observation to the next."""
+    if isinstance(formula, Column | Draw):
+        return True
+    return not isinstance(formula, Statistic) and any(map(by_row, formula.args))
+
+
+def averaged(formula: Expr, varies: Callable[[Expr], bool] = by_row, mean: Any = Mean) -> Expr:
+    """The mean of `formula` over the observations, with as little as possible left inside each mean."""
+
+    def split(term: Expr) -> Expr:
+        if not varies(term):
+            return term * mean(sp.S.One)
+        if term.is_Add:
+            return sp.Add(*map(split, term.args))
+        fixed = [factor for factor in sp.Mul.make_args(term) if not varies(factor)]
+        if not fixed:
+            return mean(term) if (spread := _distributed(term)) is None else split(spread)
+        return sp.Mul(*fixed, split(sp.Mul(*(factor for factor in term.args if varies(factor)))))
+
+    return split(lowered(sp.sympify(formula)))
+
+
+def _distributed(term: Expr) -> Expr | None:
+    """y(α + βx) as αy + βxy, whose means a sample needs only once. None for any other kind of term."""
+    sums = [factor for factor in sp.Mul.make_args(term) if factor.has(Parameter)]
+    if (
+        len(sums) != 1
+        or not sums[0].is_Add
+        or not all(isinstance(c, Covariate) for c in sums[0].atoms(Column))
+    ):
+        return None
+    return sp.Add(*(term / sums[0] * part for part in sums[0].args))
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """A value with its gradient and its Hessian's lower triangle, row by row."""
+
+    value: Expr
+    gradient: list[Expr]
+    hessian: list[list[Expr]]
+
+    @classmethod
+    def of(cls, formula: Expr, variables: Sequence[Expr]) -> "Expansion":
+        gradient = [_slope(formula, v) for v in variables]
+        return cls(
+            formula, gradient, [[_slope(g, v) for v in variables[: i + 1]] for i, g in enumerate(gradient)]
+        )
+
+    def second(self, i: int, j: int) -> Expr:
+        return self.hessian[max(i, j)][min(i, j)]
+
+    def map(self, change: Callable[[Expr], Expr]) -> "Expansion":
+        rows = [[change(entry) for entry in row] for row in self.hessian]
+        return Expansion(change(self.value), [change(g) for g in self.gradient], rows)
+
+    def packed(self) -> list[Expr]:
+        """Value, gradient, then minus the Hessian: the order in which kernels give them."""
+        return [self.value, *self.gradient, *(-entry for row in self.hessian for entry in row)]
+
+    def without(self, k: int, profiled: bool) -> "Expansion":
+        """Variable k at its maximum: either following the others (`profiled`), or held there."""
+        kept = [i for i in range(len(self.gradient)) if i != k]
+
+        def entry(i: int, j: int) -> Expr:
+            lost = self.second(i, k) * self.second(j, k) / self.second(k, k) if profiled else 0
+            return self.second(i, j) - lost
+
+        rows = [[entry(i, j) for j in kept if j <= i] for i in kept]
+        return Expansion(self.value, [self.gradient[i] for i in kept], rows)
+
+    def through(self, variables: Sequence["Expansion"]) -> "Expansion":
+        """The chain rule, given each of this expansion's variables as a function of new ones."""
+        count = len(variables)
+        moved = [[k for k in range(count) if variables[k].gradient[i] != 0] for i in range(count)]
+
+        def entry(i: int, j: int) -> Expr:
+            bend = (self.gradient[k] * variables[k].second(i, j) for k in moved[i])
+            pairs = ((k, m) for k in moved[i] for m in moved[j])
+            products = (
+                self.second(k, m) * variables[k].gradient[i] * variables[m].gradient[j] for k, m in pairs
+            )
+            return sp.Add(*bend, *products)
+
+        gradient = [
+            sp.Add(*(self.gradient[k] * variables[k].gradient[i] for k in moved[i])) for i in range(count)
+        ]
+        return Expansion(self.value, gradient, [[entry(i, j) for j in range(i + 1)] for i in range(count)])
+
+
+@lru_cache(maxsize=50_000)
+def _slope(formula: Expr, variable: Expr) -> Expr:
+    """SymPy's derivative, term by term, so that shared parts are differentiated once."""
+    if variable not in formula.free_symbols:
+        return sp.S.Zero
+    if formula.is_Add:
+        return sp.Add(*(_slope(term, variable) for term in formula.args))
+    if formula.is_Mul:
+        parts = formula.args
+        return sp.Add(
+            *(sp.Mul(*parts[:k], _slope(part, variable), *parts[k + 1 :]) for k, part in enumerate(parts))
+        )
+    if formula.is_Pow and formula.exp.is_Number:
+        return sp.Mul(formula.exp, formula.base ** (formula.exp - 1), _slope(formula.base, variable))
+    return formula.diff(variable)

@@ -1,0 +1,134 @@
+"""Which kernels a model gets, and what each computes."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import sympy
+
+from ...models.model import Model, Search
+from ...models.symbols import Constant, Draw, Expr, Statistic, draws_in, largest
+from .calculus import Expansion, averaged, by_row, lowered, tidied
+from .coordinates import coordinate_for, inverses
+from .emitter import Kernel, program_source
+from .layout import CALL, SAMPLE, Layout, N
+from .null_information import expected_at_null
+
+sp: Any = sympy
+
+
+def truths(model: Model) -> dict[Expr, Expr]:
+    """A constant for each parameter's true value."""
+    return {p: Constant(f"true{k}", **p.assumptions0) for k, p in enumerate(model.parameters)}
+
+
+def fitting_program(model: Model, sampler: Mapping[Expr, Expr], with_information: bool) -> str:
+    """Source that draws samples and fits both models. The sampler may redraw the covariates too."""
+    true = truths(model)
+    redrawn = [c for c in model.covariates if c in sampler]
+    fixed = [c for c in model.covariates if c not in sampler]
+    layout = Layout([*true.values(), *model.design_constants.values()], fixed, [*model.columns, *redrawn])
+
+    def prepared(formula: Expr) -> Expr:
+        return tidied(sp.sympify(formula).xreplace(model.design_constants))
+
+    wide = Expansion.of(prepared(model.log_density), model.parameters)
+    narrow = Expansion.of(prepared(model.log_density.xreplace(model.null)), model.theta)
+    sums = wide.map(lambda formula: N * averaged(formula)).packed()
+    source, counts = "", {}
+    for name, density in (("narrow", narrow), ("wide", wide)):
+        kernels, counts[name] = _search_kernels(layout, name, model, density, prepared)
+        source += kernels
+    source += Kernel(layout, given=model.parameters).outputs("observed", sums)
+    source += Kernel(layout).outputs("at_truth", [formula.xreplace(true) for formula in sums])
+    if with_information:
+        at_null = wide.map(lambda formula: formula.xreplace(model.null))
+        expected = expected_at_null(model, at_null, {c: prepared(f) for c, f in sampler.items()})
+        outputs = [N * averaged(formula) for formula in (at_null.value, *at_null.gradient, *expected)]
+        source += Kernel(layout, given=model.theta).outputs("at_null", outputs)
+    source += _draw_kernel(layout, {c: prepared(formula).xreplace(true) for c, formula in sampler.items()})
+    return program_source(layout, source, counts)
+
+
+def _draw_kernel(layout: Layout, sampler: dict[Expr, Expr]) -> str:
+    """The kernel that draws a sample and fills its slots. It does not undo what the sampler just did:
+    where y = exp(w), it takes w for log y.
+    """
+    wanted, shortcuts = layout.wanted(SAMPLE), dict(sampler)
+    draws = draws_in(map(lowered, sampler.values()))
+    paid_for = _calls(map(lowered, sampler.values()))
+    for call in _calls(wanted.values()):
+        if not call.has(Statistic):
+            in_draws = tidied(call.xreplace(sampler))
+            if in_draws != call and _calls([lowered(in_draws)]) <= paid_for:
+                shortcuts[call] = in_draws
+    columns = {layout.slot(column): column for column in sampler}
+    return Kernel(layout, SAMPLE, definitions=shortcuts).source("draw", columns | wanted, draws)
+
+
+def _calls(formulas: Iterable[Expr]) -> set[Expr]:
+    """The functions that `formulas` call for each observation."""
+    found = {call for formula in formulas for call in formula.atoms(sp.Function)}
+    return {call for call in found if by_row(call) and not isinstance(call, Draw)}
+
+
+def _search_kernels(
+    layout: Layout, name: str, model: Model, density: Expansion, prepared: Any
+) -> tuple[str, tuple[int, int]]:
+    """The kernels that the solver calls, with the numbers of coordinates and of extra starts."""
+    search: Search = getattr(model, name)
+    parameters = list(model.parameters if name == "wide" else model.theta)
+    held = {} if name == "wide" else model.null
+    closed = {p: prepared(sp.sympify(formula).xreplace(held)) for p, formula in search.closed_form.items()}
+    declared = {p: prepared(formula) for p, formula in search.coordinates.items()}
+    coordinates = [coordinate_for(p, declared) for p in parameters if p not in closed]
+    symbols, natural = [c.symbol for c in coordinates], inverses(coordinates)
+
+    # Where the density is quadratic in the rest, holding the closed forms makes one step exact.
+    free = [k for k, p in enumerate(parameters) if p not in closed]
+    quadratic = not any(density.second(i, j).free_symbols & natural.keys() for i in free for j in free)
+    means = density.map(averaged)
+    for k in reversed([k for k, p in enumerate(parameters) if p in closed]):
+        means = means.without(k, profiled=not quadratic)
+    working = means.through([Expansion.of(natural[c.parameter], symbols) for c in coordinates])
+    value, *derivatives = (N * formula for formula in working.packed())
+
+    unbounded = prepared(sp.sympify(search.unbounded).xreplace(held))
+    supremum, extreme = sp.Piecewise((sp.oo, unbounded), (value, True), evaluate=False), 0
+    if model.predictor is not None:
+        extreme = largest(sp.Abs(prepared(model.predictor.xreplace(held)), evaluate=False))
+    outputs = [value if unbounded == sp.false else supremum, *derivatives]
+    logs = {sp.log(p): tidied(sp.log(formula)) for p, formula in natural.items() if p.is_positive}
+    exact, rough = (Kernel(layout, CALL, symbols, natural | closed | logs, each) for each in (False, True))
+    source = exact.outputs(f"{name}_evaluate", outputs)
+    if coordinates and exact.costly:
+        # A huge parameter may multiply what single precision has rounded to 0.
+        huge = sp.Or(
+            *(sp.Gt(sp.Abs(p, evaluate=False), 1e25, evaluate=False) for p in natural), evaluate=False
+        )
+        guarded = sp.Piecewise((sp.nan, huge), (outputs[0], True), evaluate=False)
+        source += rough.outputs(f"{name}_rough", [guarded, *derivatives])
+
+    if model.one_maximum and (quadratic or not closed):
+        true = truths(model)
+        place = {c.symbol: c.forward.xreplace(true) for c in coordinates}
+        at_place = [lowered(formula).xreplace(place | true) for formula in derivatives]
+        source += Kernel(layout).outputs(f"{name}_guess", [*place.values(), *at_place])
+
+    estimates = {c.parameter: c.snapped(natural[c.parameter]) for c in coordinates} | closed
+    source += Kernel(layout, given=symbols, definitions=estimates).outputs(
+        f"{name}_finish", [*(held.get(p, p) for p in model.parameters), extreme]
+    )
+
+    defaults = model.null if name == "wide" else {p: sp.Float(p.value) for p in parameters}
+    start = defaults | {p: prepared(formula) for p, formula in search.start.items()}
+    extra = [coordinates[-1].at(prepared(value)) for value in search.extra_starts]
+    columns = [
+        [c.forward.xreplace(start) for c in coordinates],
+        *([getattr(c, end) for c in coordinates] for end in ("lower", "upper", "stride")),
+        [c.at(model.null[c.parameter]) if c.parameter in model.gamma else 0 for c in coordinates],
+        extra,
+    ]
+    source += Kernel(layout, given=model.theta).outputs(
+        f"{name}_start", [f for column in columns for f in column]
+    )
+    return source, (len(coordinates), len(extra))

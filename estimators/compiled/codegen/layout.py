@@ -1,0 +1,56 @@
+"""Where kernels keep what they share. Each part is computed at the earliest stage that knows it.
+
+There are three stages: once a cell, once a sample, and once a call. What a kernel needs from an
+earlier stage it reads from a slot, and the earlier stage's kernel is written afterwards to fill it.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from ...models.symbols import Constant, Draw, Expr
+from .calculus import by_row
+
+LITERAL, CELL, SAMPLE, CALL = range(4)
+N: Expr = Constant("n", positive=True)
+
+
+class Layout:
+    """The slots that one program's kernels share. Inputs come first in each, in the order given."""
+
+    def __init__(self, constants: Iterable[Expr], design: Iterable[Expr], columns: Iterable[Expr]) -> None:
+        self.slots: dict[tuple[int, bool], dict[Expr, int]] = defaultdict(dict)
+        self._stages: dict[Expr, int] = {}
+        for place, inputs in {
+            (CELL, False): (N, *constants),
+            (CELL, True): design,
+            (SAMPLE, True): columns,
+        }.items():
+            for symbol in inputs:
+                self._stages[symbol] = place[0]
+                self.slot(symbol)
+        self.inputs = set(self._stages)
+
+    def stage(self, formula: Expr) -> int:
+        if formula not in self._stages:
+            floor = SAMPLE if isinstance(formula, Draw) else CALL if formula.is_Symbol else LITERAL
+            self._stages[formula] = max([floor, *map(self.stage, formula.args)])
+        return self._stages[formula]
+
+    def slot(self, formula: Expr) -> str:
+        """Where `formula` is kept, as source."""
+        stage, rows = self.stage(formula), by_row(formula)
+        k = self.slots[stage, rows].setdefault(formula, len(self.slots[stage, rows]))
+        if stage == CELL:
+            return f"design[i * DESIGN + {k}]" if rows else f"cell[{k}]"
+        return f"columns[{k} * n + i]" if rows else f"sample[{k}]"
+
+    def wanted(self, stage: int) -> dict[str, Expr]:
+        """What the kernels written so far read from this stage, by slot."""
+        kept = (f for rows in (True, False) for f in self.slots[stage, rows] if f not in self.inputs)
+        return {self.slot(formula): formula for formula in kept}
+
+    def sizes(self) -> dict[str, int]:
+        """How many slots each of a kernel's arrays has."""
+        names = ("cell", "design", "sample", "columns")
+        places = ((stage, rows) for stage in (CELL, SAMPLE) for rows in (False, True))
+        return {name: len(self.slots[place]) for name, place in zip(names, places, strict=True)}

@@ -1,0 +1,1 @@
+"""Numba's options, and the cache of machine code."""

@@ -1,0 +1,1 @@
+"""Arithmetic, special functions and random streams on eight replicates at once."""

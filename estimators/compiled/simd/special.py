@@ -1,0 +1,129 @@
+"""Special functions of `Lanes`, behind the symbolic ones in `estimators.functions`."""
+
+import math
+
+import numpy as np
+from numpy.polynomial import chebyshev
+
+from ..runtime.jit import by_precision, inline, routine
+from .elementary import LOG_2, exp, expm1, log
+from .lanes import Lanes, absolute, spread, sqrt, where
+from .polynomials import polynomial
+
+_CENTRE = 4.0
+_SHIFT = 10
+
+
+def _scaled_tail(t: float) -> float:
+    """(1 + x) times Mills' ratio at x = _CENTRE (1 + t)/(1 − t): smooth on [−1, 1], so a short series."""
+    x = _CENTRE * (1 + t) / (1 - t)
+    if x < 2:
+        return (1 + x) * math.erfc(x / math.sqrt(2)) * math.exp(x * x / 2) * math.sqrt(math.pi / 2)
+    fraction = x
+    for k in range(200, 0, -1):
+        fraction = x + k / fraction
+    return (1 + x) / fraction
+
+
+_exact_tail, _rough_tail = (
+    polynomial(chebyshev.cheb2poly(chebyshev.chebinterpolate(np.vectorize(_scaled_tail), degree)).tolist())
+    for degree in (23, 12)
+)
+
+
+@by_precision(lambda t: _rough_tail(t))
+def _tail(t: Lanes) -> Lanes:
+    return _exact_tail(t)
+
+
+@inline
+def _normal_parts(z: Lanes) -> tuple[Lanes, Lanes]:
+    """φ(z) and Mills' ratio Φ(−|z|)/φ(z)."""
+    x = absolute(z)
+    reciprocal = 1.0 / ((x + _CENTRE) * (1.0 + x))
+    ratio = _tail((x - _CENTRE) * (1.0 + x) * reciprocal) * (x + _CENTRE) * reciprocal
+    return exp(-0.5 * z * z) * (1 / math.sqrt(2 * math.pi)), ratio
+
+
+@inline
+def log_ndtr(z: Lanes) -> Lanes:
+    density, ratio = _normal_parts(z)
+    left, tail = z < 0.0, density * ratio
+    rounded = 1.0 - tail
+    lost = (1.0 - rounded) - tail
+    return log(where(left, ratio, rounded)) + where(left, -0.5 * z * z - 0.5 * math.log(2 * math.pi), lost)
+
+
+@inline
+def reversed_hazard(z: Lanes) -> Lanes:
+    """φ(z)/Φ(z)."""
+    density, ratio = _normal_parts(z)
+    left = z < 0.0
+    return where(left, 1.0, density) / where(left, ratio, 1.0 - density * ratio)
+
+
+def _quantile_correction() -> list[float]:
+    """z + r as a polynomial in 1/√r, to four decimals, where r² = −2 log Φ(z) and z ≤ 0."""
+    x = np.sinh(np.linspace(0, 3.5, 40) ** 2)
+    mills = np.array([_scaled_tail((each - _CENTRE) / (each + _CENTRE)) for each in x]) / (1 + x)
+    r = np.sqrt(x * x + math.log(2 * math.pi) - 2 * np.log(mills))
+    return np.polynomial.polynomial.polyfit(r**-0.5, r - x, 10).tolist()
+
+
+_correction = polynomial(_quantile_correction())
+
+
+@routine
+def ndtri_exp(log_p: Lanes) -> Lanes:
+    """The z with log Φ(z) = `log_p`: a close guess in the lower tail, and one step of Halley's method."""
+    upper = log_p > -LOG_2
+    target = where(upper, log(-expm1(log_p)), log_p)
+    r = sqrt(-2.0 * target)
+    z = _correction(1.0 / sqrt(r)) - r
+    slope = reversed_hazard(z)
+    step = (target - log_ndtr(z)) / slope
+    z = z + step / (1.0 - 0.5 * step * (z + slope))
+    return where(upper, -z, z)
+
+
+_log_tail = polynomial([1 / (k + 3) for k in range(12)])
+
+
+@inline
+def second_moment(u: Lanes) -> Lanes:
+    """∫₀¹ t²/(1 + ut)³ dt, from which log(1 + u)/u and its derivatives follow, exact through 0."""
+    v = 1.0 / (1.0 + u)
+    w = u * v
+    direct = (log(1.0 + u) + (u - ((1.0 + u) - 1.0)) * v - w - 0.5 * w * w) / (u * u * u)
+    return where(absolute(w) < 0.05, v * v * v * _log_tail(w), direct)
+
+
+_BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510, 43867 / 798)
+_series = polynomial([b / ((2 * k + 1) * (2 * k + 2)) for k, b in enumerate(_BERNOULLI)])
+_series_slope = polynomial([b / (2 * k + 2) for k, b in enumerate(_BERNOULLI)])
+_series_bend = polynomial([b * k / (k + 1) for k, b in enumerate(_BERNOULLI)][1:])
+
+
+@inline
+def stirling(order: int, t: Lanes) -> Lanes:
+    """What Stirling's formula leaves of log Γ(1/t), or its first or second derivative in t ≥ 0."""
+    near = t > 1 / _SHIFT
+    x = 1.0 / t
+    s = where(near, 1.0 / (x + _SHIFT), t)
+    value, slope, bend = s * _series(s * s), _series_slope(s * s), s * _series_bend(s * s)
+    # The series serves for large x = 1/t; Γ(x + 1) = xΓ(x) brings a small x up to there.
+    product, first, second = spread(1.0), spread(0.0), spread(0.0)
+    for j in range(_SHIFT):
+        second = second * (x + j) + 2.0 * first
+        first = first * (x + j) + product
+        product = product * (x + j)
+    growth = log(t / s)
+    if order == 0:
+        return where(near, value + (x - 0.5) * growth - log(product) - _SHIFT * (log(s) + 1.0), value)
+    first = first / product
+    in_x = growth + 0.5 * (t - s) - first - s * s * slope
+    if order == 1:
+        return where(near, -x * x * in_x, slope)
+    twice_in_x = (s - t) * (1.0 + 0.5 * (s + t)) + first * first - second / product
+    twice_in_x += s * s * s * (s * bend + 2.0 * slope)
+    return where(near, x * x * x * (x * twice_in_x + 2.0 * in_x), bend)

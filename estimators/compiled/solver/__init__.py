@@ -1,0 +1,1 @@
+"""The one solver, and the loops that Python calls."""

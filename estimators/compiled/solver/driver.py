@@ -1,0 +1,148 @@
+"""The loops that Python calls: each block of replicates is drawn and fitted while it is in cache."""
+
+from typing import Any
+
+import numpy as np
+
+from ...models.model import MAX_PARAMETERS
+from ..runtime.jit import entry, inline
+from ..simd import streams
+from ..simd.lanes import WIDTH, Pointer, lane, spread, to_bits, with_lane
+from ..simd.pointers import advanced, call, doubles_in, lanes_in, scratch, words_in
+from .newton import eliminate
+from .search import fit
+
+_OUTPUTS = 2 * (MAX_PARAMETERS + 1) ** 2
+_FIT = MAX_PARAMETERS + 3
+
+# What a kernel's `data` is made from: n, and the arrays of its four kinds of slot.
+Arrays = tuple[int, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
+
+@inline
+def _data(arrays: Arrays) -> Any:
+    n, cell, design, sample, columns = arrays
+    return n, doubles_in(cell), doubles_in(design), lanes_in(sample), lanes_in(columns)
+
+
+@inline
+def _draw(draw: int, data: Any, key: tuple[int, int, int], replicate: Any) -> None:
+    stream = scratch(4)
+    streams.seed(stream, key, to_bits(replicate))
+    call(draw, data, stream, stream)
+
+
+@inline
+def _load(samples: np.ndarray, block: int, columns: Pointer) -> None:
+    for index in range(WIDTH):
+        replicate = min(block * WIDTH + index, samples.shape[0] - 1)
+        for place in range(samples.shape[1]):
+            columns[place] = with_lane(columns[place], index, samples[replicate, place])
+
+
+@inline
+def _scatter(values: Pointer, count: int, rows: Pointer, blocks: int) -> None:
+    for row in range(count):
+        rows[row * blocks] = values[row]
+
+
+@entry
+def run_kernel(address: int, arrays: Arrays, given: np.ndarray, out: np.ndarray) -> None:
+    """Call a kernel for each block of the columns of `given`, and fill those of `out`."""
+    arguments, results = scratch(_OUTPUTS), scratch(_OUTPUTS)
+    blocks = given.shape[1] // WIDTH
+    for block in range(blocks):
+        for row in range(given.shape[0]):
+            arguments[row] = lanes_in(given)[row * blocks + block]
+        call(address, _data(arrays), arguments, results)
+        _scatter(results, out.shape[0], advanced(lanes_in(out), block), blocks)
+
+
+@entry
+def draw_samples(
+    draw: int, arrays: Arrays, key: tuple[int, int, int], replicates: np.ndarray, out: np.ndarray
+) -> None:
+    """Fill `out`, indexed by replicate, then by column and observation together."""
+    data = _data(arrays)
+    for block in range(replicates.size // WIDTH):
+        _draw(draw, data, key, lanes_in(replicates)[block])
+        for index in range(min(WIDTH, out.shape[0] - block * WIDTH)):
+            for place in range(out.shape[1]):
+                out[block * WIDTH + index, place] = lane(data[4][place], index)
+
+
+@entry
+def fit_replicates(
+    prepare: int,
+    searches: np.ndarray,
+    probes: np.ndarray,
+    ceiling: float,
+    arrays: Arrays,
+    key: tuple[int, int, int],
+    replicates: np.ndarray,
+    samples: np.ndarray,
+    fits: np.ndarray,
+    probed: np.ndarray,
+) -> None:
+    """Draw each of `replicates`, or take it from `samples` if there are any, and make each search.
+
+    `prepare` is the kernel that does either. The first search is the narrow fit. A probe is a kernel
+    and the search whose estimates it is given, or −1 for none.
+    """
+    data = _data(arrays)
+    narrow, wide, results = scratch(_FIT), scratch(_FIT), scratch(_OUTPUTS)
+    blocks, rows = replicates.size // WIDTH, fits.shape[1]
+    for block in range(blocks):
+        if samples.shape[0] == 0:
+            _draw(prepare, data, key, lanes_in(replicates)[block])
+        else:
+            _load(samples, block, data[4])
+            call(prepare, data, results, results)
+
+        for s in range(-1, searches.shape[0]):
+            result = wide if s > 0 else narrow
+            if s >= 0:
+                fit(
+                    advanced(words_in(searches), s * searches.shape[1]),
+                    data,
+                    narrow,
+                    ceiling,
+                    rows - 3,
+                    result,
+                )
+                _scatter(result, rows, advanced(lanes_in(fits), s * rows * blocks + block), blocks)
+            for p in range(probes.shape[0]):
+                if probes[p, 1] == s:
+                    call(probes[p, 0], data, result, results)
+                    _scatter(
+                        results,
+                        probed.shape[1],
+                        advanced(lanes_in(probed), p * probed.shape[1] * blocks + block),
+                        blocks,
+                    )
+
+
+@entry
+def eliminate_each(k: int, packed: np.ndarray) -> None:
+    """`eliminate` on each column of `packed`, which holds a vector and then a matrix."""
+    work, blocks = scratch(_OUTPUTS), packed.shape[1] // WIDTH
+    for block in range(blocks):
+        for row in range(packed.shape[0]):
+            work[row] = lanes_in(packed)[row * blocks + block]
+        eliminate(k, work, advanced(work, k))
+        _scatter(work, packed.shape[0], advanced(lanes_in(packed), block), blocks)
+
+
+@entry
+def project_controls(weights: np.ndarray, expansion: np.ndarray, out: np.ndarray) -> None:
+    """Five controls from each replicate's score and information, by five rows of `weights`."""
+    sums, blocks = scratch(5), expansion.shape[1] // WIDTH
+    for block in range(blocks):
+        for control in range(5):
+            sums[control] = spread(0.0)
+            for row in range(weights.shape[1]):
+                if weights[control, row] != 0:
+                    sums[control] += weights[control, row] * lanes_in(expansion)[row * blocks + block]
+        u, v = sums[0], sums[1]
+        sums[2], sums[3], sums[4] = u * u - sums[2], u * v - sums[3], v * v - sums[4]
+        _scatter(sums, 5, advanced(lanes_in(out), block), blocks)

@@ -1,0 +1,1 @@
+"""Fits to samples, and expectations under a true distribution."""

@@ -1,0 +1,147 @@
+"""A model's compiled fits, bound to one design and one true parameter."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from ..compiled.codegen.program import Program, in_lanes, padded, program
+from ..compiled.simd.lanes import aligned
+from ..compiled.solver import driver
+from ..compiled.solver.search import MAX_EXTRA_STARTS
+from ..errors import MisspecError
+from ..models.model import Model
+from ..models.symbols import Expr, spelled
+
+Key = tuple[int, int, int]
+
+# Above this log-likelihood every binary observation is more likely than not, so they are separated.
+SEPARATED = -math.log(2) + 1e-3
+_MOST_ROUGH = 2**15  # longer sums drift in single precision
+_NO_SAMPLES = np.empty((0, 0))
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One model's fits to many samples. The last axis of each array runs over the samples."""
+
+    parameters: np.ndarray  # θ and γ, with γ₀ where the model holds γ there
+    extreme: np.ndarray  # the largest |predictor|, in a binary model
+    loglik: np.ndarray
+    status: np.ndarray
+    freed: int  # bit j is set if γ_j is estimated
+
+
+class Probe(NamedTuple):
+    """A kernel that gives the log-likelihood, the score and a packed information matrix."""
+
+    kernel: Literal["at_truth", "observed", "at_null"]
+    fit: int = -1  # the fit whose estimates it is given
+
+
+AT_TRUTH = Probe("at_truth")
+
+
+class Fitter:
+    """Not for sharing between threads: it owns the memory that a block of samples is fitted in."""
+
+    def __init__(
+        self, model: Model, kernels: Program, design: np.ndarray, constants: Sequence[float]
+    ) -> None:
+        """`design` holds the covariates, or no columns if they are redrawn. `constants` are the true
+        parameter and then the model's design constants.
+        """
+        self.model, self.n, self._program = model, len(design), kernels
+        self.columns = (*model.columns, *(() if design.shape[1] else model.covariates))
+        self._arrays = kernels.arrays(list(constants), design)
+
+    def draw(self, key: Key, replicates: np.ndarray) -> np.ndarray:
+        """Samples, indexed by replicate, column and observation."""
+        out = np.empty((len(replicates), len(self.columns) * self.n))
+        driver.draw_samples(
+            self._program.address("draw"), self._arrays, key, in_lanes(replicates, np.int64), out
+        )
+        return out.reshape(len(replicates), len(self.columns), self.n)
+
+    def fit(
+        self,
+        source: np.ndarray | tuple[Key, np.ndarray],
+        freed: Sequence[int],
+        probes: Sequence[Probe] = (),
+    ) -> tuple[list[Fit], dict[Probe, np.ndarray]]:
+        """Fit given samples, or the replicates of a key, once for each set of `freed` departures.
+
+        The first set must be 0, the narrow model. Probes' arrays come padded to whole blocks.
+        `AT_TRUTH` among them says that the samples do come from the true parameter.
+        """
+        if isinstance(source, tuple):
+            (key, replicates), samples, prepare = source, _NO_SAMPLES, "draw"
+        else:
+            key, replicates, prepare = (0, 0, 0), np.arange(len(source)), "prepare_sample"
+            samples = np.array(source, float, order="C").reshape(len(source), -1)
+        count, size = len(replicates), len(self.model.parameters)
+        fits = aligned(len(freed), size + 3, padded(count))
+        probed = aligned(len(probes), 1 + size * (size + 3) // 2, padded(count))
+        driver.fit_replicates(
+            self._program.address(prepare),
+            np.array([self._search(subset, AT_TRUTH in probes) for subset in freed], np.int64).reshape(-1, 9),
+            np.array([(self._program.address(p.kernel), p.fit) for p in probes], np.int64).reshape(-1, 2),
+            math.inf if self.model.predictor is None else SEPARATED,
+            self._arrays,
+            key,
+            in_lanes(replicates, np.int64),
+            samples,
+            fits,
+            probed,
+        )
+        results = [
+            Fit(each[:size], each[size], each[size + 1], each[size + 2].astype(np.int8), subset)
+            for each, subset in zip(fits[..., :count], freed, strict=True)
+        ]
+        return results, dict(zip(probes, probed, strict=True))
+
+    def expansion(self, samples: np.ndarray) -> np.ndarray:
+        """Each sample's log-likelihood, score and packed information at the true parameter."""
+        return self.fit(samples, [], [AT_TRUTH])[1][AT_TRUTH][:, : len(samples)]
+
+    def _search(self, freed: int, from_truth: bool) -> list[int]:
+        name, q = "wide" if freed else "narrow", len(self.model.gamma)
+        held = sum(1 << (q - 1 - j) for j in range(q) if freed and not freed >> j & 1)
+        wanted = {"start": True, "evaluate": True, "rough": self.n < _MOST_ROUGH, "finish": True}
+        wanted["guess"] = from_truth and not held
+        kernels = [f"{name}_{part}" if used else "" for part, used in wanted.items()]
+        addresses = [self._program.address(kernel) if kernel in self._program else 0 for kernel in kernels]
+        return [*addresses, *self._program.sizes[name], held, from_truth]
+
+
+def fitting_kernels(model: Model, sampler: Mapping[Expr, Expr], with_information: bool) -> Program:
+    def generate() -> str:
+        from ..compiled.codegen.generator import fitting_program
+
+        if max(len(model.narrow.extra_starts), len(model.wide.extra_starts)) > MAX_EXTRA_STARTS:
+            raise MisspecError(f"a fit may have at most {MAX_EXTRA_STARTS} extra starts")
+        return fitting_program(model, sampler, with_information)
+
+    return program(f"{model.identity}{spelled(dict(sampler))}{with_information}", generate)
+
+
+def eliminated(vector: np.ndarray, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, Any]:
+    """With each packed `matrix` as LDL': L⁻¹`vector`, D, and L's entry as a function of (i, j)."""
+    k, count = len(vector), vector.shape[-1]
+    packed = in_lanes(np.concatenate([vector, matrix[: k * (k + 1) // 2, :count]]))
+    driver.eliminate_each(k, packed)
+
+    def entry(i: Any, j: Any) -> np.ndarray:
+        return packed[k + i * (i + 1) // 2 + j, :count]
+
+    return packed[:k, :count], entry(np.arange(k), np.arange(k)), entry
+
+
+def unpacked(triangle: np.ndarray) -> np.ndarray:
+    """The symmetric matrix with this lower triangle, row by row."""
+    size = math.isqrt(2 * len(triangle))
+    matrix = np.zeros((size, size))
+    matrix[np.tril_indices(size)] = triangle
+    return matrix + np.tril(matrix, -1).T

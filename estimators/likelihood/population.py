@@ -1,0 +1,151 @@
+"""Expectations under a true distribution: the information, least false values and sandwich variances."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..compiled.codegen.program import in_lanes, padded, program
+from ..compiled.simd.lanes import aligned
+from ..compiled.solver.driver import run_kernel
+from ..errors import MisspecError
+from ..models.model import Model
+from ..status import NO_MAXIMUM
+from .fitter import Fitter, unpacked
+
+_STEP = 0.07
+_ROWS_AT_ONCE = 16_384
+_MOST_NODES = 2**21
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Means, for one observation, of the log-density's value, score and negative Hessian."""
+
+    value: float
+    score: np.ndarray
+    information: np.ndarray
+    score_variance: np.ndarray  # of the score for θ; NaN if too few samples show it
+    mass: float = 1.0
+
+    @classmethod
+    def from_packed(
+        cls, size: int, packed: np.ndarray, score_variance: np.ndarray, mass: float = 1.0
+    ) -> "Moments":
+        return cls(packed[0], packed[1 : 1 + size], unpacked(packed[1 + size :]), score_variance, mass)
+
+
+class Quadrature:
+    """Integrates, or sums, over the one data column at each row of the design."""
+
+    def __init__(
+        self, model: Model, constants: Sequence[float], design: np.ndarray, pilot: np.ndarray
+    ) -> None:
+        """`pilot` has draws of y down each column, one column for each row. It only places the nodes."""
+        self._model, self._constants, self._design = model, list(constants), design
+        (self._y,) = model.columns
+        ordered = np.sort(self._y.unbounded(pilot), axis=0)
+        low, self._centre, high = (ordered[len(ordered) * k // 4] for k in (1, 2, 3))
+        self._spread = np.ones(len(design)) if self._y.kind != "real" else (high - low) / 1.35
+        self._reach = {"real": 80, "binary": 1, "count": int(30 + 12 * (high - low).max())}[self._y.kind]
+
+        def generate() -> str:
+            from ..compiled.codegen.moments import moments_program
+
+            return moments_program(model)
+
+        self._program = program(f"moments of {model.identity}", generate)
+
+    def moments(self, at: np.ndarray) -> Moments:
+        size, p = len(at), len(self._model.theta)
+        end = 3 + size * (size + 3) // 2
+        totals, variance, rows = 0.0, 0.0, len(self._design)
+        for start in range(0, rows, _ROWS_AT_ONCE):
+            integrals = self._integrals(at, slice(start, start + _ROWS_AT_ONCE), end + p * (p + 1) // 2)
+            with np.errstate(all="ignore"):
+                integrals[1:] /= integrals[0]
+                totals += integrals.sum(axis=1) / rows
+                variance -= integrals[3 : 3 + p] @ integrals[3 : 3 + p].T / rows
+        totals = np.asarray(totals)
+        return Moments.from_packed(size, totals[2:end], unpacked(totals[end:]) + variance, totals[0])
+
+    def _integrals(self, at: np.ndarray, rows: slice, count: int) -> np.ndarray:
+        centre = self._centre[rows]
+        given = in_lanes(
+            [
+                *(np.full(len(centre), value) for value in at),
+                centre,
+                self._spread[rows],
+                *self._design[rows].T,
+            ]
+        )
+        out = aligned(count, padded(len(centre)))
+        while True:
+            run_kernel(
+                self._program.address("moments"),
+                self._program.arrays(self._constants, self._nodes()),
+                given,
+                out,
+            )
+            if not np.any(out[1] > 1e-14 * out[0]):
+                return out[:, : len(centre)]
+            if self._reach > (2_000 if self._y.kind == "real" else _MOST_NODES):
+                raise MisspecError(
+                    f"the density's tails in {self._y} do not die out, so it has no finite mass"
+                )
+            self._reach *= 2
+
+    def _nodes(self) -> np.ndarray:
+        """Each node's place and width, and whether it is so far out that it should have no mass."""
+        k = np.arange(-self._reach, self._reach + 1.0)
+        outer = abs(k) > max(0.9 * self._reach, 1)
+        if self._y.kind != "real":
+            return np.column_stack([k, np.ones_like(k), outer])
+        return np.column_stack([np.sinh(_STEP * k), _STEP * np.cosh(_STEP * k), outer])
+
+    def least_false(self) -> np.ndarray:
+        """The narrow model's parameter that is nearest in Kullback-Leibler distance, or NaN."""
+        p = len(self._model.theta)
+        point = np.array([*self._constants[:p], *(g.value for g in self._model.gamma)])
+        here = self.moments(point)
+        for _ in range(100):
+            information = here.information[:p, :p]
+            if not (np.isfinite(information).all() and information.diagonal().all()):
+                break
+            scale = abs(information.diagonal()) ** -0.5
+            values, vectors = np.linalg.eigh(information * np.outer(scale, scale))
+            step = np.zeros_like(point)
+            step[:p] = scale * (vectors @ (vectors.T @ (scale * here.score[:p]) / abs(values)))
+            if step @ here.score < 1e-12:
+                return point + step
+            while (
+                not (there := self.moments(point + step)).value >= here.value - 1e-12 and abs(step).max() > 0
+            ):
+                step /= 4
+            point, here = point + step, there
+        return np.full_like(point, np.nan)
+
+
+class Simulation:
+    """Averages over seeded samples: for censored or dependent data, or a truth outside the model."""
+
+    def __init__(self, samples: np.ndarray, fitter: Callable[[np.ndarray | None, int], Fitter]) -> None:
+        """`fitter` makes a fitter with a given true parameter, for the design repeated so many times."""
+        self._samples, self._fitter = samples, fitter
+
+    def moments(self, at: np.ndarray) -> Moments:
+        fitter, count = self._fitter(at, 1), len(self._samples)
+        sums = fitter.expansion(self._samples)
+        p = len(fitter.model.theta)
+        scores = sums[1 : 1 + p] - sums[1 : 1 + p].mean(axis=1, keepdims=True)
+        variance = scores @ scores.T / (count - 1) / fitter.n if count >= 400 else np.full((p, p), math.nan)
+        return Moments.from_packed(len(at), sums.mean(axis=1) / fitter.n, variance)
+
+    def least_false(self, wide: bool = False) -> np.ndarray:
+        """The mean of the fits to eight very large samples, or NaN."""
+        count, columns, n = self._samples.shape
+        pooled = self._samples.reshape(8, count // 8, columns, n).swapaxes(1, 2)
+        fitter = self._fitter(None, count // 8)
+        fit = fitter.fit(pooled, [0, 2 ** len(fitter.model.gamma) - 1][: 1 + wide])[0][-1]
+        return np.where(fit.status.max() < NO_MAXIMUM, fit.parameters.mean(axis=1), np.nan)

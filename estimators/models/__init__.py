@@ -1,0 +1,1 @@
+"""Symbols, the model and its estimands, and their values in NumPy."""

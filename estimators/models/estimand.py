@@ -1,0 +1,93 @@
+"""An estimand μ(θ, γ): its formula, its value and gradient at any parameter, and its sample counterpart."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy
+
+from ..errors import MisspecError
+from .evaluation import evaluate
+from .model import Model
+from .symbols import Expr, spelled
+
+RATIO = "it divides by an estimate that can be arbitrarily near 0"
+
+
+@dataclass(frozen=True)
+class Nonparametric:
+    """An estimator that needs no model, from samples of y in rows, and its limit variance in θ and γ."""
+
+    statistic: Callable[[np.ndarray], np.ndarray]
+    variance: Expr
+
+
+@dataclass(frozen=True)
+class Estimand:
+    """A formula in the parameters, with what no sample can show: why its MSE is infinite at every n."""
+
+    formula: Expr
+    infinite_mse: str | None = None
+    infinite_wide_mse: str | None = None
+    nonparametric: Nonparametric | None = None
+
+
+def sample_quantile(model: Model, p: float, quantile: Expr) -> Estimand:
+    """The estimand `quantile`, with the sample's p quantile as its nonparametric contender."""
+    density = sympy.exp(
+        model.log_density.xreplace(model.null | {model.columns[0]: quantile.xreplace(model.null)})
+    )
+    contender = Nonparametric(lambda y: np.quantile(y, p, axis=1), p * (1 - p) * density**-2)
+    return Estimand(quantile, nonparametric=contender)
+
+
+def sample_mean(mean: Expr, variance: Expr, of: Callable[[np.ndarray], np.ndarray] = np.asarray) -> Estimand:
+    """The estimand `mean`, which is E of(y), with the sample's mean as its nonparametric contender."""
+    return Estimand(mean, nonparametric=Nonparametric(lambda y: of(y).mean(axis=1), variance))
+
+
+def probability_level(name: str, value: Any) -> float:
+    if not (isinstance(value, int | float) and 0 < value < 1):
+        raise MisspecError(f"{name} must be a number between 0 and 1, not {value!r}")
+    return value
+
+
+@dataclass(frozen=True, eq=False)
+class Focus:
+    """A named estimand in a model whose design is known. Parameters run along arrays' first axis."""
+
+    name: str
+    estimand: Estimand
+    model: Model
+    design_values: Mapping[Expr, float]
+
+    def value(self, parameters: Any) -> np.ndarray:
+        return self._at([self.estimand.formula], parameters)[0]
+
+    def gradient(self, parameters: Any) -> np.ndarray:
+        return self._at(self._slopes, parameters)
+
+    def nonparametric_variance(self, parameters: Any) -> float | None:
+        contender = self.estimand.nonparametric
+        return (
+            float(self._at([sympy.sympify(contender.variance).xreplace(self.model.null)], parameters)[0])
+            if contender
+            else None
+        )
+
+    @cached_property
+    def identity(self) -> str:
+        return f"{self.name}={spelled(self.estimand.formula)}"
+
+    @cached_property
+    def _slopes(self) -> list[Expr]:
+        return [self.estimand.formula.diff(p) for p in self.model.parameters]
+
+    def _at(self, formulas: list[Expr], parameters: Any) -> np.ndarray:
+        values = {**self.design_values, **dict(zip(self.model.parameters, parameters, strict=True))}
+        results = np.empty((len(formulas), *np.broadcast_shapes(*map(np.shape, parameters))))
+        for k, formula in enumerate(formulas):
+            results[k] = evaluate(formula, values)
+        return results

@@ -1,0 +1,128 @@
+"""Formulas evaluated on NumPy arrays, for what is computed once a replicate or once a cell."""
+
+import functools
+import operator
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..errors import MisspecError
+from .symbols import Expr
+
+
+def _special() -> Any:
+    import scipy.special
+
+    return scipy.special
+
+
+def _folded(function: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+    return lambda *values: functools.reduce(function, values)
+
+
+def _piecewise(*pieces: tuple[Any, Any]) -> Any:
+    return functools.reduce(lambda rest, piece: np.where(piece[1], piece[0], rest), pieces[::-1], np.nan)
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    return np.asarray(base, float) ** exponent
+
+
+def _log_gamma_quantile(p: Any, shape: Any) -> Any:
+    return np.log(_special().gammaincinv(shape, p) / shape)
+
+
+def _t_quantile(p: Any, gamma: Any) -> Any:
+    return _special().stdtrit(np.divide(1.0, gamma), p)
+
+
+def _tabulated(quantile: Callable[[Any, Any], Any], p: Any, shapes: Any) -> Any:
+    """SciPy's quantiles cost as much as a fit. A checked table gives them to 1e-12, or leaves them to it."""
+    if np.ndim(p) or np.ndim(shapes) != 1 or np.any(shapes < 0):
+        return quantile(p, shapes)
+    found = np.empty(len(shapes))
+    _table(quantile, float(p)).fill_weights(np.ascontiguousarray(shapes, float), found)
+    return found
+
+
+@functools.lru_cache(maxsize=64)
+def _table(quantile: Callable[[Any, Any], Any], p: float) -> Any:
+    from ..rules.table import Table
+
+    return Table(functools.partial(quantile, p), inner=quantile(p, 0.0), outer=np.nan, scale=1.0)
+
+
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "Add": _folded(operator.add),
+    "Mul": _folded(operator.mul),
+    "Max": _folded(np.maximum),
+    "Min": _folded(np.minimum),
+    "And": _folded(np.logical_and),
+    "Or": _folded(np.logical_or),
+    "Pow": _power,
+    "Abs": np.abs,
+    "Mean": np.mean,
+    "Largest": np.max,
+    "Piecewise": _piecewise,
+    "ExprCondPair": lambda value, condition: (value, condition),
+    "StrictLessThan": np.less,
+    "LessThan": np.less_equal,
+    "StrictGreaterThan": np.greater,
+    "GreaterThan": np.greater_equal,
+    "Equality": np.equal,
+    "Unequality": np.not_equal,
+    "BooleanTrue": lambda: True,
+    "Heaviside": np.heaviside,
+    "choose": lambda test, above, otherwise: np.where(test > 0, above, otherwise),
+    "binomial": lambda m, k: _special().binom(m, k),
+    "ceiling": np.ceil,
+    "second_moment": lambda u: _special().hyp2f1(3, 3, 4, -u) / 3,
+    "sin_pi": lambda x: np.sin(np.pi * x),
+    "reversed_hazard": lambda z: np.sqrt(2 / np.pi) / _special().erfcx(-z / np.sqrt(2)),
+    "gamma_quantile": lambda p, shape: shape * np.exp(_tabulated(_log_gamma_quantile, p, shape)),
+    "gamma_survival": lambda x, shape: _special().gammaincc(shape, x),
+    "t_quantile": functools.partial(_tabulated, _t_quantile),
+    "uppergamma": lambda shape, x: _special().gammaincc(shape, x) * _special().gamma(shape),
+    "lowergamma": lambda shape, x: _special().gammainc(shape, x) * _special().gamma(shape),
+}
+
+
+def evaluate(formula: Expr, values: Mapping[Expr, Any]) -> Any:
+    """`formula` with numbers or arrays in place of the keys of `values`. What is undefined is NaN."""
+    steps, answer = _plan(formula, tuple(values))
+    results = list(values.values())
+    with np.errstate(all="ignore"):
+        for function, places in steps:
+            results.append(function(*(results[place] for place in places)))
+    return results[answer]
+
+
+@functools.lru_cache(maxsize=4096)
+def _plan(formula: Expr, known: tuple[Expr, ...]) -> tuple[list[tuple[Callable[..., Any], list[int]]], int]:
+    """Each step's function and its arguments' places among `known` and earlier steps; the answer's place."""
+    places, steps = {node: k for k, node in enumerate(known)}, []
+
+    def visit(node: Expr) -> int:
+        if node in places:
+            return places[node]
+        if getattr(node, "means", None):
+            return visit(node.means(*node.args))
+        if node.is_Symbol:
+            raise MisspecError(f"{node} has no value here: it is not a parameter of the model")
+        if node.is_Atom and node.is_number:
+            steps.append((functools.partial(float, float(node) if node.is_extended_real else np.nan), []))
+        else:
+            arguments = [visit(argument) for argument in node.args]
+            steps.append((_function(type(node).__name__), arguments))
+        places[node] = len(known) + len(steps) - 1
+        return places[node]
+
+    return steps, visit(formula)
+
+
+def _function(name: str) -> Callable[..., Any]:
+    found = _FUNCTIONS.get(name) or getattr(np, name, None) or getattr(_special(), name, None)
+    if found is None:
+        raise MisspecError(f"the function {name} cannot be evaluated; write it in terms of simpler ones")
+    return found

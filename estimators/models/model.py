@@ -1,0 +1,126 @@
+"""What a model is: one log-density, and optional hints on how to maximise it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import sympy
+
+from ..errors import MisspecError
+from .symbols import Column, Constant, Covariate, Expr, Parameter, Statistic, spelled
+
+MAX_PARAMETERS = 24
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """What a model knows about one of its two fits. Formulas may use `mean`, `largest` and `smallest`.
+
+    start: where to begin. By default the narrow fit begins at the parameters' default values, and
+        the wide fit at the narrow estimates. In the wide fit's formulas, θ means those estimates.
+    closed_form: the maximum in some parameters, given the others.
+    coordinates: for a parameter, a function of it in which the likelihood is more nearly quadratic.
+        It must increase with the parameter, and for a departure depend on no other parameter.
+    extra_starts: further values of the last departure to begin at, where maxima can be several.
+    unbounded: a condition on data and parameters that shows that the likelihood has no bound.
+    """
+
+    start: Mapping[Expr, Expr] = field(default_factory=dict)
+    closed_form: Mapping[Expr, Expr] = field(default_factory=dict)
+    coordinates: Mapping[Expr, Expr] = field(default_factory=dict)
+    extra_starts: Sequence[Expr] = ()
+    unbounded: Expr = False
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The wide model f(y, θ, γ). The narrow one holds each γ at its default value, γ₀.
+
+    predictor: for a binary y, the linear form that P(y = 1) increases with. It lets the fit tell
+        separation exactly.
+    one_maximum: that no sample's likelihood has a second local maximum. A simulation then starts
+        its fits from the true parameter, which saves time and changes no result.
+    """
+
+    log_density: Expr
+    theta: Sequence[Expr]
+    gamma: Sequence[Expr]
+    narrow: Search = field(default_factory=Search)
+    wide: Search = field(default_factory=Search)
+    predictor: Expr = None
+    one_maximum: bool = False
+
+    def __post_init__(self) -> None:
+        for name in ("theta", "gamma"):
+            listed = getattr(self, name)
+            object.__setattr__(self, name, tuple(listed) if isinstance(listed, list | tuple) else (listed,))
+        _validate(self)
+
+    @property
+    def parameters(self) -> tuple[Expr, ...]:
+        return (*self.theta, *self.gamma)
+
+    @property
+    def null(self) -> dict[Expr, Expr]:
+        """γ₀, exact where it is a whole number, so that the narrow model's formulas simplify."""
+        return {g: sympy.sympify(int(g.value) if g.value.is_integer() else g.value) for g in self.gamma}
+
+    @property
+    def boundary(self) -> bool:
+        """Whether γ₀ is the lower end of γ's range."""
+        return any(g.range.at_least is not None and g.range.at_least - g.value == 0 for g in self.gamma)
+
+    @cached_property
+    def columns(self) -> tuple[Expr, ...]:
+        """The data columns, `y` first."""
+        found = (c for c in self.log_density.atoms(Column) if not isinstance(c, Covariate))
+        return tuple(sorted(found, key=lambda c: (c.name != "y", c.name)))
+
+    @cached_property
+    def covariates(self) -> tuple[Expr, ...]:
+        return tuple(sorted(self.log_density.atoms(Covariate), key=lambda c: (len(c.name), c.name)))
+
+    @cached_property
+    def design_constants(self) -> dict[Expr, Expr]:
+        """A name for each statistic of the design in the density, such as x̄. They are fixed in a cell."""
+        found = sorted(self.log_density.atoms(Statistic), key=spelled)
+        return {statistic: Constant(f"design{k}", real=True) for k, statistic in enumerate(found)}
+
+    @cached_property
+    def identity(self) -> str:
+        searches = [list(vars(search).values()) for search in (self.narrow, self.wide)]
+        return spelled([self.log_density, self.theta, self.gamma, searches, self.predictor, self.one_maximum])
+
+
+def _validate(model: Model) -> None:
+    if not isinstance(model.log_density, sympy.Expr):
+        raise MisspecError("log_density must be a SymPy expression in parameter(...) and column(...) symbols")
+    for symbol in model.parameters:
+        if not isinstance(symbol, Parameter):
+            raise MisspecError(f"{symbol} must be made by parameter(name, value)")
+        if not model.log_density.has(symbol):
+            raise MisspecError(f"{symbol} is not identified: the log-density does not depend on it")
+    for symbol in model.log_density.free_symbols:
+        if not isinstance(symbol, Column) and symbol not in model.parameters:
+            raise MisspecError(f"the log-density uses {symbol}, which is no column and not in theta or gamma")
+    names = [symbol.name for symbol in model.parameters]
+    if len(set(names)) < len(names):
+        raise MisspecError(f"two parameters share a name among {', '.join(names)}")
+    if not model.gamma or not model.columns:
+        raise MisspecError("a model needs at least one departure in gamma and one data column")
+    if model.log_density.xreplace(model.null).has(sympy.nan, sympy.zoo):
+        null = ", ".join(f"{g} = {g.value:g}" for g in model.gamma)
+        raise MisspecError(
+            f"the log-density is undefined at {null}: write it in a form that is smooth there, "
+            "for instance with log1p_over or log_rising from misspec.estimators.functions"
+        )
+    if len(names) > MAX_PARAMETERS:
+        raise MisspecError(f"the model has {len(names)} parameters; the limit is {MAX_PARAMETERS}")
+    if model.boundary and len(model.gamma) > 1:
+        raise MisspecError("γ₀ may be an end of its range only in a model with one departure")
+    if any(g.range.at_most is not None and g.range.at_most - g.value == 0 for g in model.gamma):
+        raise MisspecError("γ₀ may be the lower end of its range, but not the upper: change γ's sign")
+    if len(model.gamma) > 1 and set(model.gamma) & set(model.wide.closed_form):
+        raise MisspecError("with several departures, none may have a closed form")
+    if any(statistic.has(Parameter, *model.columns) for statistic in model.design_constants):
+        raise MisspecError("mean and largest in a log-density may be taken of covariates only")

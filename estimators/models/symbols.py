@@ -1,0 +1,248 @@
+"""What formulas are made of: parameters, data columns, covariates, standard draws and sample statistics."""
+
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal, cast
+
+import numpy as np
+import sympy
+
+from ..errors import MisspecError, unknown
+
+# SymPy's own annotations reject ordinary arithmetic on expressions.
+Expr = Any
+Kind = Literal["real", "count", "binary"]
+
+
+@dataclass(frozen=True)
+class Range:
+    """Open ends (`above`, `below`) and closed ones (`at_least`, `at_most`); None where there is none."""
+
+    above: Expr = None
+    below: Expr = None
+    at_least: Expr = None
+    at_most: Expr = None
+
+    def holds(self, value: Any) -> Any:
+        """Whether `value`, a number or an array, lies inside. The ends must be numbers."""
+        inside = abs(value) < float("inf")
+        for end, test in zip(
+            vars(self).values(), (np.greater, np.less, np.greater_equal, np.less_equal), strict=True
+        ):
+            if end is not None:
+                inside = inside & test(value, float(end))
+        return inside
+
+    def __str__(self) -> str:
+        ends = [
+            f"{name.replace('_', ' ')} {float(end):.6g}"
+            for name, end in vars(self).items()
+            if end is not None
+        ]
+        return " and ".join(ends) or "finite"
+
+
+class _Declared(sympy.Symbol):
+    """A symbol that carries its declaration. Two are equal only if their declarations are."""
+
+    range: Range
+    detail: Any
+    _declaration: tuple[str, ...]
+
+    def __new__(cls, name: str, range: Range = Range(), detail: Any = None) -> Any:
+        positive = range.above == 0 or (isinstance(range.at_least, int | float) and range.at_least > 0)
+        symbol = sympy.Symbol.__xnew__(cls, name, **{"positive" if positive else "real": True})
+        symbol.range, symbol.detail = range, detail
+        symbol._declaration = name, *(repr(part) for part in (*vars(range).values(), detail))
+        return symbol
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return type(self), (self.name, self.range, self.detail)
+
+    def _hashable_content(self) -> Any:
+        return self._declaration
+
+
+class Parameter(_Declared):
+    @property
+    def value(self) -> float:
+        return self.detail
+
+
+class Column(_Declared):
+    """A column that the sampler fills."""
+
+    @property
+    def kind(self) -> Kind:
+        return self.detail
+
+    def admits(self, values: Any) -> Any:
+        """Which of `values` lie in the support."""
+        return self.range.holds(values) & ((values % 1 == 0) | (self.kind == "real"))
+
+    @property
+    def open_ends(self) -> tuple[Any, Any]:
+        """The ends of a continuous support, or None."""
+        above, below, at_least, at_most = vars(self.range).values() if self.kind == "real" else [None] * 4
+        return at_least if above is None else above, at_most if below is None else below
+
+    def unbounded(self, values: np.ndarray) -> Any:
+        """`values` on the log or logit scale that stretches the support to the whole line."""
+        low, high = self.open_ends
+        if low is None and high is None:
+            return values
+        with np.errstate(divide="ignore"):
+            return (0 if low is None else np.log(values - low)) - (
+                0 if high is None else np.log(high - values)
+            )
+
+    @property
+    def support(self) -> str:
+        return {"binary": "0 or 1", "count": "a whole number, 0 or more"}.get(self.kind, str(self.range))
+
+
+class Covariate(Column):
+    """A column of the design."""
+
+
+class Constant(sympy.Symbol):
+    """A number that is fixed within a cell."""
+
+
+def parameter(name: str, value: float, **ends: Expr) -> Expr:
+    """A parameter with its default value, which for a departure is γ₀.
+
+    `above` and `below` are open ends of its range. `at_least` and `at_most` are closed ends, where
+    a fit may stop; they may depend on the design, as in `-1 / largest(x)`.
+    """
+    return Parameter(name, _range(ends), float(value))
+
+
+def column(name: str = "y", kind: Kind = "real", **ends: float) -> Expr:
+    """A data column with its support: `kind`, and ends as for `parameter`."""
+    return Column(name, _support(kind, ends), kind)
+
+
+def covariate(name: str = "x", kind: Kind = "real", **ends: float) -> Expr:
+    """A column of the design."""
+    return Covariate(name, _support(kind, ends), kind)
+
+
+def _range(ends: dict[str, Expr]) -> Range:
+    for name in ends.keys() - vars(Range()).keys():
+        raise unknown("end of a range", name, vars(Range()))
+    return Range(**ends)
+
+
+def _support(kind: str, ends: dict[str, Expr]) -> Range:
+    implied = {"real": {}, "count": {"at_least": 0}, "binary": {"at_least": 0, "at_most": 1}}
+    if kind not in implied:
+        raise unknown("kind of column", kind, implied)
+    return _range(implied[kind] | ends)
+
+
+class Statistic(sympy.Function):
+    """One number from all the observations of a sample."""
+
+    @classmethod
+    def eval(cls, *arguments: Expr) -> Expr:
+        return arguments[0] if arguments[0].is_number else None
+
+    def _eval_is_extended_real(self) -> bool:
+        return True
+
+    def _eval_is_finite(self) -> bool:
+        return True
+
+
+class Mean(Statistic):
+    def _eval_is_extended_positive(self) -> bool | None:
+        return cast(Expr, self.args[0]).is_positive or None
+
+
+class Largest(Statistic):
+    pass
+
+
+def mean(of: Expr) -> Expr:
+    """The mean over the sample."""
+    return Mean(of)
+
+
+def largest(of: Expr) -> Expr:
+    return Largest(of)
+
+
+def smallest(of: Expr) -> Expr:
+    return -cast(Expr, Largest(-of))
+
+
+class Draw(sympy.Function):
+    """An independent draw for each observation. Its first argument tells it from other draws."""
+
+    is_real = True
+    is_number: Any = False  # or Min and Max would try to compare it
+
+
+class Uniform(Draw):
+    is_positive = True
+
+
+class Normal(Draw):
+    pass
+
+
+class Exponential(Draw):
+    is_positive = True
+
+
+class StandardGamma(Draw):
+    is_positive = True
+
+
+_serial = itertools.count()
+
+
+def uniform() -> Expr:
+    """A new draw, uniform on (0, 1)."""
+    return Uniform(next(_serial))
+
+
+def normal() -> Expr:
+    """A new standard normal draw."""
+    return Normal(next(_serial))
+
+
+def exponential() -> Expr:
+    """A new standard exponential draw."""
+    return Exponential(next(_serial))
+
+
+def standard_gamma(shape: Expr) -> Expr:
+    """A new gamma draw with rate 1. The shape may depend on parameters, but not on the observation."""
+    if sympy.sympify(shape).has(Column, Draw):
+        raise MisspecError("the shape of standard_gamma must be the same for every observation")
+    return StandardGamma(next(_serial), shape)
+
+
+def draws_in(expressions: Iterable[Expr]) -> list[Expr]:
+    """The draws that `expressions` use, in the order in which they were made."""
+    return sorted({draw for e in expressions for draw in e.atoms(Draw)}, key=lambda draw: draw.args[0])
+
+
+def spelled(item: Any) -> str:
+    """A text that identifies a formula, whatever order SymPy keeps its terms in."""
+    if isinstance(item, _Declared):
+        return f"{type(item).__name__}({item.name},{spelled([*vars(item.range).values(), item.detail])})"
+    if isinstance(item, int | float | sympy.Number):
+        return f"{float(cast(Any, item)):.15g}"
+    if isinstance(item, dict):
+        return spelled(list(item.items()))
+    if isinstance(item, list | tuple):
+        return f"[{','.join(map(spelled, item))}]"
+    if isinstance(item, sympy.Basic) and item.args:
+        parts = [spelled(argument) for argument in item.args]
+        unordered = isinstance(item, sympy.Add | sympy.Mul | sympy.Max | sympy.Min | sympy.And | sympy.Or)
+        return f"{type(item).__name__}({','.join(sorted(parts) if unordered else parts)})"
+    return getattr(item, "name", None) or str(item)

@@ -1,0 +1,1 @@
+"""Quadrature, root finding and other numerical tools that know nothing of the theory."""

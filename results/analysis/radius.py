@@ -1,0 +1,105 @@
+"""The finite-n tolerance radius: the a at which two rules' n·MSE really cross."""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ..statistics.roots import NOT_BRACKETED, Root, first_root
+from ..summary.footnotes import condensed
+from ..summary.frames import SETTING, telling_settings
+from ..summary.notes import joined
+from ..summary.series import along_a, limit_at, line_of, series_of
+
+if TYPE_CHECKING:
+    from ..results import Results
+    from ..summary.stored_cell import StoredCell
+
+_SIDES = {"negative": -1, "positive": 1}
+_MAIN = ("scenario", "n", "estimand", "side", "radius", "radius_se", "limit_radius")
+_COLUMNS = (*_MAIN, "grid_error", "rule", "reference", *SETTING[1:], "note")
+
+
+def radius_frame(results: "Results", summary: pd.DataFrame, pair: tuple[Any, ...]) -> pd.DataFrame:
+    """A row for each setting, estimand, n and side of 0. The `summary` has the pair's second as reference."""
+    paired = summary.query("replicates > 0 and rule != reference").dropna(subset=["a"])
+    rows = [
+        row
+        for series in series_of(paired)
+        for _, at_n in series.groupby("n")
+        for row in _sides(along_a(at_n), results.stored[along_a(at_n).cell.iloc[-1]], pair)
+    ]
+    return pd.DataFrame(rows, columns=list(_COLUMNS))
+
+
+def for_reading(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """The columns of a radius frame that tell its rows apart, and its footnotes."""
+    if frame.empty:
+        return frame.reindex(columns=list(_MAIN)), ["No cell has an a and replicates.", *frame.attrs["notes"]]
+    columns = [_MAIN[0], *telling_settings(frame), *_MAIN[1:], "note"]
+    shown = frame.reindex(columns=columns).round({"limit_radius": 4})
+    shown["note"] = shown.note.map(condensed(shown.note).get)
+    legend = (
+        f"The radius is the a nearest 0 at which {frame.rule[0]} and {frame.reference[0]} have equal n·MSE."
+    )
+    return shown, [legend, *frame.attrs["notes"]]
+
+
+def _sides(rows: pd.DataFrame, cell: "StoredCell", pair: tuple[Any, ...]) -> list[dict[str, Any]]:
+    head = rows.iloc[0].to_dict()
+    guide, limit_crossings = _limit_contrast(cell, pair, head["estimand"])
+    usable = rows.dropna(subset=["difference_se"])
+    a, (difference, error) = usable.a.to_numpy(), _contrast(usable)
+    found = []
+    for side, sign in _SIDES.items():
+        on_side = int((sign * rows.a > 0).sum())
+        if sign < 0 and not on_side and (cell.record["boundary"] or len(cell.record["gamma_names"]) > 1):
+            continue
+        known = int((sign * a > 0).sum())
+        if known:
+            root = first_root(
+                sign * a[::sign], difference[::sign], error[::sign], lambda x, s=sign: guide(s * x)
+            )
+        else:
+            root = Root(note=NOT_BRACKETED)
+        notes = [root.note] if root.note else []
+        signs = set(np.sign(difference[sign * a >= 0]))
+        if known and root.note == NOT_BRACKETED and len(signs) == 1:
+            notes[0] += (
+                f": {head['rule' if signs == {-1} else 'reference']} is better at each a that was compared"
+            )
+        if known < on_side:
+            notes.append(f"n·MSE or its s.e. is missing in {on_side - known} of {on_side} cells on this side")
+        if root.grid_error > max(0.002, 2 * root.error):
+            notes.append(f"the grid is coarse here: interpolation may be off by {root.grid_error:.1g}")
+        limit = min((place for place in limit_crossings if sign * place > 0), key=abs, default=math.nan)
+        numbers = {"radius": sign * root.place, "radius_se": root.error, "grid_error": root.grid_error}
+        found.append(head | numbers | {"side": side, "limit_radius": limit, "note": joined(notes)})
+    return found
+
+
+def _contrast(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """(A − B)/(A + B) for two n·MSEs, and its s.e. Unlike A − B, it stays smooth where one of them soars."""
+    first, difference, ratio_error = (rows[name].to_numpy() for name in ("n_mse", "difference", "ratio_se"))
+    total = 2 * first - difference
+    contrast = difference / np.where(total > 0, total, 1)
+    return contrast, np.where(np.isfinite(ratio_error), ratio_error, 0) * (1 - contrast) ** 2 / 2
+
+
+def _limit_contrast(
+    cell: "StoredCell", pair: tuple[Any, ...], estimand: str
+) -> tuple[Callable[[float], float], list[float]]:
+    """The limit of that contrast as a function of a (0 without a theory), and its roots."""
+    contest = cell.contest(pair, estimand)
+    limit, (first, second) = contest.limit, (contender.rule for contender in contest.contenders)
+    if limit is None or first is None or second is None:
+        return lambda a: 0.0, []
+
+    def contrast(a: float) -> float:
+        there = limit_at(cell.record, limit, a)
+        one, other = there.n_mse(first), there.n_mse(second)
+        return (one - other) / (one + other or 1)
+
+    return contrast, limit.crossings(first, second, line_of(cell.record) or np.ones(limit.tolerance.q))

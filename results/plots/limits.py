@@ -1,0 +1,56 @@
+"""Figures of the limit theory: risk curves, and the Hodges-Le Cam estimator."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ...estimators.limit.curves import departures, hodges_risk, risk
+from ...estimators.rules.catalogue import PAPER_RULES, RuleLike, several
+from .style import add_legend, panels, series_style, styled
+
+_POINTS = 1001
+_MARKER_SPACING = 100
+
+
+def plot_risk(
+    rules: Sequence[RuleLike] | RuleLike = PAPER_RULES,
+    low: float = 0,
+    high: float = 5,
+    *,
+    boundary: bool = False,
+    n: float | None = None,
+    r: float | None = None,
+) -> Figure:
+    """R(a) for a from low to high. The defaults give the paper's figure."""
+    first, last = departures([low, high], boundary)
+    a, made = np.linspace(first, last, _POINTS), several(rules, n=n, r=r)
+    curves = [risk(one, a, boundary=boundary) for one in made]
+    title = "Limit risk" + (", when only γ ≥ γ₀ is possible" if boundary else "")
+    with styled():
+        figure, (axes,) = panels(title, [""], "a = δ/κ", "R(a)")
+        for index, (one, curve) in enumerate(zip(made, curves, strict=True)):
+            # Staggered, so that curves which coincide still show their own markers.
+            markers = ((7 + 13 * index) % _MARKER_SPACING, _MARKER_SPACING)
+            axes.plot(a, curve, label=one.name, markevery=markers, **series_style(index))
+        # A risk that grows as a² would flatten the others, so it may leave the frame.
+        bounded = [curve.max() for one, curve in zip(made, curves, strict=True) if one.weight(np.inf) == 1]
+        top = max(*bounded, *(curve.min() for curve in curves), 1) * 1.15 if bounded else None
+        axes.set(xlim=(a[0], a[-1]), ylim=(0, top))
+        add_legend(figure)
+    return figure
+
+
+def plot_hodges(sizes: Sequence[int] = (5, 50, 500)) -> Figure:
+    """The exact n·MSE of the Hodges-Le Cam estimator of a normal mean θ, for each n."""
+    theta = np.linspace(-2, 2, 4001)
+    with styled():
+        figure, (axes,) = panels("Risk of the Hodges-Le Cam estimator", [""], "θ", "n·MSE")
+        for index, n in enumerate(sizes):
+            style = series_style(index)
+            del style["marker"]
+            axes.plot(theta, hodges_risk(theta, n), label=f"n = {n}", **style)
+        axes.axhline(1, color="0.4", linewidth=0.8, zorder=1, label="the sample mean")
+        axes.set(xlim=(-2, 2), ylim=(0, None))
+        add_legend(figure)
+    return figure

@@ -1,0 +1,1 @@
+"""From stored replicates to measures, each beside its prediction."""

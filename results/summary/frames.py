@@ -1,0 +1,157 @@
+"""Records and cell summaries as DataFrames."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..storage.chunk_format import Record
+from . import cell_summary, intervals
+from .cell_summary import CellSummary, Rows
+from .contenders import limits_of
+from .predictions import least_false_bias, number
+
+# Cells that agree in these differ only in n and the departure.
+SETTING = ("scenario", "theta", "design", "options", "direction", "z", "seed")
+_FRONT = ("cell", "scenario", "n", "a", "delta", "gamma", "estimand")
+_AT_TRUTH = ("true_value", "wide_variance", "sandwich_variance", "least_false_narrow", "least_false_wide")
+_TEXTS = (
+    "cell",
+    "scenario",
+    "estimand",
+    "departure",
+    "truth",
+    "theta",
+    "design",
+    "options",
+    "direction",
+    "z",
+)
+_TEXTS += ("delta_vector", "gamma_vector", "skipped")
+_NUMBERS = ("a", "delta", "gamma", "kappa", "b", "tau0", "spread", *_AT_TRUTH, "least_false_bias", "level")
+_CELL_TYPES = dict.fromkeys(_TEXTS, str) | dict.fromkeys(_NUMBERS, float) | {"n": int, "seed": int}
+
+
+def cells_frame(records: Sequence[Record]) -> pd.DataFrame:
+    """A row for each cell and estimand."""
+    rows = [row for record in records for row in _cell_rows(record)]
+    frame = pd.DataFrame(rows) if rows else pd.DataFrame(columns=list(_CELL_TYPES)).astype(_CELL_TYPES)
+    return _in_front(frame, _FRONT)
+
+
+def summary_frame(cells: pd.DataFrame, summaries: dict[str, CellSummary]) -> pd.DataFrame:
+    """A row for each cell, estimand and rule."""
+    frame = _stacked(cells, summaries, "rows", cell_summary.LABELS, cell_summary.COLUMNS)
+    for flag in ("best", "controlled"):
+        frame[flag] = frame[flag] == 1
+    if any(summary.intervals.labels for summary in summaries.values()):
+        found = intervals_frame(cells, summaries).query("interval in ('standard', 'wide width')")
+        keys = ["cell", "estimand", "rule"]
+        frame = frame.merge(found[[*keys, *intervals.COLUMNS[:-1]]], how="left", on=keys)
+    frame = _with_gaps(frame)
+    return _in_front(frame, (*_FRONT, "rule", "replicates", *cell_summary.COLUMNS[:6], "note"))
+
+
+def intervals_frame(cells: pd.DataFrame, summaries: dict[str, CellSummary]) -> pd.DataFrame:
+    """A row for each cell, estimand and interval."""
+    frame = _stacked(
+        cells, summaries, "intervals", ("estimand", "rule", "interval", "note"), intervals.COLUMNS
+    )
+    return _in_front(
+        _with_gaps(frame), (*_FRONT, "rule", "interval", "level", "replicates", *intervals.COLUMNS)
+    )
+
+
+def varying_settings(frame: pd.DataFrame) -> list[str]:
+    return [name for name in SETTING if len(set(frame[name])) > 1]
+
+
+def telling_settings(frame: pd.DataFrame) -> list[str]:
+    """The settings that vary within some scenario."""
+    scenarios = frame.scenario.nunique()
+    return [
+        name for name in SETTING[1:] if len(set(zip(frame.scenario, frame[name], strict=True))) > scenarios
+    ]
+
+
+def setting_label(row: dict[Any, Any], varying: list[str], leave_out: str = "") -> str:
+    """The scenario and the estimand, with θ, the design and whatever else tells the settings apart."""
+    heads = [row[name] for name in ("scenario", "estimand") if name != leave_out]
+    details = [row[name] for name in ("theta", "design", "options") if row[name] and leave_out != "scenario"]
+    details += [
+        f"{name}={row[name]}" for name in ("direction", "z", "seed") if name in varying and row[name] != ""
+    ]
+    return ", ".join(heads) + (f" ({'; '.join(details)})" if details else "")
+
+
+def _stacked(
+    cells: pd.DataFrame,
+    summaries: dict[str, CellSummary],
+    part: str,
+    labels: Sequence[str],
+    names: Sequence[str],
+) -> pd.DataFrame:
+    parts: list[Rows] = [getattr(summary, part) for summary in summaries.values()]
+    heads = [
+        (cell, summary.replicates, summary.wanted, *row)
+        for (cell, summary), rows in zip(summaries.items(), parts, strict=True)
+        for row in rows.labels
+    ]
+    types = {"cell": str, "replicates": int, "replicates_wanted": int} | dict.fromkeys(labels, str)
+    numbers = np.vstack([np.empty((0, len(names))), *(rows.numbers for rows in parts)])
+    left = pd.DataFrame(heads, columns=list(types)).astype(types)
+    frame = pd.concat([left, pd.DataFrame(numbers, columns=list(names))], axis=1)
+    return frame.merge(cells, how="left", on=["cell", "estimand"])
+
+
+def _with_gaps(frame: pd.DataFrame) -> pd.DataFrame:
+    """Add how many standard errors each measure lies above its limit."""
+    gaps = {}
+    for name in (column.removeprefix("limit_") for column in frame if str(column).startswith("limit_")):
+        value, error, limit = (frame[c].to_numpy() for c in (name, f"{name}_se", f"limit_{name}"))
+        gaps[f"{name}_gap"] = (value - limit) / np.where(error > 0, error, np.nan)
+    return pd.concat([frame, pd.DataFrame(gaps, index=frame.index)], axis=1)
+
+
+def _in_front(frame: pd.DataFrame, first: Sequence[str]) -> pd.DataFrame:
+    return frame.reindex(columns=list(dict.fromkeys([*first, *frame.columns])))
+
+
+def _cell_rows(record: Record) -> list[dict[str, Any]]:
+    is_scalar = len(record["gamma_names"]) == 1
+    shared = {
+        **{key: record[key] for key in ("cell", "scenario", "n", "z")},
+        **{key: record[key] or "" for key in ("truth", "design", "skipped")},
+        **{key: _spelled(record[key]) for key in ("departure", "theta", "options", "direction")},
+        **{
+            key: number(record[key][0]) if is_scalar and record[key] else math.nan
+            for key in ("delta", "gamma")
+        },
+        **{f"{key}_vector": "" if is_scalar else _spelled(record[key]) for key in ("delta", "gamma")},
+        **{key: float(number(record[key])) for key in ("a", "kappa")},
+        **{f"theta_{name}": float(value) for name, value in record["theta"].items()},
+        "seed": record["seed"],
+        "level": number(record["intervals"]),
+    }
+    return [
+        {
+            **shared,
+            "estimand": estimand["name"],
+            "b": float(limit.b[0]) if limit and is_scalar else math.nan,
+            "tau0": limit.tau0 if limit else math.nan,
+            "spread": limit.spread if limit else math.nan,
+            **{key: float(number(estimand.get(key))) for key in _AT_TRUTH},
+            "least_false_bias": least_false_bias(estimand, "narrow"),
+        }
+        for estimand, limit in zip(record["estimands"], limits_of(record), strict=True)
+    ]
+
+
+def _spelled(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key}={_spelled(item)}" for key, item in value.items())
+    if isinstance(value, list):
+        return f"[{', '.join(map(_spelled, value))}]"
+    return f"{value + 0.0:.12g}" if isinstance(value, float) else "" if value is None else str(value)

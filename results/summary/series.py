@@ -1,0 +1,42 @@
+"""Cells that differ only in n and in how far they depart along one line, and the limit along that line."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ...estimators.limit.problem import Limit
+from ..storage.chunk_format import Record
+from .frames import SETTING
+
+
+def series_of(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """The rows of each setting and estimand. A truth outside the model is a series of its own."""
+    keys = [frame[name] for name in (*SETTING, "estimand", "truth")]
+    rays = pd.Series(list(map(_ray, frame.departure, frame.delta_vector)), index=frame.index, dtype=str)
+    return (rows for _, rows in frame.groupby([*keys, rays], sort=False))
+
+
+def along_a(rows: pd.DataFrame) -> pd.DataFrame:
+    """One row for each a, in order. Of overlapping sweeps, the longest run counts."""
+    return rows.sort_values(["a", "replicates"]).drop_duplicates("a", keep="last")
+
+
+def line_of(record: Record) -> list[float] | None:
+    """The direction in γ along which a cell's a is measured."""
+    is_vector = len(record["gamma_names"]) > 1 and "a" not in record["departure"] and any(record["delta"])
+    return record["delta"] if is_vector else record["direction"]
+
+
+def limit_at(record: Record, limit: Limit, a: float) -> Limit:
+    """A cell's limit problem, moved to another a."""
+    return replace(limit, delta=limit.tolerance.delta(a, line_of(record)))
+
+
+def _ray(departure: str, delta: str) -> str:
+    if not delta or departure.startswith("a="):
+        return ""
+    vector = np.array(json.loads(delta))
+    return str(np.round(vector / (np.linalg.norm(vector) or 1), 6) + 0.0)

@@ -1,0 +1,1 @@
+"""Frames as text, CSV, Markdown, LaTeX and HTML."""

@@ -1,0 +1,147 @@
+"""A long summary laid out for reading: one measure, with rules (or n, or a) across and limits beneath."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+import pandas as pd
+
+from ..summary.footnotes import condensed
+from ..summary.frames import SETTING, setting_label, varying_settings
+from ..summary.notes import bearing_on
+from .formats import as_entry
+from .numbers import EXACT, rounded_like, with_error
+from .page import Entry, Footnotes, Page, Row, Table
+
+ACROSS = ("rule", "n", "a", "delta", "gamma", "estimand", "scenario")
+_DEPARTURES = ("a", "delta", "gamma", "truth")
+_FIELDS = ("departure", "skipped", "best", "exact", "note", *SETTING, *ACROSS, "truth")
+
+Values = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Which columns of the summary give each entry's estimate, and the prediction under it."""
+
+    measure: str
+    title: str
+    across: str = "rule"
+    value: str = ""
+    prediction: str = ""
+    prediction_label: str = "limit"
+    marks_best: bool = False
+    squeeze: int = 0  # 1 drops digits beyond the fourth, and 2 the 0 that starts a standard error
+
+
+def pivot(frame: pd.DataFrame, layout: Layout) -> Page:
+    numbers = {"value": layout.value, "error": f"{layout.value}_se", "prediction": layout.prediction}
+    columns = {name: frame[name].tolist() for name in dict.fromkeys(_FIELDS) if name in frame}
+    columns |= {
+        k: frame[c].astype(float).tolist() if c in frame else [math.nan] * len(frame)
+        for k, c in numbers.items()
+    }
+    rows = [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
+    varying = varying_settings(frame)
+    tables: dict[str, list[Values]] = defaultdict(list)
+    for row in rows:
+        row["notes"] = bearing_on(layout.measure, row["note"])
+        tables[_title(row, layout, varying)].append(row)
+    return Page([_table(title, members, layout) for title, members in tables.items()])
+
+
+def _title(row: Values, layout: Layout, varying: list[str]) -> str:
+    # Scenarios side by side each keep their own θ and estimand, so those go in the rows.
+    if layout.across == "scenario":
+        return layout.title
+    return f"{layout.title}: {setting_label(row, varying, layout.across)}"
+
+
+def _table(title: str, rows: list[Values], layout: Layout) -> Table:
+    footnotes, wording = Footnotes(), condensed(note for row in rows for note in row["notes"])
+    for row in rows:
+        row["notes"] = [wording[note] for note in row["notes"]]
+    given = {row["departure"].partition("=")[0] for row in rows}
+    departures = [] if layout.across in _DEPARTURES else [name for name in _DEPARTURES if name in given]
+    keys = [name for name in ("rule", "n") if name != layout.across] + departures
+    grid: dict[tuple[Any, ...], dict[str, Values]] = defaultdict(dict)
+    headings = [_heading(row, layout.across) for row in rows]
+    for row, column in zip(rows, headings, strict=True):
+        key = tuple(_key(name, row[name], row["departure"]) for name in keys)
+        # Sweeps that overlap give a place twice; each keeps a line of its own.
+        copy = next(c for c in range(len(rows)) if column not in grid[(*key, c)])
+        grid[(*key, copy)][column] = row
+    header = list(dict.fromkeys(headings))
+    everywhere = _shared_notes(rows)
+    if everywhere:
+        title += f" [{footnotes.marks_of(everywhere)}]"
+    lines = list(grid.items())
+    if "rule" in keys:
+        order = {name: index for index, name in enumerate(dict.fromkeys(row["rule"] for row in rows))}
+        lines.sort(key=lambda line: order[line[0][0].text])
+    groups = [_group(list(key[:-1]), places, header, everywhere, layout, footnotes) for key, places in lines]
+    return Table(title, [*keys, *header], groups, len(keys), footnotes.lines())
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _key(name: str, value: Any, departure: str) -> Entry:
+    kind, _, given = departure.partition("=")
+    # Vectors, and values that no cell could take, are known only as they were given.
+    return Entry(given) if name == kind and not as_entry(value).text else as_entry(value)
+
+
+def _heading(row: Values, across: str) -> str:
+    if across == "scenario":
+        return f"{row['scenario']}({row['estimand']})"
+    text = _key(across, row[across], row["departure"]).text
+    return text if across in ("rule", "estimand") else f"{across}={text}" if text else row["departure"]
+
+
+def _shared_notes(rows: list[Values]) -> list[str]:
+    return [note for note in rows[0]["notes"] if all(note in row["notes"] for row in rows)]
+
+
+def _group(
+    keys: Row,
+    places: dict[str, Values],
+    header: list[str],
+    said: list[str],
+    layout: Layout,
+    footnotes: Footnotes,
+) -> list[Row]:
+    """A line of estimates and, if there are any, a line of predictions."""
+    shared = _shared_notes(list(places.values()))
+    marks = footnotes.marks_of(note for note in shared if note not in said)
+    if all(row["skipped"] for row in places.values()):
+        return [[*keys, Entry("skipped", marks=marks), *[Entry()] * (len(header) - 1)]]
+    estimates, predictions = [], []
+    for row in map(places.get, header):
+        own = footnotes.marks_of(note for note in row["notes"] if note not in shared) if row else ""
+        estimate, prediction = _entries(row, layout) if row else (Entry(), Entry())
+        estimates.append(replace(estimate, marks=own))
+        predictions.append(prediction)
+    lines = [[*keys[:-1], replace(keys[-1], marks=marks), *estimates]]
+    if any(entry.text for entry in predictions):
+        lines.append([*[Entry()] * (len(keys) - 1), Entry(layout.prediction_label), *predictions])
+    return lines
+
+
+def _entries(row: Values, layout: Layout) -> tuple[Entry, Entry]:
+    value, error, compact = row["value"], row["error"], layout.squeeze > 0
+    if layout.measure.endswith("_gap") and math.isfinite(value):
+        return Entry(f"{round(value, 1) + 0.0:.1f}", is_number=True), Entry()
+    if row["exact"]:
+        value, error = value * (abs(value) > 10 * error), 0.0
+    text, bracketed = with_error(value, error, compact=compact)
+    if row["exact"]:
+        bracketed = EXACT
+    elif layout.squeeze > 1:
+        bracketed = bracketed.replace("0.", ".", 1) if bracketed.lstrip("(<").startswith("0.") else bracketed
+    is_best = layout.marks_best and row["best"]
+    estimate = Entry(text, bracketed, is_number=bool(text), is_best=is_best)
+    if not text and any(note.startswith("undefined") for note in row["notes"]):
+        estimate = Entry("undefined")
+    prediction = rounded_like(row["prediction"], value, error, compact=compact)
+    return estimate, Entry(prediction, is_number=bool(prediction))

@@ -1,0 +1,140 @@
+"""From samples to estimates: the fits, each estimand at each of them, z, and standard errors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...estimators import z as z_kinds
+from ...estimators.errors import MisspecError, unknown
+from ...estimators.likelihood.fitter import AT_TRUTH, Fit, Fitter, Key, Probe, eliminated
+from ...estimators.likelihood.separation import settle_separation
+from ...estimators.models.estimand import Focus
+from ...estimators.status import FAILED, NO_MAXIMUM
+from .setting import Setting
+from .source import Source
+
+MAX_SUBMODEL_DEPARTURES = 6
+
+Samples = np.ndarray | tuple[Key, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """The narrow fit comes first and the wide one last. With submodels, fit s frees γ_j if s has bit j."""
+
+    fits: list[Fit]
+    values: np.ndarray  # by fit, estimand and sample
+    z: np.ndarray
+    standard_errors: np.ndarray | None  # of the narrow and wide estimates, by estimand and sample
+    at_truth: np.ndarray | None
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    setting: Setting
+    estimands: Sequence[Focus]
+    z: str = "lr"
+    standard_errors: bool = False
+    submodels: bool = False
+
+    def __post_init__(self) -> None:
+        if self.z not in z_kinds.KINDS:
+            raise unknown("kind of z", self.z, z_kinds.KINDS)
+        q = len(self.setting.model.gamma)
+        if self.submodels and q > MAX_SUBMODEL_DEPARTURES:
+            raise MisspecError(f"submodel rules serve up to {MAX_SUBMODEL_DEPARTURES} departures, not {q}")
+
+    @property
+    def freed(self) -> list[int]:
+        count = 2 ** len(self.setting.model.gamma)
+        return list(range(count)) if self.submodels else [0, count - 1]
+
+    def prepared(self, source: Source) -> Source:
+        """`source` with the kernels that this kind of z needs."""
+        return replace(source, with_information=self.z in z_kinds.NEEDS_INFORMATION)
+
+    def of_data(self, samples: np.ndarray) -> Estimates:
+        """Analyse given samples, indexed by sample, data column and observation."""
+        source = self.prepared(self.setting.source)
+        return self.of(source, source.fitter(), samples)
+
+    def of(self, source: Source, fitter: Fitter, samples: Samples, at_truth: bool = False) -> Estimates:
+        last, p = len(self.freed) - 1, len(source.model.theta)
+        at_null, observed = Probe("at_null", 0), [Probe("observed", 0), Probe("observed", last)]
+        probes = [AT_TRUTH] * at_truth + [at_null] * source.with_information + observed * self.standard_errors
+        fits, probed = fitter.fit(samples, self.freed, probes)
+        values = self.estimate(source, fitter, samples, fits)
+        known = self.setting.n * np.linalg.inv(self.setting.tolerance.Q) if self.z == "known" else None
+        z = z_kinds.statistic(self.z, source.model, fits[0], fits[-1], probed.get(at_null, known))
+        errors = None
+        if self.standard_errors:
+            sizes = (p, len(source.model.parameters))
+            errors = np.array(
+                [
+                    self._errors(fits[each.fit], probed[each], k)
+                    for each, k in zip(observed, sizes, strict=True)
+                ]
+            )
+        _blank_undefined(fits, p)
+        return Estimates(fits, values, z, errors, probed.get(AT_TRUTH))
+
+    def estimate(self, source: Source, fitter: Fitter, samples: Samples, fits: list[Fit]) -> np.ndarray:
+        """Each estimand at each fit: NaN where there is no fit, and the limit under separation."""
+        values, model = np.empty((len(fits), len(self.estimands), len(fits[0].loglik))), source.model
+        for fit, estimates in zip(fits, values, strict=True):
+            # One number for a γ that is held spares a special function its work on every sample.
+            at = (
+                fit.parameters
+                if fit.freed
+                else [*fit.parameters[: len(model.theta)], *map(float, model.null.values())]
+            )
+            for e, focus in enumerate(self.estimands):
+                estimates[e] = focus.value(at)
+        binary = source.model.predictor is not None
+        if binary:
+
+            def columns_of(chosen: np.ndarray) -> dict:
+                drawn = (
+                    fitter.draw(samples[0], samples[1][chosen])
+                    if isinstance(samples, tuple)
+                    else samples[chosen]
+                )
+                return source.design_values | source.columns(fitter, drawn)
+
+            settle_separation(source.model, fits, self.estimands, values, columns_of)
+        for fit, estimates in zip(fits, values, strict=True):
+            if fit.status.max() >= NO_MAXIMUM:
+                estimates[:, fit.status >= (FAILED if binary else NO_MAXIMUM)] = np.nan
+        return values
+
+    def _errors(self, fit: Fit, observed: np.ndarray, size: int) -> np.ndarray:
+        """The delta method with the observed information in the first `size` parameters.
+
+        At an edge the likelihood may not curve downwards in γ; γ is then taken as known.
+        """
+        errors = []
+        for focus in self.estimands:
+            parts, pivots, _ = eliminated(
+                focus.gradient(fit.parameters)[:size], observed[1 + len(fit.parameters) :]
+            )
+            with np.errstate(all="ignore"):
+                errors.append(np.sqrt(np.where(pivots <= 0, 0, parts**2 / pivots).sum(axis=0)))
+        return np.where(fit.status >= NO_MAXIMUM, np.nan, errors)
+
+
+def _blank_undefined(fits: list[Fit], p: int) -> None:
+    """Without a maximum the solver's last point means nothing, but for the way that one γ was going."""
+    for fit in fits[::-1]:
+        if not len(lost := np.flatnonzero(fit.status >= NO_MAXIMUM)):
+            continue
+        with np.errstate(invalid="ignore"):
+            heading = (fit.parameters[p:, lost] - fits[0].parameters[p:, lost]) * np.inf
+        fit.parameters[:, lost] = np.nan
+        if len(heading) == 1 and fit.freed:
+            diverges = (
+                (fit.status[lost] == NO_MAXIMUM)
+                & (fits[0].status[lost] < NO_MAXIMUM)
+                & (fit.loglik[lost] <= 0)
+            )
+            fit.parameters[p, lost] = np.where(diverges, heading[0], np.nan)

@@ -1,0 +1,118 @@
+"""Where a cell's samples come from: one sampler, one design and one true parameter."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ...estimators.compiled.codegen.program import Program
+from ...estimators.errors import MisspecError
+from ...estimators.likelihood.fitter import Fitter, Key, fitting_kernels
+from ...estimators.likelihood.population import Quadrature, Simulation
+from ...estimators.models.evaluation import evaluate
+from ...estimators.models.model import Model
+from ...estimators.models.symbols import Expr
+from ..design import Design
+from ..sampler import Sampler
+
+_PILOT_KEY = (1, 2, 3)
+_PILOT_DRAWS = 32
+SIMULATED_VALUES = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    sampler: Sampler
+    design: Design
+    n: int
+    parameters: np.ndarray
+    design_values: dict[Expr, float]
+    with_information: bool = False
+
+    @classmethod
+    def of(cls, sampler: Sampler, design: Design, n: int, parameters: Sequence[float]) -> "Source":
+        covariates = dict(zip(sampler.model.covariates, design.rows.T, strict=True))
+        values = {
+            statistic: float(evaluate(statistic, covariates)) for statistic in sampler.model.design_constants
+        }
+        return cls(sampler, design, n, np.array(parameters, float), values)
+
+    @property
+    def model(self) -> Model:
+        return self.sampler.model
+
+    @property
+    def constants(self) -> list[float]:
+        return [*self.parameters, *self.design_values.values()]
+
+    @cached_property
+    def fixed_rows(self) -> np.ndarray:
+        return np.empty((self.n, 0)) if self.design.formulas else self.design.rows
+
+    def at(self, parameters: np.ndarray) -> "Source":
+        return replace(self, parameters=np.array(parameters, float))
+
+    def on(self, rows: np.ndarray) -> "Source":
+        """With these covariates as a fixed design. The density keeps the design constants that it has."""
+        return replace(self, design=Design(rows), n=len(rows))
+
+    def fitter(self, repeats: int = 1) -> Fitter:
+        rows = self.fixed_rows if repeats == 1 else np.tile(self.fixed_rows, (repeats, 1))
+        return Fitter(self.model, self.program(), rows, self.constants)
+
+    def program(self) -> Program:
+        return fitting_kernels(
+            self.model, self.design.formulas | self.sampler.formulas, self.with_information
+        )
+
+    def draw(self, fitter: Fitter, key: Key, replicates: np.ndarray) -> np.ndarray:
+        """Samples by replicate, column and observation. Redrawn covariates follow the data columns."""
+        samples = fitter.draw(key, replicates)
+        if self.sampler.function:
+            self.sampler.fill(key, replicates, self.parameters, self.fixed_rows, samples)
+        return samples
+
+    def to_fit(self, fitter: Fitter, key: Key, replicates: np.ndarray) -> np.ndarray | tuple[Key, np.ndarray]:
+        """What `Fitter.fit` needs. Formulas are left for it to draw, a block at a time."""
+        return self.draw(fitter, key, replicates) if self.sampler.function else (key, replicates)
+
+    def columns(self, fitter: Fitter, samples: np.ndarray) -> dict[Expr, np.ndarray]:
+        """Data columns, with a row for each sample, and covariates."""
+        fixed = dict(zip(self.model.covariates, self.fixed_rows.T, strict=False))
+        return fixed | dict(zip(fitter.columns, samples.swapaxes(0, 1), strict=True))
+
+    def pilot(self, count: int) -> np.ndarray:
+        """Seeded samples, checked for what a sampler can get wrong in any one of them."""
+        fitter = self.fitter()
+        samples = self.draw(fitter, _PILOT_KEY, np.arange(count))
+        for column, values in zip(self.model.columns, samples.swapaxes(0, 1), strict=False):
+            with np.errstate(invalid="ignore"):
+                outside = values[~column.admits(values)]
+            # Where γ is extreme, a rare draw may underflow; its fit is then counted as failed.
+            if len(outside) > 0.002 * values.size:
+                raise MisspecError(
+                    f"the sampler drew {column} = {outside[0]:g}, but {column} must be {column.support}"
+                )
+        if self.sampler.function and not np.array_equal(
+            self.draw(fitter, _PILOT_KEY, np.arange(1))[0], samples[0], True
+        ):
+            raise MisspecError(
+                "the sampler gave two samples for one seed: it must take all its draws from rng"
+            )
+        return samples
+
+    def pilot_at(self, rows: np.ndarray) -> np.ndarray:
+        """A few draws of the first data column, down one column for each of `rows`."""
+        return self.on(rows).pilot(_PILOT_DRAWS)[:, 0]
+
+    def population(self) -> Quadrature | Simulation:
+        """Quadrature or summation where there is one data column, and else simulation."""
+        if len(self.model.columns) > 1:
+            return self.simulation()
+        rows = self.design.rows if self.model.covariates else np.empty((1, 0))
+        return Quadrature(self.model, self.constants, rows, self.pilot_at(rows))
+
+    def simulation(self) -> Simulation:
+        samples = self.pilot(8 * max(1, SIMULATED_VALUES // (8 * self.n)))
+        return Simulation(samples, lambda at, repeats: (self if at is None else self.at(at)).fitter(repeats))

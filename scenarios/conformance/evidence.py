@@ -1,0 +1,121 @@
+"""What the conformance checks look at: draws from the sampler beside the density, at one parameter."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.integrate import cumulative_trapezoid
+
+from ...estimators.compiled.codegen.moments import on_support
+from ...estimators.models.symbols import Expr
+from ..cells.setting import Setting
+from ..cells.source import Source
+
+_SAMPLES = 2000
+_MOST_VALUES = 2**23
+_ROWS = 24
+_GRID = np.linspace(-7, 7, 3001)  # its sinh gives the nodes, in interquartile ranges from the median
+_MOST_COUNTS = 200_000
+
+
+class Margin(NamedTuple):
+    """The density at one row of the design: its mass, and where the sampler's draws fall in it."""
+
+    mass: float
+    levels: np.ndarray  # uniform if the sampler matches the density
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    source: Source
+    moved: tuple[Expr, ...] = ()  # the parameters that are not at their default values
+
+    @property
+    def place(self) -> str:
+        values = dict(zip(self.source.model.parameters, self.source.parameters, strict=True))
+        return "at " + ", ".join(f"{symbol} = {values[symbol]:.3g}" for symbol in self.moved or values)
+
+    @cached_property
+    def samples(self) -> np.ndarray:
+        return self.source.pilot(min(_SAMPLES, max(_MOST_VALUES // self.source.n, 200)))
+
+    @cached_property
+    def expansion(self) -> np.ndarray:
+        return self.source.fitter().expansion(self.samples)
+
+    @property
+    def scores(self) -> np.ndarray:
+        """By parameter and sample."""
+        return self.expansion[1 : 1 + len(self.source.parameters)]
+
+    @property
+    def curvatures(self) -> np.ndarray:
+        """The diagonal of the observed information, by parameter and sample."""
+        k = np.arange(len(self.source.parameters))
+        return self.expansion[1 + len(k) + k * (k + 3) // 2]
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """Some rows of the design: its ends, and others at random, since a layout repeats itself."""
+        n = self.source.n
+        return np.unique([0, n - 1, *np.random.default_rng(0).permutation(n)[:_ROWS]])
+
+    @cached_property
+    def margins(self) -> list[Margin]:
+        """For a model of one data column."""
+        rng, draws = np.random.default_rng(0), self.samples[:, 0]
+        if not self.source.model.covariates:
+            return [self._margin(0, draws[:, self.rows].ravel(), rng)]
+        return [self._margin(row, draws[:, row], rng) for row in self.rows]
+
+    def log_density(self, row: int, y: np.ndarray) -> np.ndarray:
+        alone = self.source.on(self.source.design.rows[[row]])
+        return alone.fitter().expansion(y[:, None, None])[0]
+
+    def _margin(self, row: int, draws: np.ndarray, rng: np.random.Generator) -> Margin:
+        (y,) = self.source.model.columns
+        draws = draws[y.admits(draws)]
+        with np.errstate(all="ignore"):
+            if y.kind != "real":
+                counts = np.arange(min(4 * draws.max() + 200, _MOST_COUNTS))
+                chances = np.exp(self.log_density(row, counts))
+                chances = np.where(y.admits(counts) & np.isfinite(chances), chances, 0)
+                below = np.append(0, chances.cumsum())
+                levels = np.interp(draws + rng.random(len(draws)), np.arange(len(below)), below)
+                return Margin(below[-1], levels / below[-1])
+            stretched = y.unbounded(draws)
+            low, centre, high = np.quantile(stretched, [0.25, 0.5, 0.75], method="nearest")
+            nodes = centre + (spread := high - low or 1) * np.sinh(_GRID)
+            values, log_slopes = on_support(y, nodes)
+            heights = np.exp(self.log_density(row, values) + log_slopes)
+            heights = np.where(y.admits(values) & np.isfinite(heights), heights, 0)
+            below = cumulative_trapezoid(heights * spread * np.cosh(_GRID), _GRID, initial=0)
+            return Margin(below[-1], np.interp(stretched, nodes, below) / below[-1])
+
+
+def at_default(setting: Setting) -> Evidence:
+    """At the narrow model. Covariates that would be redrawn are held at some of their possible rows."""
+    source = setting.source
+    if source.design.formulas:
+        rows = np.resize(source.design.rows, (source.n, len(source.model.covariates)))
+        source = source.on(rows)
+    return Evidence(source)
+
+
+def away_from(default: Evidence, setting: Setting) -> Iterator[Evidence]:
+    """With each parameter moved in turn, and then all: at 0 or 1, a rate looks just like a scale."""
+    source, symbols = default.source, setting.model.parameters
+    # A step is 0.4 of one observation's standard error, so it suits any units.
+    sizes = default.scores.std(axis=1) / np.sqrt(source.n)
+    steps = [float(f"{0.4 / size:.1g}") if size > 1e-100 else 0.4 for size in sizes]
+    moved = source.parameters.copy()
+    for k, (symbol, start, step) in enumerate(zip(symbols, source.parameters, steps, strict=True)):
+        allowed = setting.range_of(symbol)
+        trials = (sign * step / 2**halvings for halvings in range(60) for sign in (1, -1))
+        moved[k] += next((trial for trial in trials if allowed.holds(start + 2 * trial)), 0)
+        alone = np.arange(len(symbols)) == k
+        yield Evidence(source.at(np.where(alone, moved, source.parameters)), (symbol,))
+    if len(symbols) > 1:
+        yield Evidence(source.at(moved), symbols)

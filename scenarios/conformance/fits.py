@@ -1,0 +1,130 @@
+"""The conformance checks on fits: the solver succeeds, and each shortcut agrees with the general path."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import fields, replace
+
+import numpy as np
+
+from ...estimators.errors import MisspecError
+from ...estimators.likelihood.fitter import AT_TRUTH, Fit, Probe
+from ...estimators.models.evaluation import evaluate
+from ...estimators.models.model import Model, Search
+from ...estimators.status import FAILED, NO_MAXIMUM, STATUSES
+from ..cells.setting import Setting
+from ..sampler import Sampler
+from .evidence import Evidence
+
+_SAMPLES = 64
+_LOGLIK_ERROR = 1e-5
+_FITS = ("narrow", "wide")
+
+Shortcut = tuple[str, str]  # a fit and a field of its Search, or "model" and a field of the Model
+
+
+def shortcuts_of(model: Model) -> list[Shortcut]:
+    plain = Search()
+    found = [
+        (fit, field.name)
+        for fit in _FITS
+        for field in fields(Search)
+        if getattr(getattr(model, fit), field.name) != getattr(plain, field.name)
+    ]
+    claims = {"predictor": model.predictor is not None, "one_maximum": model.one_maximum}
+    return found + [("model", name) for name, made in claims.items() if made]
+
+
+def check_fits(setting: Setting, points: list[Evidence]) -> str:
+    count = 0
+    for point in _ends(points):
+        count += len(samples := point.samples[:_SAMPLES])
+        fits, _ = point.source.fitter().fit(samples, _freed(setting.model))
+        for name, fit in zip(_FITS, fits, strict=True):
+            failed, lost = np.sum(fit.status == FAILED), np.sum(fit.status == NO_MAXIMUM)
+            if failed or lost > len(samples) / 2:
+                outcome = f"failed for {failed}" if failed else f"had no maximum for {lost}"
+                raise MisspecError(
+                    f"the {name} fit {outcome} of {len(samples)} samples {point.place}: declare each "
+                    f"parameter's range, or give {name}=Search(start=...)"
+                )
+    return f"none failed in {count} samples"
+
+
+def check_shortcuts(setting: Setting, points: list[Evidence]) -> str:
+    shortcuts = shortcuts_of(setting.model)
+    if setting.model.predictor is not None:
+        _check_predictor(points[-1])
+    if fault := next(_faults(setting.model, points), None):
+        # Each shortcut alone takes a compilation, so that waits until something is wrong.
+        for shortcut in shortcuts if len(shortcuts) > 1 else ():
+            if alone := next(_faults(_keeping(setting.model, [shortcut]), points), None):
+                shortcuts, fault = [shortcut], alone
+                break
+        raise MisspecError(f"with {_named(shortcuts)}, {fault}")
+    return f"{', '.join(dict.fromkeys(name for _, name in shortcuts))}: as good as the general path"
+
+
+def _check_predictor(point: Evidence) -> None:
+    source, model = point.source, point.source.model
+    values = dict(zip(model.parameters, source.parameters, strict=True)) | source.design_values
+    values |= dict(zip(model.covariates, source.design.rows[point.rows].T, strict=True))
+    order = np.argsort(np.broadcast_to(evaluate(model.predictor, values), point.rows.shape))
+    log_chances = [point.log_density(row, np.ones(1))[0] for row in point.rows[order]]
+    if (np.diff(log_chances) < -1e-9).any():
+        raise MisspecError(
+            f"the chance that {model.columns[0]} = 1 does not increase with model.predictor {point.place}"
+        )
+
+
+def _faults(model: Model, points: list[Evidence]) -> Iterator[str]:
+    freed, observed = _freed(model), [Probe("observed", 0), Probe("observed", 1)]
+    for point in _ends(points):
+        samples = point.samples[:_SAMPLES]
+        own = replace(point.source, sampler=replace(point.source.sampler, model=model))
+        general, _ = replace(own, sampler=Sampler(_keeping(model, []), {})).fitter().fit(samples, freed)
+        ways = [(own, observed)]
+        if model.one_maximum:
+            # Simulations then start at the truth. If the claim holds, a false truth serves as well.
+            ways += [(own.at(end.source.parameters), [*observed, AT_TRUTH]) for end in _ends(points)]
+        for source, probes in ways:
+            fits, probed = source.fitter().fit(samples, freed, probes)
+            for name, fit, probe, rival in zip(_FITS, fits, observed, general, strict=True):
+                if fault := _fault(fit, probed[probe][0, : len(samples)], rival):
+                    yield f"the {name} fit {fault} {point.place}"
+
+
+def _fault(fit: Fit, height: np.ndarray, general: Fit) -> str | None:
+    """`height` is the log-likelihood at the fit's estimates, computed with no shortcut."""
+    found, possible, count = fit.status < NO_MAXIMUM, general.status < NO_MAXIMUM, len(height)
+    if (lost := possible & ~found).any():
+        status = STATUSES[fit.status[lost][0]]
+        return f"ends as {status} where the general path finds a maximum, for {lost.sum()} of {count} samples"
+    best = np.where(possible, np.maximum(general.loglik, fit.loglik), fit.loglik)[found]
+    shortfall = best - height[found]
+    if (short := ~(shortfall < _LOGLIK_ERROR)).any():
+        return (
+            f"falls short of the highest log-likelihood, by up to {shortfall.max():.2g}, "
+            f"for {short.sum()} of {count} samples"
+        )
+    return None
+
+
+def _keeping(model: Model, kept: Sequence[Shortcut]) -> Model:
+    searches = {
+        fit: Search(**{name: getattr(getattr(model, fit), name) for owner, name in kept if owner == fit})
+        for fit in _FITS
+    }
+    predictor = model.predictor if ("model", "predictor") in kept else None
+    return replace(model, **searches, predictor=predictor, one_maximum=("model", "one_maximum") in kept)
+
+
+def _named(shortcuts: Sequence[Shortcut]) -> str:
+    return " and ".join(f"{owner}.{name}" for owner, name in shortcuts)
+
+
+def _ends(points: list[Evidence]) -> list[Evidence]:
+    """The narrow model, and the point at which every parameter has moved."""
+    return [points[0], points[-1]]
+
+
+def _freed(model: Model) -> list[int]:
+    return [0, 2 ** len(model.gamma) - 1]

@@ -1,0 +1,103 @@
+"""Running the tasks on a Dask cluster, through joblib's backend."""
+
+import logging
+import time
+from concurrent.futures import CancelledError, Future
+from typing import Any
+
+import joblib
+from distributed import Client, KilledWorker
+from distributed.comm.core import CommClosedError
+from joblib._dask import DaskDistributedBackend
+
+from ...estimators.errors import MisspecError
+from .schedule import Schedule
+from .tasks import Task
+from .workers import Threads, unordered
+
+_CONNECT_SECONDS = 10
+# Enough tasks in the scheduler's hands to feed workers that join later.
+_LEAST_AHEAD = 64
+_HUSH_SECONDS = 5
+
+
+class Cluster(Threads):
+    """Dask gives a dead worker's tasks to the others. With no worker, the run waits for one."""
+
+    def __init__(self, address: str) -> None:
+        for name in ("distributed.client", "distributed.batched", "tornado.application", "asyncio"):
+            logging.getLogger(name).addFilter(_HUSH)
+        try:
+            self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise MisspecError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+        self._address = address
+        self._backend = _Backend(client=self._client)
+        threads: Any = self._client.nthreads()
+        super().__init__(max(sum(threads.values()), 2))
+
+    def run(self, schedule: Schedule) -> None:
+        try:
+            super().run(schedule)
+        except (CancelledError, KilledWorker) as fault:
+            raise self._explained(fault) from None
+        finally:
+            self.stop()
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._backend.stop_waiting()
+        _HUSH.until = time.time() + _HUSH_SECONDS
+        self._client.close(timeout=1)
+
+    def check(self) -> None:
+        fault = self._backend.fault
+        if not self._stopping and (fault or self._client.status != "running"):
+            raise self._explained(fault)
+
+    def _explained(self, fault: BaseException | None) -> MisspecError:
+        if fault is None or isinstance(fault, CancelledError):
+            return MisspecError(f"lost the Dask scheduler at {self._address}; finished chunks are kept")
+        cause = str(fault).partition("\n")[0]
+        return MisspecError(f"Dask gave up on a chunk ({type(fault).__name__}): {cause}")
+
+    def _parallel(self) -> joblib.Parallel:
+        return unordered(self._backend, self.jobs, ahead=max(3 * self.jobs, _LEAST_AHEAD))
+
+    def _call(self, task: Task) -> Any:
+        return joblib.delayed(task.for_travel().elsewhere)()
+
+
+class _Hush(logging.Filter):
+    """Dask logs a traceback for each message in flight when a connection is lost or the client closes."""
+
+    until = 0.0
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        is_lost_connection = record.exc_info and isinstance(record.exc_info[1], CommClosedError)
+        return record.created > self.until and not is_lost_connection
+
+
+_HUSH = _Hush()
+
+
+class _Backend(DaskDistributedBackend):
+    fault: BaseException | None = None
+
+    def stop_waiting(self) -> None:
+        """joblib would wait for ever on the tasks of a closed client."""
+        if parallel := getattr(self, "parallel", None):
+            parallel._aborting = True
+
+    def effective_n_jobs(self, n_jobs: int) -> int:
+        # joblib would run everything here if the cluster had just one thread.
+        return n_jobs
+
+    def submit(self, func: Any, callback: Any = None) -> Any:
+        # joblib never hears of a task that Dask itself fails, as when it kills every worker that tries it.
+        future = super().submit(func, callback)
+        future.add_done_callback(self._note_fault)
+        return future
+
+    def _note_fault(self, future: Future[Any]) -> None:
+        self.fault = self.fault or future.exception()

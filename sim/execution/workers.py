@@ -1,0 +1,130 @@
+"""Who runs the tasks: joblib's threads, or its processes where a study has Python estimators."""
+
+import os
+import signal
+import threading
+import time
+from concurrent.futures import BrokenExecutor, Future
+from typing import Any
+
+import joblib
+from joblib.parallel import LokyBackend, ThreadingBackend
+
+from ...estimators.errors import MisspecError
+from .schedule import Schedule
+from .tasks import Task
+
+_OWED_PER_WORKER = 128
+
+
+def job_count(jobs: int | None) -> int:
+    """By default, the cores that CPU affinity and a container's quota leave us."""
+    if jobs is None or jobs == -1:
+        return joblib.cpu_count()
+    if not isinstance(jobs, int) or jobs < 1:
+        raise MisspecError(f"jobs must be a whole number of at least 1, not {jobs!r}")
+    return jobs
+
+
+class Threads:
+    """The kernels release the GIL, so threads serve, and they stop within milliseconds."""
+
+    def __init__(self, jobs: int) -> None:
+        self.jobs = jobs
+        self._stopping = False
+
+    def run(self, schedule: Schedule) -> None:
+        """Work until the schedule has nothing left. A round ends when the next tasks wait on outcomes."""
+        with self._parallel() as parallel:
+            while schedule.has_tasks:
+                calls = map(self._call, schedule.tasks(_OWED_PER_WORKER * self.jobs))
+                outcomes: Any = parallel(calls)
+                _drain(outcomes, schedule)
+
+    def stop(self) -> None:
+        """Called from another thread, to make `run` return soon."""
+        self._stopping = True
+
+    def check(self) -> None:
+        """Called from another thread, to raise a fault that `run` would wait on for ever."""
+
+    def _parallel(self) -> joblib.Parallel:
+        return unordered(ThreadingBackend(nesting_level=0), self.jobs, ahead=3 * self.jobs)
+
+    def _call(self, task: Task) -> Any:
+        return joblib.delayed(task.__call__)(lambda: self._stopping)
+
+
+class Processes(Threads):
+    def __init__(self, jobs: int) -> None:
+        super().__init__(jobs)
+        self._backend = _OwnProcesses(nesting_level=0, inner_max_num_threads=1)
+
+    def run(self, schedule: Schedule) -> None:
+        try:
+            super().run(schedule)
+        except BrokenExecutor as error:
+            raise MisspecError(
+                "a worker process died, in a Python estimator or for lack of memory; finished chunks are kept"
+            ) from error
+
+    def stop(self) -> None:
+        self._backend.abort_everything(ensure_ready=False)
+
+    def _parallel(self) -> joblib.Parallel:
+        # Given one job, joblib would run the user's code in this process.
+        return unordered(self._backend, max(self.jobs, 2), ahead=1 if self.jobs == 1 else 2 * self.jobs)
+
+    def _call(self, task: Task) -> Any:
+        return joblib.delayed(task.for_travel().elsewhere)()
+
+
+def unordered(backend: Any, jobs: int, ahead: int) -> joblib.Parallel:
+    options: dict[str, Any] = {"pre_dispatch": ahead, "batch_size": 1, "max_nbytes": None}
+    return joblib.Parallel(jobs, backend=backend, return_as="generator_unordered", **options)
+
+
+def _drain(outcomes: Any, schedule: Schedule) -> None:
+    for outcome in outcomes:
+        try:
+            if outcome:
+                schedule.receive(outcome)
+        except Exception as error:
+            outcomes.throw(error)  # so that joblib winds up as it does for a fault in a task
+
+
+class _OwnProcesses(LokyBackend):
+    """Workers that leave signals to this process, and do not outlive it."""
+
+    _aborting = threading.Lock()
+
+    def configure(self, *args: Any, **options: Any) -> Any:
+        return super().configure(*args, **options | {"initializer": _serve, "initargs": (os.getpid(),)})
+
+    def submit(self, func: Any, callback: Any = None) -> Any:
+        try:
+            return super().submit(func, callback)
+        except (RuntimeError, AttributeError) as error:
+            # The workers have just been stopped, or died. Raising here would only log a traceback.
+            failed: Future[Any] = Future()
+            failed.set_exception(error)
+            failed.add_done_callback(callback)
+            return failed
+
+    def abort_everything(self, ensure_ready: bool = True) -> None:
+        with self._aborting:
+            if getattr(self, "_workers", None):
+                super().abort_everything(ensure_ready=False)
+
+
+def _serve(parent: int) -> None:
+    def leave_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    # A batch system signals every process, and a worker that died in mid-message would hang joblib.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    if os.name == "posix":
+        threading.Thread(target=leave_with_parent, daemon=True).start()

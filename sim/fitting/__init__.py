@@ -1,0 +1,1 @@
+"""A scenario's models, fitted to a user's own data."""

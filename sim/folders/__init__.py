@@ -1,0 +1,1 @@
+"""Checking a results folder, and remaking its replicates."""

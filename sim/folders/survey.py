@@ -1,0 +1,111 @@
+"""What a results folder has of its current study, and what is missing or damaged."""
+
+import itertools
+import os
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ...results.storage.chunk_format import Record
+from ...results.storage.chunks import Bounds, chunk_bounds
+from ...results.storage.manifest import CellPlan
+from ...results.storage.store import Store
+from ...results.summary.cell_summary import is_precise
+from ...results.summary.tally import tally_chunk
+from ..units import counted
+
+_STATES = ("done", "partial", "missing", "skipped", "damaged")
+_COLUMNS = ["cell", "scenario", "n", "a", "theta", "state", "replicates", "wanted", "note"]
+_NAMED_CHUNKS = 3
+
+
+def status(folder: str | os.PathLike[str]) -> pd.DataFrame:
+    """A row for each cell of the current study. `state` is done, partial, missing, skipped or damaged."""
+    return Survey.of(folder).table
+
+
+@dataclass(frozen=True)
+class Survey:
+    table: pd.DataFrame
+    notes: list[str]
+
+    @classmethod
+    def of(cls, folder: str | os.PathLike[str]) -> "Survey":
+        store = Store.open(folder)
+        manifest = store.read_manifest()
+        damaged = {
+            cell: [bounds for bounds in store.chunks(cell) if not store.is_sound(cell, bounds)]
+            for cell in {*store.stored_cells(), *(plan.cell for plan in manifest.cells)}
+        }
+        base = store.input_path(manifest.inputs)
+        rows = [_row(store, plan, base, damaged[plan.cell]) for plan in manifest.cells]
+        table = pd.DataFrame(rows, columns=_COLUMNS).astype({"n": "Int64", "a": float})
+        settings = {(row["scenario"], row["theta"]) for row in rows if "theta" in row}
+        if len(settings) == len(dict(settings)):
+            table = table.drop(columns="theta")
+
+        states = Counter(table["state"])
+        tally = ", ".join(f"{states[state]:,} {state}" for state in _STATES if states[state])
+        notes = [f"{counted(len(table), 'cell')}: {tally}."]
+        if earlier := len(damaged) - len(table):
+            notes.append(f"The folder also keeps {counted(earlier, 'cell')} of earlier studies.")
+        for cell in sorted(damaged):
+            paths = (store.chunk_path(cell, bounds).relative_to(store.path) for bounds in damaged[cell])
+            notes.extend(f"Damaged: {Path(folder) / path}" for path in paths)
+        if states.keys() - {"done", "skipped"}:
+            notes.append("Running the study again makes what is missing or damaged.")
+        return cls(table, notes)
+
+
+def reaches_precision(store: Store, record: Record, plan: CellPlan, base: Path) -> int | None:
+    """The chunk bound at which the stored replicates are precise enough, if there is one."""
+    tally = None
+    for bounds in chunk_bounds(record["n"], plan.replicates) if plan.precision else []:
+        arrays = store.read_chunk(record, bounds)
+        if arrays is None:
+            break
+        part = tally_chunk(record, plan, bounds[0], arrays, base)
+        tally = tally.merged(part) if tally else part
+        if is_precise(record, plan, tally):
+            return min(bounds[1], plan.replicates)
+    return None
+
+
+def _row(store: Store, plan: CellPlan, base: Path, damaged: list[Bounds]) -> dict[str, Any]:
+    row = {"cell": plan.cell, "replicates": 0, "wanted": plan.replicates, "note": ""}
+    record = store.read_record(plan.cell)
+    if record is None:
+        state = "damaged" if store.has_record(plan.cell) else "missing"
+        return row | {"state": state, "note": f"its record is {state}"}
+    row |= {key: record[key] for key in ("scenario", "n", "a")}
+    row["theta"] = ", ".join(f"{name}={value:g}" for name, value in record["theta"].items())
+    if record["skipped"]:
+        return row | {"state": "skipped", "wanted": 0, "note": record["skipped"]}
+
+    wanted = reaches_precision(store, record, plan, base) or plan.replicates
+    needed = chunk_bounds(record["n"], wanted)
+    stored = {bounds for bounds in store.chunks(plan.cell) if bounds[0] < wanted}
+    broken = [bounds for bounds in damaged if bounds in stored]
+    missing = list(itertools.islice((bounds for bounds in needed if bounds not in stored), _NAMED_CHUNKS))
+    replicates = sum(min(stop, wanted) - start for start, stop in stored.difference(broken))
+
+    def named(state: str, chunks: list[Bounds], count: int) -> str:
+        names = ", ".join(store.chunk_path(plan.cell, bounds).name for bounds in chunks[:_NAMED_CHUNKS])
+        more = f" and {count - _NAMED_CHUNKS:,} more" if count > _NAMED_CHUNKS else ""
+        return f"{state}: {names}{more}" if count else ""
+
+    notes = [
+        named("damaged", broken, len(broken)),
+        named("missing", missing, len(needed) - len(stored)),
+        f"reached precision {plan.precision:g}" if wanted < plan.replicates else "",
+    ]
+    state = "damaged" if broken else "done" if not missing else "partial" if stored else "missing"
+    return row | {
+        "state": state,
+        "replicates": replicates,
+        "wanted": wanted,
+        "note": "; ".join(filter(None, notes)),
+    }

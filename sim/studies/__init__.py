@@ -1,0 +1,1 @@
+"""A study's keys, and its plan of cells."""

@@ -1,0 +1,107 @@
+"""What can be said of a scenario before any study: its limit constants, and whether it is sound."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...estimators.limit.problem import Limit
+from ...estimators.models.estimand import Focus
+from ...scenarios.cells.setting import Setting
+from ...scenarios.conformance.checks import Finding, findings
+from .sweep import Sweep
+from .values import listed, plain
+
+# Both divide evenly among most layouts.
+THEORY_N, CHECK_N = 1200, 240
+
+
+def theory(
+    scenario: Any,
+    n: int | Sequence[int] = THEORY_N,
+    *,
+    estimands: Any = (),
+    theta: Mapping[str, float] | None = None,
+    x: Mapping[str, Any] | None = None,
+    direction: Sequence[float] | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """`kappa`, `radius`, `d` and `rho2` at each n, with `b` and `tau0` for each estimand.
+
+    The keywords are a study's. The default estimands are all that need no argument. Narrow beats wide
+    while |δ| < `radius`, that is, while |γ − γ₀| < `gamma_radius`. With several departures, `kappa`,
+    the radii and `b` are taken along `direction`. `attrs["notes"]` says how to read the table.
+    """
+    rows, notes = [], []
+    for size in listed(plain(n)):
+        setting = checked_setting(scenario, size, theta, x, options, direction)
+        specs = listed(plain(estimands)) or setting.scenario.complete_estimands()
+        rows += [_constants(setting, focus) for focus in setting.estimands(specs)]
+        notes = _notes(setting)
+    table = pd.DataFrame(rows)
+    table.attrs["notes"] = notes
+    return table
+
+
+def check(
+    scenario: Any,
+    n: int = CHECK_N,
+    *,
+    theta: Mapping[str, float] | None = None,
+    x: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """A row for each `check`: its `result` (ok, failed or skipped) and a `detail` that names the mistake."""
+    found = findings(checked_setting(scenario, n, theta, x, options))
+    return pd.DataFrame(found, columns=list(Finding._fields))
+
+
+def checked_setting(
+    scenario: Any, n: Any, theta: Any, x: Any, options: Any, direction: Any = None
+) -> Setting:
+    """The setting that a study with these keys would have, or the study's own complaint about them."""
+    keys = plain({"scenario": scenario, "n": [n], "theta": theta or {}, "x": x, "direction": direction})
+    sweep = Sweep.from_keys(keys | {"a": 0})
+    return Setting(scenario, sweep.n[0], keys["theta"], sweep.x, plain(options), sweep.direction)
+
+
+def _constants(setting: Setting, focus: Focus) -> dict[str, Any]:
+    tolerance, gradient = setting.tolerance, focus.gradient(setting.source.parameters)
+    kappa, delta = tolerance.kappa(setting.direction), tolerance.delta(1, setting.direction)
+    radius = tolerance.radius if tolerance.boundary else kappa
+    b = tau0 = math.nan
+    if np.isfinite(gradient).all():
+        limit = Limit(tolerance, gradient, delta)
+        b, tau0 = 0.0 if limit.b_is_zero else float(limit.b @ delta) / kappa, limit.tau0
+    return {
+        "scenario": setting.name,
+        "n": setting.n,
+        "estimand": focus.name,
+        "kappa": kappa,
+        "radius": radius,
+        "gamma_radius": radius / math.sqrt(setting.n),
+        "d": tolerance.d,
+        "rho2": round(tolerance.rho2, 12) + 0.0,
+        "b": b,
+        "tau0": tau0,
+    }
+
+
+def _notes(setting: Setting) -> list[str]:
+    model = setting.model
+    point = zip(model.parameters, setting.source.parameters, strict=True)
+    design = f"; x is {setting.design.text}" if setting.design.text else ""
+    notes = [
+        f"At {', '.join(f'{symbol} = {value:g}' for symbol, value in point)}{design}.",
+        "Narrow beats wide while |δ| < radius, that is, while |γ − γ₀| < gamma_radius.",
+    ]
+    if model.boundary:
+        notes.append("γ₀ is the end of its range, so the radius is less than κ.")
+    if len(model.gamma) > 1:
+        along = ", ".join(f"{value:g}" for value in setting.direction or [1] * len(model.gamma))
+        notes.append(f"κ, the radii and b are along the direction ({along}); d and ρ² are means over all.")
+    if len(model.columns) > 1:
+        notes.append("The information is simulated, so the figures are good to about three digits.")
+    return notes

@@ -1,0 +1,131 @@
+"""From a study to its cells. Planning checks everything and writes nothing."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ...estimators.errors import MisspecError
+from ...estimators.rules.catalogue import NONPARAMETRIC, check_study_rule
+from ...estimators.rules.submodels import is_submodel_rule, submodel_rule
+from ...results.storage.chunks import Bounds, chunk_bounds
+from ...results.storage.manifest import CellPlan
+from ...scenarios.cells.experiment import Experiment
+from ...scenarios.cells.setting import Setting
+from .recipe import Recipe
+from .study import Study, naming_sweep, written
+from .sweep import Sweep
+
+
+@dataclass(frozen=True)
+class Cell:
+    """`family` is the same for the cells of one scenario in one sweep, which share their compiled code."""
+
+    recipe: Recipe
+    experiment: Experiment
+    plan: CellPlan
+    scenario: str
+    family: tuple[int, int]
+
+    @property
+    def id(self) -> str:
+        return self.plan.cell
+
+    @property
+    def n(self) -> int:
+        return self.recipe.setting["n"]
+
+    @property
+    def label(self) -> str:
+        ((key, value),) = written(self.recipe.departure).items()
+        return f"{self.scenario}, n = {self.n}, {key} = {f'{value:g}' if isinstance(value, float) else value}"
+
+    @property
+    def chunks(self) -> Sequence[Bounds]:
+        return [] if self.experiment.skipped else chunk_bounds(self.n, self.plan.replicates)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The cells of a study in order, each once, and the user's files that they name."""
+
+    study: Study
+    cells: list[Cell]
+    files: set[str]
+
+    @classmethod
+    def of(cls, study: Study) -> "Plan":
+        cells: dict[str, Cell] = {}
+        files: set[str] = set()
+        for index, sweep in enumerate(study.sweeps):
+            with naming_sweep(index, len(study.sweeps)):
+                rules = _checked_rules(sweep.rules, study.base, files)
+                for cell in _cells(sweep, index, rules, study.base, files):
+                    cells[cell.id] = _joined(cells[cell.id], cell) if cell.id in cells else cell
+        return cls(study, list(cells.values()), files)
+
+    @property
+    def needs_processes(self) -> bool:
+        return any(cell.experiment.needs_processes for cell in self.cells)
+
+    def families(self) -> list[list[Cell]]:
+        """The cells that are not skipped, by family."""
+        running = (cell for cell in self.cells if not cell.experiment.skipped)
+        return [list(cells) for _, cells in itertools.groupby(running, lambda cell: cell.family)]
+
+
+def _checked_rules(specs: list[Any], base: Path, files: set[str]) -> tuple[Any, ...]:
+    """Each rule once, in its one spelling."""
+    rules: dict[str, Any] = {}
+    for spec in specs:
+        call = check_study_rule(spec, base)
+        rule = str(call) if isinstance(spec, str) else spec
+        if rules.setdefault(str(call), rule) != rule:
+            raise MisspecError(f"two rules are both named {str(call)!r}: give each function its own name")
+        if call.file:
+            files.add(call.file)
+    return tuple(rules.values())
+
+
+def _cells(sweep: Sweep, index: int, rules: tuple[Any, ...], base: Path, files: set[str]) -> Iterator[Cell]:
+    submodel_rules = [rule for rule in rules if is_submodel_rule(rule)]
+    options = {
+        **{
+            key: getattr(sweep, key)
+            for key in ("seed", "estimands", "z", "intervals", "bootstrap", "estimators")
+        },
+        "nonparametric": NONPARAMETRIC in rules,
+        "submodels": bool(submodel_rules),
+    }
+    asked = CellPlan("", rules, sweep.replicates, sweep.controls, sweep.interval_weight, sweep.precision)
+    shared = {"x": sweep.x, "options": sweep.options, "direction": sweep.direction}
+    thetas = [
+        dict(zip(sweep.theta, point, strict=True)) for point in itertools.product(*sweep.theta.values())
+    ]
+    for (place, scenario), theta, n in itertools.product(enumerate(sweep.scenario), thetas, sweep.n):
+        arguments = {"scenario": scenario, "n": n, "theta": theta, **shared}
+        setting = Setting(**arguments, base=base)
+        files.update(setting.files)
+        for rule in submodel_rules:
+            submodel_rule(rule, n=n, gamma_names=setting.gamma_names)
+        for departure in sweep.departures:
+            experiment = Experiment(setting, departure, **options)
+            files.update(experiment.files)
+            recipe = Recipe(arguments, departure, options)
+            yield Cell(recipe, experiment, replace(asked, cell=experiment.id), setting.name, (index, place))
+
+
+def _joined(first: Cell, second: Cell) -> Cell:
+    """A cell that two sweeps ask for gets the rules of both, and the more demanding of their targets."""
+    one, other = first.plan, second.plan
+    for key in ("controls", "interval_weight"):
+        if getattr(one, key) != getattr(other, key):
+            raise MisspecError(f"an earlier sweep gives the cell {first.label} another value of {key}")
+    plan = replace(
+        one,
+        rules=(*one.rules, *(rule for rule in other.rules if rule not in one.rules)),
+        replicates=max(one.replicates, other.replicates),
+        precision=one.precision and other.precision and min(one.precision, other.precision),
+    )
+    return replace(first, plan=plan)

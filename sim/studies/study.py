@@ -1,0 +1,147 @@
+"""A study: its sweeps, from a TOML file or from Python."""
+
+import contextlib
+import os
+import re
+import tomllib
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from ... import scenarios
+from ...estimators.errors import MisspecError, unknown
+from .limits import check_cells
+from .sweep import DEPARTURES, Sweep
+from .values import Written, listed, plain
+
+BUILT_IN_FOLDER = Path(scenarios.__file__).parent / "studies"
+_KEYS = (*Sweep.model_fields, "sweep")
+
+
+class Study:
+    """The keys of a study file, as keywords: `Study(scenario="weibull", n=[50, 200], a=[0, 1, 2])`.
+
+    `sweep` is a list of dicts, for which the other keys are defaults. A scenario, truth, rule, estimand or
+    estimator may be a Python object. Files are found from `base`, and `name` is the default folder's name.
+    """
+
+    def __init__(self, *, base: str | os.PathLike[str] = ".", name: str | None = None, **keys: Any) -> None:
+        self.base = Path(base).absolute()
+        self.keys = _known(plain(keys), _KEYS)
+        self._text: str | None = None
+        defaults = dict(self.keys)
+        tables = listed(defaults.pop("sweep", None) or {})
+        self.sweeps: list[Sweep] = []
+        for index, table in enumerate(tables):
+            with naming_sweep(index, len(tables)):
+                self.sweeps.append(Sweep.from_keys(_overridden(defaults, _known(table, Sweep.model_fields))))
+        check_cells(sum(sweep.cells_per_n * len(sweep.n) for sweep in self.sweeps))
+        self.name = name or _folder_name(self.sweeps[0].scenario[0])
+
+    @classmethod
+    def read(cls, source: str | os.PathLike[str]) -> "Study":
+        """The study in a TOML file, or the built-in study of that name."""
+        path = Path(source)
+        if not path.is_file():
+            path = built_in_studies().get(str(source), path)
+        try:
+            text = path.read_text(encoding="utf-8-sig")
+            study = cls(base=path.parent, name=path.stem, **_known(_parsed(text), _KEYS))
+        except FileNotFoundError:
+            beside = [str(file) for file in path.parent.glob("*.toml")]
+            raise unknown("study", str(source), [*beside, *built_in_studies()]) from None
+        except OSError as error:
+            raise MisspecError(f"cannot read {path}: {error.strerror}") from None
+        except UnicodeDecodeError:
+            raise MisspecError(f"{path} is not UTF-8 text: save it again with that encoding") from None
+        except MisspecError as error:
+            raise MisspecError(f"{path}: {error}") from None
+        study._text = text
+        return study
+
+    def replace(self, **keys: Any) -> "Study":
+        """A copy with these keys set in every sweep."""
+        changed = _overridden(self.keys, keys)
+        if "sweep" in self.keys and "sweep" not in keys:
+            tables = [_known(table, Sweep.model_fields) for table in listed(self.keys["sweep"])]
+            changed["sweep"] = [_without(table, keys) for table in tables]
+        return Study(base=self.base, name=self.name, **changed)
+
+    def to_toml(self) -> str:
+        """The study file. A Python object appears as its name in angle brackets."""
+        return self._text or tomli_w.dumps(written(self.keys))
+
+    def __repr__(self) -> str:
+        return f"Study({', '.join(f'{key}={value!r}' for key, value in written(self.keys).items())})"
+
+
+def built_in_studies() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(BUILT_IN_FOLDER.glob("*.toml"))}
+
+
+def label(spec: Any) -> str:
+    if isinstance(spec, str | os.PathLike):
+        return str(spec)
+    return f"<{getattr(spec, 'name', None) or getattr(spec, '__name__', type(spec).__name__)}>"
+
+
+def written(value: Any) -> Any:
+    """`value` with its Python objects replaced by their labels."""
+    if isinstance(value, Mapping):
+        return {key: written(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [written(item) for item in value]
+    return value if isinstance(value, int | float) else label(value)
+
+
+@contextlib.contextmanager
+def naming_sweep(index: int, count: int) -> Iterator[None]:
+    """Say which sweep a fault is in, where there are several."""
+    try:
+        yield
+    except MisspecError as error:
+        if count == 1:
+            raise
+        raise MisspecError(f"sweep {index + 1}: {error}") from error.__cause__
+
+
+def _folder_name(scenario: Any) -> str:
+    """The scenario's bare name, without its file or arguments."""
+    return re.split(r"\W+", label(scenario).strip("<>").rpartition(".py:")[2].strip())[0] or "study"
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text, parse_float=Written)
+    except tomllib.TOMLDecodeError as error:
+        # Quoting the line shows what an editor hides, such as a no-break space.
+        place = re.search(r"at line (\d+)", str(error))
+        lines = text.split("\n")
+        quoted = f": {lines[int(place[1]) - 1][:100]!r}" if place else ""
+        raise MisspecError(f"not valid TOML: {error}{quoted}") from None
+
+
+def _known(table: Any, valid: Collection[str]) -> dict[str, Any]:
+    if not isinstance(table, Mapping):
+        raise MisspecError(f"a sweep is a table of keys under a line [[sweep]], not {table!r}")
+    keys: dict[str, Any] = {}
+    for key, value in table.items():
+        folded = str(key).strip().lower()
+        if folded not in valid:
+            raise unknown("key", key, valid)
+        if folded in keys:
+            raise MisspecError(f"the key {folded!r} is given twice")
+        keys[folded] = value
+    return {key: value for key, value in keys.items() if value is not None}
+
+
+def _without(table: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:
+    """`table` without `keys`. One kind of departure displaces every other."""
+    gone = {*keys, *DEPARTURES} if any(key in DEPARTURES for key in keys) else keys
+    return {key: value for key, value in table.items() if key not in gone}
+
+
+def _overridden(defaults: Mapping[str, Any], keys: Mapping[str, Any]) -> dict[str, Any]:
+    return _without(defaults, keys) | dict(keys)
