@@ -113,7 +113,8 @@ class Fitter:
         wanted["guess"] = from_truth and not held
         kernels = [f"{name}_{part}" if used else "" for part, used in wanted.items()]
         addresses = [self._program.address(kernel) if kernel in self._program else 0 for kernel in kernels]
-        return [*addresses, *self._program.sizes[name], held, from_truth]
+        skips_far_starts = from_truth and getattr(self.model, name).skip_far_starts
+        return [*addresses, *self._program.sizes[name], held, skips_far_starts]
 
 
 def fitting_kernels(model: Model, sampler: Mapping[Expr, Expr], with_information: bool) -> Program:

@@ -23,6 +23,8 @@ class Search:
         It must increase with the parameter, and for a departure depend on no other parameter.
     extra_starts: further values of the last departure to begin at, where maxima can be several.
     unbounded: a condition on data and parameters that shows that the likelihood has no bound.
+    skip_far_starts: that a sample from the model has no higher maximum over ten standard errors from
+        the first. A simulation then passes over extra starts that are so far away.
     """
 
     start: Mapping[Expr, Expr] = field(default_factory=dict)
@@ -30,6 +32,15 @@ class Search:
     coordinates: Mapping[Expr, Expr] = field(default_factory=dict)
     extra_starts: Sequence[Expr] = ()
     unbounded: Expr = False
+    skip_far_starts: bool = False
+
+    @property
+    def identity(self) -> list[object]:
+        """Its part of a cell's id, in an order that must never change."""
+        hints = [self.start, self.closed_form, self.coordinates, self.extra_starts, self.unbounded]
+        if self.extra_starts and not self.skip_far_starts:
+            return [*hints, "every start"]
+        return hints
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +99,7 @@ class Model:
 
     @cached_property
     def identity(self) -> str:
-        searches = [list(vars(search).values()) for search in (self.narrow, self.wide)]
+        searches = [self.narrow.identity, self.wide.identity]
         return spelled([self.log_density, self.theta, self.gamma, searches, self.predictor, self.one_maximum])
 
 

@@ -28,6 +28,7 @@ def variance_search(regression: Expr, gamma: Expr) -> Search:
         least_squares(y, regression, sigma, weight=1 / (1 + gamma * x)),
         coordinates={gamma: log((1 + gamma * largest(x)) / (1 + gamma * smallest(x)))},
         extra_starts=[LOWEST, HIGHEST],
+        skip_far_starts=True,
     )
 
 

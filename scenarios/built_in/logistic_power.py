@@ -40,6 +40,7 @@ model = Model(
         # small η from giving probability 1 where y is 0.
         coordinates={alpha: (alpha - logit_at(0.25)) / width, beta: beta / width, eta: -1 / (1 + eta)},
         extra_starts=[0.03, HIGHEST],
+        skip_far_starts=True,
     ),
     predictor=alpha + beta * x,
 )

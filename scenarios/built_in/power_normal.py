@@ -31,6 +31,7 @@ model = Model(
             power: -1 / (1 + sqrt(log(1 + power))),
         },
         extra_starts=[1e-3],
+        skip_far_starts=True,
         unbounded=negligible(sigma, y),
     ),
 )

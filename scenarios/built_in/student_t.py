@@ -34,6 +34,7 @@ model = Model(
         start={gamma: moment_gamma, sigma: sigma * sqrt(1 - 2 * moment_gamma)},
         coordinates={sigma: log(sigma) + log(1 + gamma), gamma: log(1 + gamma)},
         extra_starts=[1.5],
+        skip_far_starts=True,
         unbounded=negligible(sigma, y),
     ),
 )

@@ -21,11 +21,11 @@ def fit(search: Pointer, data: Any, narrow: Pointer, ceiling: float, size: int, 
     """Write `size` parameters, the extreme of the predictor, the log-likelihood and the status.
 
     `search` holds five kernels (0 for none), the numbers of coordinates and extra starts, a bit for
-    each coordinate that is held at γ₀, counted from the last, and whether the sample was drawn from
-    the model. Such a sample has no far second peak, so a start far from the first is passed over.
+    each coordinate that is held at γ₀, counted from the last, and whether to pass over a start
+    that is far from the best maximum so far.
     """
     start, evaluate, finish, guess = search[0], (search[1], search[2]), search[3], search[4]
-    k, extra, held, in_model = search[5], search[6], search[7], search[8]
+    k, extra, held, skips_far_starts = search[5], search[6], search[7], search[8]
     first, point, other = scratch(_START), scratch(MAX_PARAMETERS), scratch(MAX_PARAMETERS)
     call(start, data, narrow, first)
     limits, last, no_rival = advanced(first, k), k - 1, (spread(math.nan), spread(math.nan), spread(math.nan))
@@ -49,7 +49,7 @@ def fit(search: Pointer, data: Any, narrow: Pointer, ceiling: float, size: int, 
         copy_point(first, k, other)
         other[last] = at_most(at_least(first[5 * k + attempt], lower[last]), upper[last])
         distance = absolute(bend) * (other[last] - point[last]) * (other[last] - point[last])
-        wanted = (status == FAILED) | ~(distance > (_FAR if in_model else math.inf))
+        wanted = (status == FAILED) | ~(distance > (_FAR if skips_far_starts else math.inf))
         if not any_lane(wanted):
             continue
         known = where(status == FAILED, -math.inf, best)
