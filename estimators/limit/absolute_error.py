@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..numerics.roots import first_reaching_zero
+from ..numerics.typing import Array
 from ..rules import catalogue
 from ..rules.catalogue import RuleLike
-from ..rules.rule import Array
 from .checks import checked
 from .curves import departures
 from .problem import Limit
@@ -19,10 +19,10 @@ _MEAN_ABSOLUTE_NORMAL = math.sqrt(2 / math.pi)
 
 def l1_risk(rule: RuleLike, a: ArrayLike, rho: ArrayLike, *, boundary: bool = False) -> Array:
     """E|Λ|/τ₀ = E L(ρ(â(Z) − a)), with L(x) = E|x + N(0, 1)|."""
-    made, standard = catalogue.rule(rule), Tolerance(np.eye(2), 1, boundary)
+    resolved, standard = catalogue.rule(rule), Tolerance(np.eye(2), 1, boundary)
 
     def at(a: float, rho: float) -> float:
-        return Limit(standard, [1, rho], a).mean_absolute_error(made)
+        return Limit(standard, [1, rho], a).mean_absolute_error(resolved)
 
     return np.vectorize(at, otypes=[float])(departures(a, boundary), checked(rho, "rho", 0, 1e12))[()]
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import MisspecError
-from ..rules.rule import Array
+from ..numerics.typing import Array
 
 
 def checked(values: ArrayLike, name: str, low: float, high: float) -> Array:

@@ -9,13 +9,14 @@ from numpy.typing import ArrayLike
 
 from ..errors import MisspecError
 from ..numerics.roots import first_reaching_zero
+from ..numerics.typing import Array
 from ..rules import catalogue
 from ..rules.arguments import check_ranges
 from ..rules.catalogue import RuleLike
 from ..rules.least_favourable import smallest_largest_risk
 from ..rules.quadrature import LARGEST_A, risks
 from ..rules.regret import regrets
-from ..rules.rule import Array, Rule
+from ..rules.rule import Rule
 from ..specs.calls import Call
 from .checks import checked
 
@@ -23,6 +24,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _FAR = 1e5
+_TIED_RISKS = 1e-10
+# Relative differences between risks.
+_TIED_PEAKS, _LEVEL = 1e-7, 1e-9
+_STILL_GROWING = 1.001  # from _FAR/2 to _FAR
 USUAL_A = np.linspace(0, 5, 11)
 
 
@@ -50,11 +55,11 @@ def risk_table(
     import pandas as pd
 
     at = departures(a, boundary).ravel()
-    made = catalogue.several(rules, n=n, r=r)
+    resolved = catalogue.several(rules, n=n, r=r)
     return pd.DataFrame(
         [
             (one.name, *pair)
-            for one in made
+            for one in resolved
             for pair in zip(at, risk(one, at, boundary=boundary), strict=True)
         ],
         columns=["rule", "a", "risk"],
@@ -66,23 +71,23 @@ def hodges_risk(theta: ArrayLike, n: ArrayLike) -> Array:
     means, sizes = np.broadcast_arrays(checked(theta, "theta", -math.inf, math.inf), checked(n, "n", 1, 1e12))
     # Far beyond the cut-off the risk is 1, whatever the distance.
     a = np.clip(means * np.sqrt(sizes), -_FAR, _FAR)
-    found = np.empty(a.shape)
+    values = np.empty(a.shape)
     for size in np.unique(sizes):
-        found[sizes == size] = risk(f"hodges(n={size})", a[sizes == size])
-    return found[()]
+        values[sizes == size] = risk(f"hodges(n={size})", a[sizes == size])
+    return values[()]
 
 
 def max_risk(rule: RuleLike, *, bound: float = math.inf, boundary: bool = False) -> Peak:
     """The largest R(a) for |a| ≤ bound."""
-    made = catalogue.rule(rule)
-    return _supremum(lambda a: risk(made, a, boundary=boundary), made, bound, boundary)
+    resolved = catalogue.rule(rule)
+    return _supremum(lambda a: risk(resolved, a, boundary=boundary), resolved, bound, boundary)
 
 
 def regret(rule: RuleLike, r: float) -> Peak:
     """The largest ratio of the rule's n·MSE to that of the minimax rule which knows |a|; r = |b|κ/τ."""
     check_ranges(Call("regret", {"r": r}))
-    made = catalogue.rule(rule, r=r)
-    return _supremum(lambda a: regrets(risk(made, a), a, r), made, math.inf, False)
+    resolved = catalogue.rule(rule, r=r)
+    return _supremum(lambda a: regrets(risk(resolved, a), a, r), resolved, math.inf, False)
 
 
 def minimax_risk(m: ArrayLike) -> Array:
@@ -100,7 +105,7 @@ def crossings(
         raise MisspecError(f"crossings needs high above low, by at most 2000, not {low:g} and {high:g}")
     grid = np.linspace(start, stop, 2 + round(20 * (stop - start)))
     return sign_changes(
-        lambda a: risk(one, a, boundary=boundary) - risk(other, a, boundary=boundary), grid, 1e-10
+        lambda a: risk(one, a, boundary=boundary) - risk(other, a, boundary=boundary), grid, _TIED_RISKS
     )
 
 
@@ -132,19 +137,19 @@ def _supremum(function: Callable[[Array], Array], rule: Rule, bound: float, boun
     sides = [sizes] if boundary else [sizes, -sizes]
     peaks = [_peak_on(function, side, unbounded=bound > _FAR) for side in sides]
     # Of equal peaks, report the positive one.
-    return peaks[-1] if peaks[-1].value > peaks[0].value * (1 + 1e-7) else peaks[0]
+    return peaks[-1] if peaks[-1].value > peaks[0].value * (1 + _TIED_PEAKS) else peaks[0]
 
 
 def _peak_on(function: Callable[[Array], Array], grid: Array, unbounded: bool) -> Peak:
     values = function(grid)
     if unbounded:
         end, half_way = math.copysign(math.inf, grid[-1]), float(function(grid[-1:] / 2)[0])
-        if values[-1] > 1.001 * half_way:
+        if values[-1] > _STILL_GROWING * half_way:
             return Peak(math.inf, end)
-        if values[-1] > values.max() * (1 - 1e-9) > values[0]:
+        if values[-1] > values.max() * (1 - _LEVEL) > values[0]:
             # A bounded risk nears its limit as 1/a at the slowest, which this extrapolation removes.
             return Peak(2 * float(values[-1]) - half_way, end)
-    if np.ptp(values) <= 1e-9 * values.max():
+    if np.ptp(values) <= _LEVEL * values.max():
         return Peak(float(values[0]), 0.0)
     for _ in range(4):
         best = values.argmax()

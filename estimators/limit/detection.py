@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc, chdtri, chndtr
 
-from ..rules.rule import Array
+from ..numerics.typing import Array
 from .checks import checked
 
 _CERTAIN = 1e3  # an a beyond this is noticed with probability 1, to rounding

@@ -9,8 +9,12 @@ from scipy.special import ndtr
 
 from ..errors import MisspecError
 from ..numerics.roots import first_reaching_zero
+from ..numerics.typing import Array
 from ..rules.quadrature import REACH, normal_density
-from ..rules.rule import Array
+
+_LEAST_ATOM = 1e-9
+_POINT_WIDTH = 1e-4  # in units of sd
+_ROUNDING = 1e-13
 
 
 def mean_absolute_normal(x: Array) -> Array:
@@ -60,7 +64,11 @@ class Law:
         _, firsts, which = np.unique(np.round(self.centres[points] / unit, 11), True, True)
         values = self.centres[points][firsts]
         masses = np.bincount(which, self.probabilities[points])
-        return {float(value): float(mass) for value, mass in zip(values, masses, strict=True) if mass > 1e-9}
+        return {
+            float(value): float(mass)
+            for value, mass in zip(values, masses, strict=True)
+            if mass > _LEAST_ATOM
+        }
 
     def within(self, bound: Array | float) -> float:
         """P(|Λ| ≤ bound). The bound may differ between the mixture's parts."""
@@ -79,7 +87,7 @@ class Law:
     @cached_property
     def _spread(self) -> NDArray[np.bool_]:
         """Which parts are too wide to count as points."""
-        return self.half_widths > 1e-4 * self.sd + 1e-13 * np.abs(self.centres)
+        return self.half_widths > _POINT_WIDTH * self.sd + _ROUNDING * np.abs(self.centres)
 
     @cached_property
     def _divisors(self) -> Array:

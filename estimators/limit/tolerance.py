@@ -10,8 +10,12 @@ from scipy.special import ndtr
 
 from ..errors import MisspecError
 from ..numerics.roots import first_reaching_zero
+from ..numerics.typing import Array
 from ..rules.quadrature import normal_density
-from ..rules.rule import Array
+
+# Both apply to the information scaled to a unit diagonal.
+_ASYMMETRY = 1e-6
+_SINGULAR = 1e-7  # a diagonal entry of its Cholesky factor
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,13 +51,13 @@ class Tolerance:
             raise singular
         units = np.sqrt(np.diag(matrix))
         correlations = matrix / np.outer(units, units)
-        if np.abs(correlations - correlations.T).max() > 1e-6:
+        if np.abs(correlations - correlations.T).max() > _ASYMMETRY:
             raise MisspecError("the information must be a symmetric matrix")
         try:
             factor = np.linalg.cholesky(correlations)
         except np.linalg.LinAlgError:
             raise singular from None
-        if np.diag(factor).min() < 1e-7:
+        if np.diag(factor).min() < _SINGULAR:
             raise singular
         return units[:, None] * factor
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.polynomial import chebyshev, legendre
 
-from ..rules.rule import Array
+from .typing import Array
 
 ORDER = 12
 
@@ -14,6 +14,8 @@ _PROBES = chebyshev.chebpts2(33)
 _VALUES_TO_SERIES = np.linalg.inv(chebyshev.chebvander(_PROBES, len(_PROBES) - 1)).T
 _MOST_HALVINGS = 60
 _MOST_PANELS = 20_000
+_RESOLVED = 1e-7  # the size of a Chebyshev coefficient that may be left out
+_ROUNDING = 1e-13
 
 
 def gauss(edges: Array) -> tuple[Array, Array]:
@@ -30,23 +32,23 @@ def series(values: Array) -> Array:
 
 def unresolved(values: Array) -> Array:
     """Whether each panel's values are too far from a polynomial for `gauss`, whose error is the square."""
-    return series(values)[:, ORDER:].max(axis=1) > 1e-7 + 1e-13 * np.abs(values).max(axis=1)
+    return series(values)[:, ORDER:].max(axis=1) > _RESOLVED + _ROUNDING * np.abs(values).max(axis=1)
 
 
-def refined(edges: Array, is_rough: Callable[[Array], Array]) -> Array:
-    """Halve panels for as long as `is_rough` says so of their row of probes, which includes both ends.
+def refined(edges: Array, needs_halving: Callable[[Array], Array]) -> Array:
+    """Halve panels for as long as `needs_halving` says so of their row of probes, which includes both ends.
 
     Panels thus shrink geometrically towards each jump, kink or pole, wherever it lies.
     """
-    found = [edges]
+    all_edges = [edges]
     low, high = edges[:-1], edges[1:]
     for _ in range(_MOST_HALVINGS):
         middle, half = (low + high) / 2, (high - low) / 2
-        rough = np.logical_and(
-            is_rough(middle[:, None] + half[:, None] * _PROBES), half > 1e-13 * abs(middle)
+        halved = np.logical_and(
+            needs_halving(middle[:, None] + half[:, None] * _PROBES), half > _ROUNDING * abs(middle)
         )
-        found.append(middle[rough])
-        low, high = np.append(low[rough], middle[rough]), np.append(middle[rough], high[rough])
+        all_edges.append(middle[halved])
+        low, high = np.append(low[halved], middle[halved]), np.append(middle[halved], high[halved])
         if not 0 < len(low) < _MOST_PANELS:
             break
-    return np.unique(np.concatenate(found))
+    return np.unique(np.concatenate(all_edges))

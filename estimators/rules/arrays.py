@@ -1,24 +1,25 @@
 """Calling a user's function of one number on arrays, whether or not it was written for them."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..errors import MisspecError
-from .rule import Array
+from ..numerics.typing import Array
 
 _TRIALS = np.array([-4.3, -1.7, -0.2, 0.3, 0.9, 2.6, 7.1])
 
 
-def on_arrays(function: Callable[..., Any], described: str) -> Callable[[Array], Array]:
+def on_arrays(function: Callable[..., ArrayLike], described: str) -> Callable[[Array], Array]:
     """`function` for flat arrays. What it raises becomes one line about `described`."""
 
     def whole(x: Array) -> Array:
         return np.array(np.broadcast_to(function(x.copy()), x.shape), dtype=float)
 
     def one_by_one(x: Array) -> Array:
-        return np.array([float(function(value)) for value in x])
+        return np.array([float(cast(float, function(value))) for value in x])
 
     def takes_arrays() -> bool:
         try:

@@ -5,13 +5,15 @@ from functools import lru_cache
 
 import numpy as np
 
+from ..numerics.typing import Array
 from .custom import Function
 from .priors import EXTENT, LARGEST_Z, UNDERFLOW, Prior
-from .rule import Array, Curve
+from .rule import Curve
 from .table import Table
 
 # The exponent that minimises the largest regret R(a) − a²/(1 + a²) among neutral Weibull priors.
 WALS_EXPONENT = 0.887630
+_NEAR_ZERO = 1e-7  # below this z, â(z)/z is taken to be its limit
 
 
 @lru_cache(maxsize=64)
@@ -28,7 +30,7 @@ def posterior_mean(prior: Prior) -> Curve:
     # By symmetry â(0) is 0 but for rounding, which would swamp â(z)/z at small z.
     (rounding,), (slope_at_zero,) = prior.posterior(np.zeros(1))
     return Table(
-        lambda z: np.where(z < 1e-7, slope_at_zero, (estimate(z) - rounding) / z),
+        lambda z: np.where(z < _NEAR_ZERO, slope_at_zero, (estimate(z) - rounding) / z),
         inner=slope_at_zero,
         outer=right_slope,
     )

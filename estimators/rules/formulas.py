@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from ..numerics.panels import gauss
-from .rule import Array, Constant, Curve
+from ..numerics.typing import Array
+from .rule import Constant, Curve
 from .table import Table
 
 

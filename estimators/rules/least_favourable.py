@@ -6,13 +6,15 @@ from functools import cache
 import numpy as np
 
 from ..numerics.threads import one_thread
+from ..numerics.typing import Array
 from .bayes import posterior_mean
 from .priors import Prior
 from .quadrature import REACH, normal_density
-from .rule import Array, Constant, Curve
+from .rule import Constant, Curve
 
 _SPACING = 0.04  # of the points that may have mass; the risk is then within 3e-5 of minimax
 _MOST_STEPS = 500
+_DUALITY_GAP = 1e-8  # relative to the Bayes risk
 _Z_STEP = 0.125  # the trapezoid rule converges geometrically for these smooth integrands
 
 
@@ -54,7 +56,7 @@ def least_favourable(
         gains = offset + risks
         value = float(masses @ gains)
         excess = np.max(gains / yardstick) - value  # the minimum lies between value and value + excess
-        if excess < 1e-8 * (masses @ risks):
+        if excess < _DUALITY_GAP * (masses @ risks):
             return masses, value
         # The barrier must not fall faster than the worst point's excess, however small its mass.
         target = 0.2 * max(masses @ slack, 2 * excess) * barrier * yardstick

@@ -3,16 +3,16 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import logsumexp
 
 from ..errors import MisspecError
 from ..numerics.panels import gauss, refined, series, unresolved
+from ..numerics.typing import Array
 from .arrays import on_arrays
-from .rule import Array
 
 LARGEST_Z = 1024  # a density is resolved well enough for the posterior at any |z| up to here
 EXTENT = LARGEST_Z + 32
@@ -20,6 +20,13 @@ UNDERFLOW = -690.0  # the log of a density that has lost its digits
 
 _BLOCK = 64
 _NEGLIGIBLE = 45.0  # on the log scale
+
+
+class Distribution(Protocol):
+    """What a prior needs of a continuous SciPy distribution."""
+
+    def logpdf(self, x: Array, /) -> ArrayLike: ...
+    def support(self) -> tuple[float, float]: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,7 +45,9 @@ class Prior:
         return _ordered(places, _log_shares(masses, len(places)))
 
     @staticmethod
-    def from_density(density: Callable[..., Any], low: float = -math.inf, high: float = math.inf) -> "Prior":
+    def from_density(
+        density: Callable[..., ArrayLike], low: float = -math.inf, high: float = math.inf
+    ) -> "Prior":
         """A density on (low, high). It need not integrate to 1, and may have jumps and poles."""
         evaluate = on_arrays(density, "the prior's density")
 
@@ -50,13 +59,13 @@ class Prior:
 
     @staticmethod
     def from_log_density(
-        log_density: Callable[..., Any], low: float = -math.inf, high: float = math.inf
+        log_density: Callable[..., ArrayLike], low: float = -math.inf, high: float = math.inf
     ) -> "Prior":
         """The same from the density's logarithm, which does not underflow in the tails."""
         return _discretised(on_arrays(log_density, "the prior's log-density"), low, high)
 
     @staticmethod
-    def from_distribution(distribution: Any) -> "Prior":
+    def from_distribution(distribution: Distribution) -> "Prior":
         """A continuous SciPy distribution, such as `scipy.stats.t(3)`."""
         if not hasattr(distribution, "logpdf"):
             raise MisspecError(
@@ -65,7 +74,7 @@ class Prior:
         return Prior.from_log_density(distribution.logpdf, *map(float, distribution.support()))
 
     @staticmethod
-    def mixture(*parts: tuple[float, Any]) -> "Prior":
+    def mixture(*parts: tuple[float, "Prior | Distribution"]) -> "Prior":
         """A mixture of (probability, prior or SciPy distribution) pairs."""
         shares = _log_shares([share for share, _ in parts], len(parts))
         priors = [part if isinstance(part, Prior) else Prior.from_distribution(part) for _, part in parts]
@@ -90,7 +99,7 @@ class Prior:
         return means, variances
 
 
-def _weighty(logs: Array) -> Any:
+def _weighty(logs: Array) -> NDArray[np.intp]:
     return np.flatnonzero(logs >= logs.max() - _NEGLIGIBLE)
 
 
@@ -126,7 +135,7 @@ def _discretised(log_density: Callable[[Array], Array], low: float, high: float)
             logs[inside] = log_density(a[inside])
         return logs
 
-    def is_rough(probes: Array) -> Array:
+    def needs_halving(probes: Array) -> Array:
         logs = logs_at(probes)
         finite = np.isfinite(logs)
         values = np.where(finite, logs, 0)
@@ -140,7 +149,7 @@ def _discretised(log_density: Callable[[Array], Array], low: float, high: float)
     # The odd offset keeps kinks off the edges, so that the panels shrink towards them too.
     even = np.arange(-EXTENT - 1, EXTENT + 1) + 1 / math.e
     outer = EXTENT * 2.0 ** np.arange(1, 40)  # only for the total mass, which a mixture needs
-    edges = np.concatenate([refined(np.unique(np.clip(even, low, high)), is_rough), outer, -outer])
+    edges = np.concatenate([refined(np.unique(np.clip(even, low, high)), needs_halving), outer, -outer])
     points, widths = gauss(np.unique(np.clip(edges, low, high)))
     log_masses = logs_at(points) + np.log(widths)
     near = np.abs(points) < EXTENT

@@ -9,11 +9,13 @@ from scipy.special import ndtr
 
 from ..errors import MisspecError
 from ..numerics.panels import gauss, refined, unresolved
-from .rule import Array, Curve
+from ..numerics.typing import Array
+from .rule import Curve
 
 LARGEST_A = 1e6
 REACH = 9  # standard deviations; the normal law has 2e-19 beyond
 _SHARED_WIDTH = 4
+_ON_A_KNOT = 1e-200
 _KNOTS = _SHARED_WIDTH / 2 * np.sin(np.pi * np.arange(-16, 17) / 32)
 _KNOT_SIGNS = (-1.0) ** np.arange(33) * np.r_[0.5, np.ones(31), 0.5]
 
@@ -51,22 +53,22 @@ def risks(curve: Curve, a: Array, boundary: bool = False) -> Array:
     """E(â(Z) − a)² at each a. In the boundary case Z is replaced by max(Z, 0)."""
     flat = a.ravel()
     groups = np.rint(flat / _SHARED_WIDTH)
-    found = np.empty(flat.shape)
+    values = np.empty(flat.shape)
     for group in np.unique(groups):
         nodes, members = _nodes(curve, int(group), boundary), groups == group
         at = flat[members]
         if len(at) <= len(_KNOTS):
-            found[members] = nodes.risks(at)
+            values[members] = nodes.risks(at)
         else:
             centre = group * _SHARED_WIDTH
-            found[members] = _interpolated(nodes.risks(centre + _KNOTS), at - centre)
-    return found.reshape(a.shape)
+            values[members] = _interpolated(nodes.risks(centre + _KNOTS), at - centre)
+    return values.reshape(a.shape)
 
 
 def _interpolated(at_knots: Array, x: Array) -> Array:
     """The barycentric formula. However rough the rule, its risk is so smooth that this loses nothing."""
     gaps = x - _KNOTS[:, None]
-    gaps[np.abs(gaps) < 1e-200] = 1e-200
+    gaps[np.abs(gaps) < _ON_A_KNOT] = _ON_A_KNOT
     terms = _KNOT_SIGNS[:, None] / gaps
     return at_knots @ terms / terms.sum(axis=0)
 
@@ -75,11 +77,11 @@ def _interpolated(at_knots: Array, x: Array) -> Array:
 def smooth_edges(curve: Curve, low: int, high: int) -> Array:
     """Panels from `low` to `high`, at most 1 wide, on each of which â is smooth."""
 
-    def is_rough(probes: Array) -> Array:
+    def needs_halving(probes: Array) -> Array:
         return unresolved(finite_estimates(curve, just_inside(probes)))
 
     return refined(
-        np.union1d(np.arange(low, high + 1.0), [z for z in curve.breaks if low < z < high]), is_rough
+        np.union1d(np.arange(low, high + 1.0), [z for z in curve.breaks if low < z < high]), needs_halving
     )
 
 

@@ -7,14 +7,15 @@ of that to the same quantity for the minimax rule that knows the bound |a|.
 import math
 from collections.abc import Callable
 from functools import cache, lru_cache
-from typing import Any
+from typing import cast
 
 import numpy as np
 
+from ..numerics.typing import Array
 from .formulas import efron_morris
 from .least_favourable import least_favourable, smallest_largest_risk, symmetric_prior
 from .quadrature import risks
-from .rule import Array, Curve
+from .rule import Curve
 from .table import Table
 
 _LARGEST_BOUND = 16.0
@@ -43,15 +44,15 @@ def adaptive_soft(r: float) -> Curve:
 @lru_cache(maxsize=256)
 def best_soft_threshold(r: float) -> float:
     """The m for which `efron_morris(m)` has the least regret at this r."""
-    from scipy.optimize import minimize_scalar
+    from scipy.optimize import OptimizeResult, minimize_scalar
 
     a = np.append(np.linspace(0, 10, 401), 1e4)
 
     def largest_regret(m: float) -> float:
         return regrets(risks(efron_morris(m), a), a, max(r, _SMALLEST_R)).max()
 
-    found: Any = minimize_scalar(largest_regret, bounds=(0.1, 5), method="bounded", options={"xatol": 1e-6})
-    return float(found.x)
+    result = minimize_scalar(largest_regret, bounds=(0.1, 5), method="bounded", options={"xatol": 1e-6})
+    return float(cast(OptimizeResult, result).x)
 
 
 def adaptive(r: float) -> Curve:

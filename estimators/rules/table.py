@@ -5,12 +5,14 @@ from collections.abc import Callable
 import numpy as np
 
 from ..compiled.runtime.jit import entry
-from .rule import Array, Curve
+from ..numerics.typing import Array
+from .rule import Curve
 
 _TERMS = 6
 _TOLERANCE = 1e-12
 _PIECE_COUNTS = (256, 1024, 4096)
 _USUAL_REACH = 40.0  # beyond this |z|, a piece that fails is left to the formula
+_AS_INFINITE = 1e100
 _BLOCK = 1024
 
 _NODES = (1 - np.cos(np.linspace(0, np.pi, _TERMS))) / 2
@@ -56,7 +58,7 @@ class Table(Curve):
 
     def _exact(self, size: Array) -> Array:
         values = np.where(size == 0, self._inner, self._outer)
-        ordinary = (size > 0) & (size < 1e100)
+        ordinary = (size > 0) & (size < _AS_INFINITE)
         with np.errstate(under="ignore"):
             values[ordinary] = self._formula(size[ordinary])
         return values
