@@ -1,10 +1,31 @@
 """Special functions for formulas, written so that they and their derivatives stay accurate."""
 
+from collections.abc import Callable
 from typing import Any
 
 import sympy
 
 from .models.symbols import Expr
+
+__all__ = [
+    "expit",
+    "expm1",
+    "gamma_quantile",
+    "gamma_survival",
+    "log1p",
+    "log1p_over",
+    "log_bernoulli",
+    "log_expit",
+    "log_ndtr",
+    "log_normal",
+    "log_rising",
+    "ndtri_exp",
+    "normal_quantile",
+    "reversed_hazard",
+    "sin_pi",
+    "softplus",
+    "t_quantile",
+]
 
 _sympy: Any = sympy
 Abs, Max, Piecewise, exp, log = _sympy.Abs, _sympy.Max, _sympy.Piecewise, _sympy.exp, _sympy.log
@@ -12,37 +33,62 @@ HALF: Expr = sympy.S.Half
 LOG_ROOT_2PI: Expr = log(2 * _sympy.pi) / 2
 
 
-def _special(name: str, doc: str, slopes: Any = None, means: Any = None, at_zero: Any = None) -> Any:
-    """A real SymPy function.
+def _doc(summary: str, **parameters: str) -> str:
+    """A NumPy-style docstring for a function of formulas."""
+    listed = "".join(f"{name} : Expr\n    {text}\n" for name, text in parameters.items())
+    return f"{summary}\n\nParameters\n----------\n{listed}\nReturns\n-------\nExpr\n"
 
-    `slopes` gives its partial derivatives. `means` spells it in simpler functions, once nothing is
-    left to differentiate. `at_zero` gives its value where the last argument is 0.
+
+def _special(
+    name: str,
+    doc: str,
+    partials: Callable[..., list[Expr]] | None = None,
+    definition: Callable[..., Expr] | None = None,
+    at_zero: Callable[..., Expr] | None = None,
+) -> Any:
+    """A real SymPy function. Its `name` enters seeds and cell ids, so it must never change.
+
+    `partials` gives its partial derivatives. `definition` spells it in simpler functions, once nothing
+    is left to differentiate. `at_zero` gives its value where the last argument is 0.
     """
 
-    def fdiff(self: Any, argindex: int = 1) -> Expr:
-        return slopes(*self.args)[argindex - 1]
+    def fdiff(self: Expr, argindex: int = 1) -> Expr:
+        assert partials, f"{name} appears only after differentiation"
+        return partials(*self.args)[argindex - 1]
 
-    def evaluate(cls: Any, *arguments: Expr) -> Expr:
+    def evaluate(cls: type, *arguments: Expr) -> Expr:
         return at_zero(*arguments[:-1]) if at_zero and arguments[-1] == 0 else None
 
     members = {"__doc__": doc, "__module__": __name__, "is_real": True, "fdiff": fdiff}
-    members |= {"eval": classmethod(evaluate), "means": staticmethod(means) if means else None}
+    members |= {"eval": classmethod(evaluate), "definition": staticmethod(definition) if definition else None}
     return type(name, (sympy.Function,), members | {"_should_evalf": classmethod(lambda cls, argument: -1)})
 
 
-log1p = _special("log1p", "log(1 + x).", lambda x: [1 / (1 + x)], at_zero=lambda: sympy.S.Zero)
-expm1 = _special("expm1", "exp(x) − 1.", lambda x: [exp(x)], at_zero=lambda: sympy.S.Zero)
-sin_pi = _special("sin_pi", "sin(πx).", lambda x: [sympy.pi * sin_pi(x + HALF)])
+log1p = _special(
+    "log1p",
+    _doc("log(1 + x), accurate near 0.", x="Above −1."),
+    lambda x: [1 / (1 + x)],
+    at_zero=lambda: sympy.S.Zero,
+)
+expm1 = _special(
+    "expm1",
+    _doc("exp(x) − 1, accurate near 0.", x="The exponent."),
+    lambda x: [exp(x)],
+    at_zero=lambda: sympy.S.Zero,
+)
+sin_pi = _special(
+    "sin_pi", _doc("sin(πx).", x="The angle, in half turns."), lambda x: [sympy.pi * sin_pi(x + HALF)]
+)
 
 softplus = _special(
     "softplus",
-    "log(1 + exp(x)).",
+    _doc("log(1 + exp(x)), without overflow.", x="The exponent."),
     lambda x: [expit(x)],
     lambda x: Max(x, 0, evaluate=False) + log(1 + _decay(x)),
 )
 expit = _special(
     "expit",
-    "The logistic function 1/(1 + exp(−x)).",
+    _doc("The logistic function 1/(1 + exp(−x)).", x="The log-odds."),
     lambda x: [expit_slope(x)],
     lambda x: choose(x, 1, _decay(x)) / (1 + _decay(x)),
 )
@@ -61,7 +107,7 @@ def _decay(x: Expr) -> Expr:
 
 log_bernoulli = _special(
     "log_bernoulli",
-    "The log-probability of y in {0, 1}, given the log-probability of 1.",
+    _doc("The log-probability of a binary y.", y="0 or 1.", log_p="The log-probability of 1."),
     lambda y, log_p: [0, log_bernoulli_slope(y, log_p)],
     lambda y, log_p: y * log_p + log(choose(y, 1, -expm1(log_p))),
 )
@@ -72,15 +118,25 @@ log_bernoulli_slope = _special(
     lambda y, log_p: choose(y, 1, exp(log_p) / expm1(log_p)),
 )
 
-log_ndtr = _special("log_ndtr", "log Φ(z).", lambda z: [reversed_hazard(z)])
-reversed_hazard = _special(
-    "reversed_hazard", "φ(z)/Φ(z).", lambda z: [-reversed_hazard(z) * (z + reversed_hazard(z))]
+log_ndtr = _special(
+    "log_ndtr",
+    _doc("log Φ(z), accurate in both tails.", z="A normal deviate."),
+    lambda z: [reversed_hazard(z)],
 )
-ndtri_exp = _special("ndtri_exp", "The inverse of log Φ.", lambda p: [1 / reversed_hazard(ndtri_exp(p))])
+reversed_hazard = _special(
+    "reversed_hazard",
+    _doc("φ(z)/Φ(z).", z="A normal deviate."),
+    lambda z: [-reversed_hazard(z) * (z + reversed_hazard(z))],
+)
+ndtri_exp = _special(
+    "ndtri_exp",
+    _doc("The inverse of log Φ.", log_p="A log-probability."),
+    lambda p: [1 / reversed_hazard(ndtri_exp(p))],
+)
 
 log1p_over = _special(
     "log1p_over",
-    "log(1 + γs)/γ from (s, γ), which is s at γ = 0.",
+    _doc("log(1 + γs)/γ, smooth through γ = 0.", s="Its value at γ = 0.", gamma="Such that γs > −1."),
     lambda s, gamma: [1 / (1 + gamma * s), -(s**2) * log1p_moment(1, gamma * s)],
     lambda s, gamma: s * _from_second_moment(sympy.S.Zero, gamma * s),
     at_zero=lambda s: s,
@@ -107,15 +163,15 @@ stirling = _special(
     at_zero=lambda k: sympy.Rational(int(k == 1), 12),
 )
 
-# These three serve estimands only. No formula gives their slopes, so differences do.
+# These three serve estimands only. No formula gives their derivatives in the shape, so differences do.
 gamma_quantile = _special(
     "gamma_quantile",
-    "The p quantile of the gamma law with rate 1, from (p, shape).",
+    _doc("A quantile of the gamma law with rate 1, for estimands.", p="Its level.", shape="Above 0."),
     lambda p, shape: [0, _difference(lambda at: gamma_quantile(p, at), shape, shape / 500)],
 )
 gamma_survival = _special(
     "gamma_survival",
-    "The chance that a gamma variable with rate 1 exceeds x, from (x, shape).",
+    _doc("P(X > x) in the gamma law with rate 1, for estimands.", x="Above 0.", shape="Above 0."),
     lambda x, shape: [
         -exp((shape - 1) * log(x) - x - _sympy.loggamma(shape)),
         _difference(lambda at: gamma_survival(x, at), shape, shape / 500),
@@ -123,12 +179,12 @@ gamma_survival = _special(
 )
 t_quantile = _special(
     "t_quantile",
-    "The p quantile of Student's t with 1/γ degrees of freedom, from (p, γ).",
+    _doc("A quantile of Student's t, for estimands.", p="Its level.", gamma="1/(degrees of freedom)."),
     lambda p, gamma: [0, _difference(lambda at: t_quantile(p, at), gamma, sympy.Rational(1, 500))],
 )
 
 
-def _difference(function: Any, at: Expr, step: Expr) -> Expr:
+def _difference(function: Callable[[Expr], Expr], at: Expr, step: Expr) -> Expr:
     """A sixth-order derivative from the right, so that it also serves at the end of a range."""
     weights = _sympy.finite_diff_weights(1, range(7), 0)[1][-1]
     return sum(weight * function(at + k * step) for k, weight in enumerate(weights)) / step

@@ -1,16 +1,25 @@
 """A model's compiled fits, bound to one design and one true parameter."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from ..compiled.codegen.program import Program, in_lanes, padded, program
 from ..compiled.simd.lanes import aligned
 from ..compiled.solver import driver
-from ..compiled.solver.search import MAX_EXTRA_STARTS
+from ..compiled.solver.slots import (
+    EXTREME,
+    LOGLIK,
+    MAX_EXTRA_STARTS,
+    STATUS,
+    SUMMARY_ROWS,
+    Plan,
+    ProbeCall,
+    records,
+)
 from ..errors import MisspecError
 from ..models.model import Model
 from ..models.symbols import Expr, spelled
@@ -19,7 +28,7 @@ Key = tuple[int, int, int]
 
 # Above this log-likelihood every binary observation is more likely than not, so they are separated.
 SEPARATED = -math.log(2) + 1e-3
-_MOST_ROUGH = 2**15  # longer sums drift in single precision
+_FLOAT32_BELOW_N = 2**15  # longer sums drift in single precision
 _NO_SAMPLES = np.empty((0, 0))
 
 
@@ -82,12 +91,12 @@ class Fitter:
             key, replicates, prepare = (0, 0, 0), np.arange(len(source)), "prepare_sample"
             samples = np.array(source, float, order="C").reshape(len(source), -1)
         count, size = len(replicates), len(self.model.parameters)
-        fits = aligned(len(freed), size + 3, padded(count))
+        fits = aligned(len(freed), size + SUMMARY_ROWS, padded(count))
         probed = aligned(len(probes), 1 + size * (size + 3) // 2, padded(count))
         driver.fit_replicates(
             self._program.address(prepare),
-            np.array([self._search(subset, AT_TRUTH in probes) for subset in freed], np.int64).reshape(-1, 9),
-            np.array([(self._program.address(p.kernel), p.fit) for p in probes], np.int64).reshape(-1, 2),
+            records(Plan, [self._plan(subset, AT_TRUTH in probes) for subset in freed]),
+            records(ProbeCall, [ProbeCall(self._program.address(p.kernel), p.fit) for p in probes]),
             math.inf if self.model.predictor is None else SEPARATED,
             self._arrays,
             key,
@@ -97,7 +106,13 @@ class Fitter:
             probed,
         )
         results = [
-            Fit(each[:size], each[size], each[size + 1], each[size + 2].astype(np.int8), subset)
+            Fit(
+                each[:size],
+                each[size + EXTREME],
+                each[size + LOGLIK],
+                each[size + STATUS].astype(np.int8),
+                subset,
+            )
             for each, subset in zip(fits[..., :count], freed, strict=True)
         ]
         return results, dict(zip(probes, probed, strict=True))
@@ -106,15 +121,25 @@ class Fitter:
         """Each sample's log-likelihood, score and packed information at the true parameter."""
         return self.fit(samples, [], [AT_TRUTH])[1][AT_TRUTH][:, : len(samples)]
 
-    def _search(self, freed: int, from_truth: bool) -> list[int]:
-        name, q = "wide" if freed else "narrow", len(self.model.gamma)
+    def _plan(self, freed: int, from_truth: bool) -> Plan:
+        name, search = ("wide", self.model.wide) if freed else ("narrow", self.model.narrow)
+        q, sizes = len(self.model.gamma), self._program.searches[name]
         held = sum(1 << (q - 1 - j) for j in range(q) if freed and not freed >> j & 1)
-        wanted = {"start": True, "evaluate": True, "rough": self.n < _MOST_ROUGH, "finish": True}
-        wanted["guess"] = from_truth and not held
-        kernels = [f"{name}_{part}" if used else "" for part, used in wanted.items()]
-        addresses = [self._program.address(kernel) if kernel in self._program else 0 for kernel in kernels]
-        skips_far_starts = from_truth and getattr(self.model, name).skip_far_starts
-        return [*addresses, *self._program.sizes[name], held, skips_far_starts]
+
+        def kernel(part: str) -> int:
+            return self._program.address(f"{name}_{part}") if f"{name}_{part}" in self._program else 0
+
+        return Plan(
+            start=kernel("start"),
+            evaluate=kernel("evaluate"),
+            evaluate_float32=kernel("evaluate_float32") if self.n < _FLOAT32_BELOW_N else 0,
+            finish=kernel("finish"),
+            guess=kernel("guess") if from_truth and not held else 0,
+            coordinates=sizes.coordinates,
+            extra_starts=sizes.extra_starts,
+            held=held,
+            skip_far_starts=from_truth and search.skip_far_starts,
+        )
 
 
 def fitting_kernels(model: Model, sampler: Mapping[Expr, Expr], with_information: bool) -> Program:
@@ -128,13 +153,15 @@ def fitting_kernels(model: Model, sampler: Mapping[Expr, Expr], with_information
     return program(f"{model.identity}{spelled(dict(sampler))}{with_information}", generate)
 
 
-def eliminated(vector: np.ndarray, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, Any]:
+def eliminated(
+    vector: np.ndarray, matrix: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, Callable[[int, int], np.ndarray]]:
     """With each packed `matrix` as LDL': L⁻¹`vector`, D, and L's entry as a function of (i, j)."""
     k, count = len(vector), vector.shape[-1]
     packed = in_lanes(np.concatenate([vector, matrix[: k * (k + 1) // 2, :count]]))
     driver.eliminate_each(k, packed)
 
-    def entry(i: Any, j: Any) -> np.ndarray:
+    def entry(i: int | np.ndarray, j: int | np.ndarray) -> np.ndarray:
         return packed[k + i * (i + 1) // 2 + j, :count]
 
     return packed[:k, :count], entry(np.arange(k), np.arange(k)), entry

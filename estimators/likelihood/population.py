@@ -16,7 +16,15 @@ from .fitter import Fitter, unpacked
 
 _STEP = 0.07
 _ROWS_AT_ONCE = 16_384
-_MOST_NODES = 2**21
+_MOST_NODES = {"real": 2_000, "binary": 2**21, "count": 2**21}  # on each side of the centre
+_NORMAL_IQR = 1.35
+_OUTER_FROM = 0.9  # of the nodes' reach
+_NEGLIGIBLE_MASS = 1e-14
+_MAX_ITERATIONS = 100
+_CONVERGED = 1e-12  # a squared Newton decrement
+_ROUNDING = 1e-12  # of a mean log-density
+_FEWEST_FOR_VARIANCE = 400
+_POOLS = 8
 
 
 @dataclass(frozen=True)
@@ -47,7 +55,7 @@ class Quadrature:
         (self._y,) = model.columns
         ordered = np.sort(self._y.unbounded(pilot), axis=0)
         low, self._centre, high = (ordered[len(ordered) * k // 4] for k in (1, 2, 3))
-        self._spread = np.ones(len(design)) if self._y.kind != "real" else (high - low) / 1.35
+        self._spread = np.ones(len(design)) if self._y.kind != "real" else (high - low) / _NORMAL_IQR
         self._reach = {"real": 80, "binary": 1, "count": int(30 + 12 * (high - low).max())}[self._y.kind]
 
         def generate() -> str:
@@ -88,9 +96,9 @@ class Quadrature:
                 given,
                 out,
             )
-            if not np.any(out[1] > 1e-14 * out[0]):
+            if not np.any(out[1] > _NEGLIGIBLE_MASS * out[0]):
                 return out[:, : len(centre)]
-            if self._reach > (2_000 if self._y.kind == "real" else _MOST_NODES):
+            if self._reach > _MOST_NODES[self._y.kind]:
                 raise MisspecError(
                     f"the density's tails in {self._y} do not die out, so it has no finite mass"
                 )
@@ -99,7 +107,7 @@ class Quadrature:
     def _nodes(self) -> np.ndarray:
         """Each node's place and width, and whether it is so far out that it should have no mass."""
         k = np.arange(-self._reach, self._reach + 1.0)
-        outer = abs(k) > max(0.9 * self._reach, 1)
+        outer = abs(k) > max(_OUTER_FROM * self._reach, 1)
         if self._y.kind != "real":
             return np.column_stack([k, np.ones_like(k), outer])
         return np.column_stack([np.sinh(_STEP * k), _STEP * np.cosh(_STEP * k), outer])
@@ -109,7 +117,7 @@ class Quadrature:
         p = len(self._model.theta)
         point = np.array([*self._constants[:p], *(g.value for g in self._model.gamma)])
         here = self.moments(point)
-        for _ in range(100):
+        for _ in range(_MAX_ITERATIONS):
             information = here.information[:p, :p]
             if not (np.isfinite(information).all() and information.diagonal().all()):
                 break
@@ -117,10 +125,11 @@ class Quadrature:
             values, vectors = np.linalg.eigh(information * np.outer(scale, scale))
             step = np.zeros_like(point)
             step[:p] = scale * (vectors @ (vectors.T @ (scale * here.score[:p]) / abs(values)))
-            if step @ here.score < 1e-12:
+            if step @ here.score < _CONVERGED:
                 return point + step
             while (
-                not (there := self.moments(point + step)).value >= here.value - 1e-12 and abs(step).max() > 0
+                not (there := self.moments(point + step)).value >= here.value - _ROUNDING
+                and abs(step).max() > 0
             ):
                 step /= 4
             point, here = point + step, there
@@ -139,13 +148,16 @@ class Simulation:
         sums = fitter.expansion(self._samples)
         p = len(fitter.model.theta)
         scores = sums[1 : 1 + p] - sums[1 : 1 + p].mean(axis=1, keepdims=True)
-        variance = scores @ scores.T / (count - 1) / fitter.n if count >= 400 else np.full((p, p), math.nan)
+        variance = np.full((p, p), math.nan)
+        if count >= _FEWEST_FOR_VARIANCE:
+            variance = scores @ scores.T / (count - 1) / fitter.n
         return Moments.from_packed(len(at), sums.mean(axis=1) / fitter.n, variance)
 
     def least_false(self, wide: bool = False) -> np.ndarray:
-        """The mean of the fits to eight very large samples, or NaN."""
+        """The mean of the fits to a few very large samples, or NaN."""
         count, columns, n = self._samples.shape
-        pooled = self._samples.reshape(8, count // 8, columns, n).swapaxes(1, 2)
-        fitter = self._fitter(None, count // 8)
-        fit = fitter.fit(pooled, [0, 2 ** len(fitter.model.gamma) - 1][: 1 + wide])[0][-1]
+        pooled = self._samples.reshape(_POOLS, count // _POOLS, columns, n).swapaxes(1, 2)
+        fitter = self._fitter(None, count // _POOLS)
+        freed = [0, 2 ** len(fitter.model.gamma) - 1] if wide else [0]
+        fit = fitter.fit(pooled, freed)[0][-1]
         return np.where(fit.status.max() < NO_MAXIMUM, fit.parameters.mean(axis=1), np.nan)

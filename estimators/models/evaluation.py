@@ -3,57 +3,64 @@
 import functools
 import operator
 from collections.abc import Callable, Mapping
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..errors import MisspecError
-from .symbols import Expr
+from .symbols import Expr, spelling_of
+
+if TYPE_CHECKING:
+    from ..rules.table import Table
+
+_Numbers = np.ndarray | float
+_Quantile = Callable[[_Numbers, _Numbers], np.ndarray]
 
 
-def _special() -> Any:
+def _special() -> ModuleType:
     import scipy.special
 
     return scipy.special
 
 
-def _folded(function: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+def _folded(function: Callable[..., _Numbers]) -> Callable[..., _Numbers]:
     return lambda *values: functools.reduce(function, values)
 
 
-def _piecewise(*pieces: tuple[Any, Any]) -> Any:
+def _piecewise(*pieces: tuple[_Numbers, _Numbers]) -> _Numbers:
     return functools.reduce(lambda rest, piece: np.where(piece[1], piece[0], rest), pieces[::-1], np.nan)
 
 
-def _power(base: Any, exponent: Any) -> Any:
+def _power(base: _Numbers, exponent: _Numbers) -> np.ndarray:
     return np.asarray(base, float) ** exponent
 
 
-def _log_gamma_quantile(p: Any, shape: Any) -> Any:
+def _log_gamma_quantile(p: _Numbers, shape: _Numbers) -> np.ndarray:
     return np.log(_special().gammaincinv(shape, p) / shape)
 
 
-def _t_quantile(p: Any, gamma: Any) -> Any:
+def _t_quantile(p: _Numbers, gamma: _Numbers) -> np.ndarray:
     return _special().stdtrit(np.divide(1.0, gamma), p)
 
 
-def _tabulated(quantile: Callable[[Any, Any], Any], p: Any, shapes: Any) -> Any:
+def _tabulated(quantile: _Quantile, p: _Numbers, shapes: _Numbers) -> np.ndarray:
     """SciPy's quantiles cost as much as a fit. A checked table gives them to 1e-12, or leaves them to it."""
     if np.ndim(p) or np.ndim(shapes) != 1 or np.any(shapes < 0):
         return quantile(p, shapes)
-    found = np.empty(len(shapes))
-    _table(quantile, float(p)).fill_weights(np.ascontiguousarray(shapes, float), found)
-    return found
+    quantiles = np.empty(np.shape(shapes))
+    _table(quantile, float(p)).fill_weights(np.ascontiguousarray(shapes, float), quantiles)
+    return quantiles
 
 
 @functools.lru_cache(maxsize=64)
-def _table(quantile: Callable[[Any, Any], Any], p: float) -> Any:
+def _table(quantile: _Quantile, p: float) -> "Table":
     from ..rules.table import Table
 
-    return Table(functools.partial(quantile, p), inner=quantile(p, 0.0), outer=np.nan, scale=1.0)
+    return Table(functools.partial(quantile, p), inner=float(quantile(p, 0.0)), outer=np.nan, scale=1.0)
 
 
-_FUNCTIONS: dict[str, Callable[..., Any]] = {
+_FUNCTIONS: dict[str, Callable[..., object]] = {
     "Add": _folded(operator.add),
     "Mul": _folded(operator.mul),
     "Max": _folded(np.maximum),
@@ -99,30 +106,32 @@ def evaluate(formula: Expr, values: Mapping[Expr, Any]) -> Any:
 
 
 @functools.lru_cache(maxsize=4096)
-def _plan(formula: Expr, known: tuple[Expr, ...]) -> tuple[list[tuple[Callable[..., Any], list[int]]], int]:
+def _plan(
+    formula: Expr, known: tuple[Expr, ...]
+) -> tuple[list[tuple[Callable[..., object], list[int]]], int]:
     """Each step's function and its arguments' places among `known` and earlier steps; the answer's place."""
     places, steps = {node: k for k, node in enumerate(known)}, []
 
     def visit(node: Expr) -> int:
         if node in places:
             return places[node]
-        if getattr(node, "means", None):
-            return visit(node.means(*node.args))
+        if getattr(node, "definition", None):
+            return visit(node.definition(*node.args))
         if node.is_Symbol:
             raise MisspecError(f"{node} has no value here: it is not a parameter of the model")
         if node.is_Atom and node.is_number:
             steps.append((functools.partial(float, float(node) if node.is_extended_real else np.nan), []))
         else:
             arguments = [visit(argument) for argument in node.args]
-            steps.append((_function(type(node).__name__), arguments))
+            steps.append((_function(spelling_of(node)), arguments))
         places[node] = len(known) + len(steps) - 1
         return places[node]
 
     return steps, visit(formula)
 
 
-def _function(name: str) -> Callable[..., Any]:
-    found = _FUNCTIONS.get(name) or getattr(np, name, None) or getattr(_special(), name, None)
-    if found is None:
+def _function(name: str) -> Callable[..., object]:
+    function = _FUNCTIONS.get(name) or getattr(np, name, None) or getattr(_special(), name, None)
+    if function is None:
         raise MisspecError(f"the function {name} cannot be evaluated; write it in terms of simpler ones")
-    return found
+    return function

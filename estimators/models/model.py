@@ -84,8 +84,8 @@ class Model:
     @cached_property
     def columns(self) -> tuple[Expr, ...]:
         """The data columns, `y` first."""
-        found = (c for c in self.log_density.atoms(Column) if not isinstance(c, Covariate))
-        return tuple(sorted(found, key=lambda c: (c.name != "y", c.name)))
+        columns = (c for c in self.log_density.atoms(Column) if not isinstance(c, Covariate))
+        return tuple(sorted(columns, key=lambda c: (c.name != "y", c.name)))
 
     @cached_property
     def covariates(self) -> tuple[Expr, ...]:
@@ -94,8 +94,8 @@ class Model:
     @cached_property
     def design_constants(self) -> dict[Expr, Expr]:
         """A name for each statistic of the design in the density, such as x̄. They are fixed in a cell."""
-        found = sorted(self.log_density.atoms(Statistic), key=spelled)
-        return {statistic: Constant(f"design{k}", real=True) for k, statistic in enumerate(found)}
+        statistics = sorted(self.log_density.atoms(Statistic), key=spelled)
+        return {statistic: Constant(f"design{k}", real=True) for k, statistic in enumerate(statistics)}
 
     @cached_property
     def identity(self) -> str:

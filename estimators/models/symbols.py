@@ -24,12 +24,15 @@ class Range:
     at_least: Expr = None
     at_most: Expr = None
 
-    def holds(self, value: Any) -> Any:
+    @property
+    def ends(self) -> tuple[Expr, Expr, Expr, Expr]:
+        """In the order in which they enter seeds and cell ids, which must never change."""
+        return self.above, self.below, self.at_least, self.at_most
+
+    def holds(self, value: float | np.ndarray) -> np.ndarray:
         """Whether `value`, a number or an array, lies inside. The ends must be numbers."""
-        inside = abs(value) < float("inf")
-        for end, test in zip(
-            vars(self).values(), (np.greater, np.less, np.greater_equal, np.less_equal), strict=True
-        ):
+        inside = np.less(abs(value), np.inf)
+        for end, test in zip(self.ends, (np.greater, np.less, np.greater_equal, np.less_equal), strict=True):
             if end is not None:
                 inside = inside & test(value, float(end))
         return inside
@@ -54,10 +57,10 @@ class _Declared(sympy.Symbol):
         positive = range.above == 0 or (isinstance(range.at_least, int | float) and range.at_least > 0)
         symbol = sympy.Symbol.__xnew__(cls, name, **{"positive" if positive else "real": True})
         symbol.range, symbol.detail = range, detail
-        symbol._declaration = name, *(repr(part) for part in (*vars(range).values(), detail))
+        symbol._declaration = name, *(repr(part) for part in (*range.ends, detail))
         return symbol
 
-    def __reduce_ex__(self, protocol: Any) -> Any:
+    def __reduce_ex__(self, protocol: object) -> Any:
         return type(self), (self.name, self.range, self.detail)
 
     def _hashable_content(self) -> Any:
@@ -65,6 +68,8 @@ class _Declared(sympy.Symbol):
 
 
 class Parameter(_Declared):
+    spelling = "Parameter"
+
     @property
     def value(self) -> float:
         return self.detail
@@ -73,29 +78,30 @@ class Parameter(_Declared):
 class Column(_Declared):
     """A column that the sampler fills."""
 
+    spelling = "Column"
+
     @property
     def kind(self) -> Kind:
         return self.detail
 
-    def admits(self, values: Any) -> Any:
+    def admits(self, values: np.ndarray) -> np.ndarray:
         """Which of `values` lie in the support."""
         return self.range.holds(values) & ((values % 1 == 0) | (self.kind == "real"))
 
     @property
-    def open_ends(self) -> tuple[Any, Any]:
+    def open_ends(self) -> tuple[Expr, Expr]:
         """The ends of a continuous support, or None."""
-        above, below, at_least, at_most = vars(self.range).values() if self.kind == "real" else [None] * 4
+        above, below, at_least, at_most = self.range.ends if self.kind == "real" else [None] * 4
         return at_least if above is None else above, at_most if below is None else below
 
-    def unbounded(self, values: np.ndarray) -> Any:
+    def unbounded(self, values: np.ndarray) -> np.ndarray:
         """`values` on the log or logit scale that stretches the support to the whole line."""
         low, high = self.open_ends
         if low is None and high is None:
             return values
         with np.errstate(divide="ignore"):
-            return (0 if low is None else np.log(values - low)) - (
-                0 if high is None else np.log(high - values)
-            )
+            from_low = np.zeros_like(values) if low is None else np.log(values - low)
+            return from_low if high is None else from_low - np.log(high - values)
 
     @property
     def support(self) -> str:
@@ -104,6 +110,8 @@ class Column(_Declared):
 
 class Covariate(Column):
     """A column of the design."""
+
+    spelling = "Covariate"
 
 
 class Constant(sympy.Symbol):
@@ -130,8 +138,9 @@ def covariate(name: str = "x", kind: Kind = "real", **ends: float) -> Expr:
 
 
 def _range(ends: dict[str, Expr]) -> Range:
-    for name in ends.keys() - vars(Range()).keys():
-        raise unknown("end of a range", name, vars(Range()))
+    valid = vars(Range())
+    if strangers := [name for name in ends if name not in valid]:
+        raise unknown("end of a range", strangers[0], valid)
     return Range(**ends)
 
 
@@ -157,12 +166,14 @@ class Statistic(sympy.Function):
 
 
 class Mean(Statistic):
+    spelling = "Mean"
+
     def _eval_is_extended_positive(self) -> bool | None:
         return cast(Expr, self.args[0]).is_positive or None
 
 
 class Largest(Statistic):
-    pass
+    spelling = "Largest"
 
 
 def mean(of: Expr) -> Expr:
@@ -186,18 +197,21 @@ class Draw(sympy.Function):
 
 
 class Uniform(Draw):
+    spelling = "Uniform"
     is_positive = True
 
 
 class Normal(Draw):
-    pass
+    spelling = "Normal"
 
 
 class Exponential(Draw):
+    spelling = "Exponential"
     is_positive = True
 
 
 class StandardGamma(Draw):
+    spelling = "StandardGamma"
     is_positive = True
 
 
@@ -231,10 +245,15 @@ def draws_in(expressions: Iterable[Expr]) -> list[Expr]:
     return sorted({draw for e in expressions for draw in e.atoms(Draw)}, key=lambda draw: draw.args[0])
 
 
-def spelled(item: Any) -> str:
+def spelling_of(node: Expr) -> str:
+    """The name of a node's kind. It enters seeds and cell ids, so our classes fix theirs as `spelling`."""
+    return getattr(node, "spelling", type(node).__name__)
+
+
+def spelled(item: object) -> str:
     """A text that identifies a formula, whatever order SymPy keeps its terms in."""
     if isinstance(item, _Declared):
-        return f"{type(item).__name__}({item.name},{spelled([*vars(item.range).values(), item.detail])})"
+        return f"{spelling_of(item)}({item.name},{spelled([*item.range.ends, item.detail])})"
     if isinstance(item, int | float | sympy.Number):
         return f"{float(cast(Any, item)):.15g}"
     if isinstance(item, dict):
@@ -244,5 +263,5 @@ def spelled(item: Any) -> str:
     if isinstance(item, sympy.Basic) and item.args:
         parts = [spelled(argument) for argument in item.args]
         unordered = isinstance(item, sympy.Add | sympy.Mul | sympy.Max | sympy.Min | sympy.And | sympy.Or)
-        return f"{type(item).__name__}({','.join(sorted(parts) if unordered else parts)})"
+        return f"{spelling_of(item)}({','.join(sorted(parts) if unordered else parts)})"
     return getattr(item, "name", None) or str(item)

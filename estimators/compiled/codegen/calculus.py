@@ -96,8 +96,8 @@ def tidied(formula: Expr) -> Expr:
 def lowered(formula: Expr) -> Expr:
     """The same formula with special functions spelled out, after it is differentiated."""
     arguments = tuple(map(lowered, formula.args))
-    if getattr(formula, "means", None):
-        return formula.means(*arguments)
+    if getattr(formula, "definition", None):
+        return formula.definition(*arguments)
     if isinstance(formula, sp.asinh):
         (x,) = arguments
         size = sp.log(sp.Abs(x, evaluate=False) + sp.sqrt(1 + x**2))
@@ -113,7 +113,9 @@ def by_row(formula: Expr) -> bool:
     return not isinstance(formula, Statistic) and any(map(by_row, formula.args))
 
 
-def averaged(formula: Expr, varies: Callable[[Expr], bool] = by_row, mean: Any = Mean) -> Expr:
+def averaged(
+    formula: Expr, varies: Callable[[Expr], bool] = by_row, mean: Callable[[Expr], Expr] = Mean
+) -> Expr:
     """The mean of `formula` over the observations, with as little as possible left inside each mean."""
 
     def split(term: Expr) -> Expr:
@@ -151,9 +153,11 @@ class Expansion:
 
     @classmethod
     def of(cls, formula: Expr, variables: Sequence[Expr]) -> "Expansion":
-        gradient = [_slope(formula, v) for v in variables]
+        gradient = [_derivative(formula, v) for v in variables]
         return cls(
-            formula, gradient, [[_slope(g, v) for v in variables[: i + 1]] for i, g in enumerate(gradient)]
+            formula,
+            gradient,
+            [[_derivative(g, v) for v in variables[: i + 1]] for i, g in enumerate(gradient)],
         )
 
     def second(self, i: int, j: int) -> Expr:
@@ -184,12 +188,12 @@ class Expansion:
         moved = [[k for k in range(count) if variables[k].gradient[i] != 0] for i in range(count)]
 
         def entry(i: int, j: int) -> Expr:
-            bend = (self.gradient[k] * variables[k].second(i, j) for k in moved[i])
+            curvature = (self.gradient[k] * variables[k].second(i, j) for k in moved[i])
             pairs = ((k, m) for k in moved[i] for m in moved[j])
             products = (
                 self.second(k, m) * variables[k].gradient[i] * variables[m].gradient[j] for k, m in pairs
             )
-            return sp.Add(*bend, *products)
+            return sp.Add(*curvature, *products)
 
         gradient = [
             sp.Add(*(self.gradient[k] * variables[k].gradient[i] for k in moved[i])) for i in range(count)
@@ -198,17 +202,20 @@ class Expansion:
 
 
 @lru_cache(maxsize=50_000)
-def _slope(formula: Expr, variable: Expr) -> Expr:
+def _derivative(formula: Expr, variable: Expr) -> Expr:
     """SymPy's derivative, term by term, so that shared parts are differentiated once."""
     if variable not in formula.free_symbols:
         return sp.S.Zero
     if formula.is_Add:
-        return sp.Add(*(_slope(term, variable) for term in formula.args))
+        return sp.Add(*(_derivative(term, variable) for term in formula.args))
     if formula.is_Mul:
         parts = formula.args
         return sp.Add(
-            *(sp.Mul(*parts[:k], _slope(part, variable), *parts[k + 1 :]) for k, part in enumerate(parts))
+            *(
+                sp.Mul(*parts[:k], _derivative(part, variable), *parts[k + 1 :])
+                for k, part in enumerate(parts)
+            )
         )
     if formula.is_Pow and formula.exp.is_Number:
-        return sp.Mul(formula.exp, formula.base ** (formula.exp - 1), _slope(formula.base, variable))
+        return sp.Mul(formula.exp, formula.base ** (formula.exp - 1), _derivative(formula.base, variable))
     return formula.diff(variable)

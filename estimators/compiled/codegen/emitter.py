@@ -8,7 +8,8 @@ from typing import Any
 import sympy
 
 from ...errors import MisspecError
-from ...models.symbols import Column, Exponential, Expr, Largest, Statistic, Uniform
+from ...models.symbols import Column, Exponential, Expr, Largest, Statistic, Uniform, spelling_of
+from ..solver.slots import SearchSizes
 from .calculus import by_row, lowered
 from .layout import CALL, CELL, LITERAL, SAMPLE, Layout, N
 from .tiling import tiled
@@ -19,13 +20,14 @@ _HEADER = """from math import inf, nan
 
 from misspec.estimators.compiled.simd.elementary import *
 from misspec.estimators.compiled.simd.lanes import *
-from misspec.estimators.compiled.simd.pointers import advanced, rough_scratch, scratch
+from misspec.estimators.compiled.simd.pointers import advanced, float32_scratch, scratch
 from misspec.estimators.compiled.simd.special import *
 from misspec.estimators.compiled.simd.streams import *
+from misspec.estimators.compiled.solver.slots import SearchSizes, Sizes
 """
 
-_EXACT_ONLY = {"sin_pi", "atan", "stirling"}
-_CALLED = _EXACT_ONLY | {"exp", "log", "log_of_normal", "log1p", "expm1", "second_moment"}
+_FLOAT64_ONLY = {"sin_pi", "atan", "stirling"}
+_CALLED = _FLOAT64_ONLY | {"exp", "log", "log_of_normal", "log1p", "expm1", "second_moment"}
 _CALLED |= {"log_ndtr", "reversed_hazard", "ndtri_exp"}
 _FORMS = {
     "floor": "floor({})",
@@ -40,18 +42,18 @@ _CHAINS = {"Add": "{} + {}", "Mul": "{} * {}", "And": "{} & {}", "Or": "{} | {}"
 _CHAINS |= {"Max": "at_least({1}, {0})", "Min": "at_most({1}, {0})"}
 
 
-def program_source(layout: Layout, kernels: str, counts: Mapping[str, Any]) -> str:
+def program_source(layout: Layout, kernels: str, searches: Mapping[str, SearchSizes]) -> str:
     """A module of `kernels`, those that fill the slots that they read, and the sizes of it all."""
     for name, stage in ("sample", SAMPLE), ("cell", CELL):
         kernels += Kernel(layout, stage).source(f"prepare_{name}", layout.wanted(stage))
     sizes = layout.sizes()
-    return f"{_HEADER}{kernels}\nDESIGN = {sizes['design']}\nSIZES = {sizes | dict(counts)}\n"
+    return f"{_HEADER}\nDESIGN = {sizes.design}\nSIZES = {sizes}\nSEARCHES = {dict(searches)}\n{kernels}"
 
 
 class Kernel:
     """Writes one kernel. `given` are its arguments; `definitions` say how to compute some formulas.
 
-    A `rough` kernel makes its passes over the sample in single precision.
+    A `float32` kernel makes its passes over the sample in single precision.
     """
 
     def __init__(
@@ -60,9 +62,9 @@ class Kernel:
         stage: int = CALL,
         given: Sequence[Expr] = (),
         definitions: Mapping[Expr, Expr] | None = None,
-        rough: bool = False,
+        float32: bool = False,
     ) -> None:
-        self._layout, self._stage, self._rough = layout, stage, rough
+        self._layout, self._stage, self._float32 = layout, stage, float32
         self.costly = False  # whether a pass calls exp, log or the like
         self._definitions = {name: lowered(formula) for name, formula in (definitions or {}).items()}
         self._stored: set[Expr] = set()
@@ -70,8 +72,8 @@ class Kernel:
         self._statistics: list[Expr] = []
         self._lines: list[str] = []
         self._loop: dict[str, str] = {}
-        self._names: dict[Any, str] = {symbol: f"given[{k}]" for k, symbol in enumerate(given)}
-        self._loop_names: dict[Any, str] = {}
+        self._names: dict[Expr | str, str] = {symbol: f"given[{k}]" for k, symbol in enumerate(given)}
+        self._loop_names: dict[Expr | str, str] = {}
         self._count = 0
 
     def outputs(self, name: str, formulas: Iterable[Expr]) -> str:
@@ -95,7 +97,7 @@ class Kernel:
     def _fill(self, draw: Expr) -> None:
         start = self._layout.slot(draw).removeprefix("columns[").removesuffix(" + i]")
         self._layout.inputs.add(draw)
-        law = {"StandardGamma": "standard_gamma"}.get(type(draw).__name__, type(draw).__name__.lower())
+        law = {"StandardGamma": "standard_gamma"}.get(draw.spelling, draw.spelling.lower())
         arguments = ", ".join([f"advanced(columns, {start})", "n", *map(self._value, draw.args[1:])])
         self._lines.append(f"fill_{law}(given, {arguments})")
 
@@ -106,10 +108,9 @@ class Kernel:
                 self._depths[formula] = 0
             else:
                 parts = [self._definitions[formula]] if formula in self._definitions else formula.args
-                self._depths[formula] = max(map(self._depth, parts), default=0) + isinstance(
-                    formula, Statistic
-                )
+                self._depths[formula] = max(map(self._depth, parts), default=0)
                 if isinstance(formula, Statistic):
+                    self._depths[formula] += 1
                     self._statistics.append(formula)
         return self._depths[formula]
 
@@ -121,7 +122,7 @@ class Kernel:
         # Sums of logs come last, to see whether their terms are needed singly.
         for statistic in sorted(statistics, key=lambda s: isinstance(s.args[0], sp.log)):
             term, total = statistic.args[0], self._fresh()
-            new, final = ("rough", "exact") if self._rough else ("spread", "spread")
+            new, final = ("to_float32", "to_float64") if self._float32 else ("spread", "spread")
             if isinstance(statistic, Largest):
                 start, update = f"{new}(-inf)", f"at_least({total}, {self._value(term)})"
                 result = f"{final}({total})"
@@ -140,7 +141,7 @@ class Kernel:
         if self._loop:
             slow = [name for name, code in self._loop.items() if code.partition("(")[0] in _CALLED]
             self.costly |= bool(slow) or any(code.startswith("times(") for code in self._loop.values())
-            self._lines += tiled(self._loop, slow, self._rough)
+            self._lines += tiled(self._loop, slow, self._float32)
         self._names |= {statistic: self._assign(result, False) for statistic, result in results.items()}
         self._stored |= {f for f in columns.values() if f in self._layout.slots[self._stage, True]}
 
@@ -164,7 +165,7 @@ class Kernel:
             if formula in self._definitions and formula not in self._stored:
                 names[formula] = self._value(self._definitions[formula])
             elif self._is_read(formula):
-                kind = "rough" if rows and self._rough else "spread"
+                kind = "to_float32" if rows and self._float32 else "spread"
                 names[formula] = self._assign(f"{kind}({self._layout.slot(formula)})", rows)
             else:
                 names[formula] = self._assign(self._spell(formula, rows), rows)
@@ -185,7 +186,7 @@ class Kernel:
         return names.get(code, code)
 
     def _spell(self, formula: Expr, rows: bool) -> str:
-        name, arguments = type(formula).__name__, formula.args
+        name, arguments = spelling_of(formula), formula.args
         if formula.is_Atom and formula.is_number:
             return f"spread({float(formula) if formula.is_extended_real else math.nan!r})"
         if name in _CHAINS:
@@ -213,7 +214,7 @@ class Kernel:
                 return self._power(base, multiple, rows)
         if name in _CALLED:
             value = self._value(arguments[-1])
-            value = f"exact({value})" if rows and self._rough and name in _EXACT_ONLY else value
+            value = f"to_float64({value})" if rows and self._float32 and name in _FLOAT64_ONLY else value
             return f"{name}({', '.join([*map(str, arguments[:-1]), value])})"
         if name in _FORMS:
             return _FORMS[name].format(*map(self._value, arguments))

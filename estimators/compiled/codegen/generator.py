@@ -1,12 +1,13 @@
 """Which kernels a model gets, and what each computes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import sympy
 
 from ...models.model import Model, Search
 from ...models.symbols import Constant, Draw, Expr, Statistic, draws_in, largest
+from ..solver.slots import SearchSizes
 from .calculus import Expansion, averaged, by_row, lowered, tidied
 from .coordinates import coordinate_for, inverses
 from .emitter import Kernel, program_source
@@ -14,6 +15,8 @@ from .layout import CALL, SAMPLE, Layout, N
 from .null_information import expected_at_null
 
 sp: Any = sympy
+
+_HUGE_IN_FLOAT32 = 1e25
 
 
 def truths(model: Model) -> dict[Expr, Expr]:
@@ -34,9 +37,9 @@ def fitting_program(model: Model, sampler: Mapping[Expr, Expr], with_information
     wide = Expansion.of(prepared(model.log_density), model.parameters)
     narrow = Expansion.of(prepared(model.log_density.xreplace(model.null)), model.theta)
     sums = wide.map(lambda formula: N * averaged(formula)).packed()
-    source, counts = "", {}
+    source, searches = "", {}
     for name, density in (("narrow", narrow), ("wide", wide)):
-        kernels, counts[name] = _search_kernels(layout, name, model, density, prepared)
+        kernels, searches[name] = _search_kernels(layout, name, model, density, prepared)
         source += kernels
     source += Kernel(layout, given=model.parameters).outputs("observed", sums)
     source += Kernel(layout).outputs("at_truth", [formula.xreplace(true) for formula in sums])
@@ -46,7 +49,7 @@ def fitting_program(model: Model, sampler: Mapping[Expr, Expr], with_information
         outputs = [N * averaged(formula) for formula in (at_null.value, *at_null.gradient, *expected)]
         source += Kernel(layout, given=model.theta).outputs("at_null", outputs)
     source += _draw_kernel(layout, {c: prepared(formula).xreplace(true) for c, formula in sampler.items()})
-    return program_source(layout, source, counts)
+    return program_source(layout, source, searches)
 
 
 def _draw_kernel(layout: Layout, sampler: dict[Expr, Expr]) -> str:
@@ -67,13 +70,13 @@ def _draw_kernel(layout: Layout, sampler: dict[Expr, Expr]) -> str:
 
 def _calls(formulas: Iterable[Expr]) -> set[Expr]:
     """The functions that `formulas` call for each observation."""
-    found = {call for formula in formulas for call in formula.atoms(sp.Function)}
-    return {call for call in found if by_row(call) and not isinstance(call, Draw)}
+    calls = {call for formula in formulas for call in formula.atoms(sp.Function)}
+    return {call for call in calls if by_row(call) and not isinstance(call, Draw)}
 
 
 def _search_kernels(
-    layout: Layout, name: str, model: Model, density: Expansion, prepared: Any
-) -> tuple[str, tuple[int, int]]:
+    layout: Layout, name: str, model: Model, density: Expansion, prepared: Callable[[Expr], Expr]
+) -> tuple[str, SearchSizes]:
     """The kernels that the solver calls, with the numbers of coordinates and of extra starts."""
     search: Search = getattr(model, name)
     parameters = list(model.parameters if name == "wide" else model.theta)
@@ -98,15 +101,18 @@ def _search_kernels(
         extreme = largest(sp.Abs(prepared(model.predictor.xreplace(held)), evaluate=False))
     outputs = [value if unbounded == sp.false else supremum, *derivatives]
     logs = {sp.log(p): tidied(sp.log(formula)) for p, formula in natural.items() if p.is_positive}
-    exact, rough = (Kernel(layout, CALL, symbols, natural | closed | logs, each) for each in (False, True))
-    source = exact.outputs(f"{name}_evaluate", outputs)
-    if coordinates and exact.costly:
+    float64, float32 = (
+        Kernel(layout, CALL, symbols, natural | closed | logs, each) for each in (False, True)
+    )
+    source = float64.outputs(f"{name}_evaluate", outputs)
+    if coordinates and float64.costly:
         # A huge parameter may multiply what single precision has rounded to 0.
         huge = sp.Or(
-            *(sp.Gt(sp.Abs(p, evaluate=False), 1e25, evaluate=False) for p in natural), evaluate=False
+            *(sp.Gt(sp.Abs(p, evaluate=False), _HUGE_IN_FLOAT32, evaluate=False) for p in natural),
+            evaluate=False,
         )
         guarded = sp.Piecewise((sp.nan, huge), (outputs[0], True), evaluate=False)
-        source += rough.outputs(f"{name}_rough", [guarded, *derivatives])
+        source += float32.outputs(f"{name}_evaluate_float32", [guarded, *derivatives])
 
     if model.one_maximum and (quadratic or not closed):
         true = truths(model)
@@ -122,6 +128,7 @@ def _search_kernels(
     defaults = model.null if name == "wide" else {p: sp.Float(p.value) for p in parameters}
     start = defaults | {p: prepared(formula) for p, formula in search.start.items()}
     extra = [coordinates[-1].at(prepared(value)) for value in search.extra_starts]
+    # In the order in which the solver's search reads them.
     columns = [
         [c.forward.xreplace(start) for c in coordinates],
         *([getattr(c, end) for c in coordinates] for end in ("lower", "upper", "stride")),
@@ -131,4 +138,4 @@ def _search_kernels(
     source += Kernel(layout, given=model.theta).outputs(
         f"{name}_start", [f for column in columns for f in column]
     )
-    return source, (len(coordinates), len(extra))
+    return source, SearchSizes(coordinates=len(coordinates), extra_starts=len(extra))

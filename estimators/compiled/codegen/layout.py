@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from ...models.symbols import Constant, Draw, Expr
+from ..solver.slots import Sizes
 from .calculus import by_row
 
 LITERAL, CELL, SAMPLE, CALL = range(4)
@@ -49,8 +50,10 @@ class Layout:
         kept = (f for rows in (True, False) for f in self.slots[stage, rows] if f not in self.inputs)
         return {self.slot(formula): formula for formula in kept}
 
-    def sizes(self) -> dict[str, int]:
-        """How many slots each of a kernel's arrays has."""
-        names = ("cell", "design", "sample", "columns")
-        places = ((stage, rows) for stage in (CELL, SAMPLE) for rows in (False, True))
-        return {name: len(self.slots[place]) for name, place in zip(names, places, strict=True)}
+    def sizes(self) -> Sizes:
+        return Sizes(
+            cell=len(self.slots[CELL, False]),
+            design=len(self.slots[CELL, True]),
+            sample=len(self.slots[SAMPLE, False]),
+            columns=len(self.slots[SAMPLE, True]),
+        )

@@ -16,6 +16,8 @@ from .layout import Layout, N
 
 sp: Any = sympy
 
+_LEAST_MASS, _MOST_MASS = 1e-100, 1e100  # beyond these, a node's mass is underflow or overflow
+
 
 def moments_program(model: Model) -> str:
     """The kernel is given parameters, the centre and spread of a row's nodes, and the row's covariates.
@@ -34,19 +36,19 @@ def moments_program(model: Model) -> str:
     terms = [1, outer, *expansion.packed(), *(a * b for i, a in enumerate(scores) for b in scores[: i + 1])]
 
     weight, candidate = Column("node weight"), Column("candidate", y.range, y.kind)
-    value, log_slope = _onto_support(y, centre + spread * node)
+    value, log_jacobian = _onto_support(y, centre + spread * node)
     mass = Column("node mass")  # named, since SymPy rewrites a condition that holds a Piecewise
     ends = y.range
     tests = [
-        (sp.Gt, mass, 1e-100),
-        (sp.Lt, mass, 1e100),
+        (sp.Gt, mass, _LEAST_MASS),
+        (sp.Lt, mass, _MOST_MASS),
         (sp.Ge, value, ends.at_least),
         (sp.Le, value, ends.at_most),
     ]
     counts = sp.And(*(test(a, b, evaluate=False) for test, a, b in tests if b is not None), evaluate=False)
     definitions = {
         candidate: value,
-        mass: sp.exp(density.xreplace(true | {y: candidate}) + log_slope) * spread * width,
+        mass: sp.exp(density.xreplace(true | {y: candidate}) + log_jacobian) * spread * width,
         weight: sp.Piecewise((mass, counts), (0, True), evaluate=False),
         # Far nodes have no mass, but their terms may overflow, so they are moved to the centre.
         y: sp.Piecewise((candidate, counts), (_onto_support(y, centre)[0], True), evaluate=False),
@@ -57,11 +59,11 @@ def moments_program(model: Model) -> str:
     return program_source(layout, kernel.outputs("moments", integrals), {})
 
 
-def on_support(y: Expr, t: np.ndarray) -> tuple[Any, Any]:
-    """The inverse of `y.unbounded` at the points `t`, with the log of its slope."""
+def on_support(y: Expr, t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The inverse of `y.unbounded` at the points `t`, with the log of its derivative."""
     point = sp.Symbol("t", real=True)
-    value, log_slope = (evaluate(sp.sympify(part), {point: t}) for part in _onto_support(y, point))
-    return value, log_slope
+    value, log_jacobian = (evaluate(sp.sympify(part), {point: t}) for part in _onto_support(y, point))
+    return value, log_jacobian
 
 
 def _onto_support(y: Expr, t: Expr) -> tuple[Expr, Expr]:

@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 import sympy
+from numpy.typing import ArrayLike
 
 from ..runtime import disk
 from ..runtime.jit import callback, sources_digest
 from ..simd.lanes import WIDTH, aligned
 from ..simd.pointers import KERNEL
-from ..solver.driver import Arrays, run_kernel
+from ..solver.driver import run_kernel
+from ..solver.slots import Arrays, SearchSizes, Sizes
 from .transcription import transcribed
 
 _lock = threading.RLock()
@@ -21,36 +23,36 @@ _loaded: dict[str, "Program"] = {}
 
 
 class Program:
-    def __init__(self, source: str, name: str) -> None:
-        self._source = source
+    def __init__(self, source: str) -> None:
+        self._digest = disk.digest(source)
+        preamble, *kernels = source.split("\ndef ")
+        self._sources = {kernel.partition("(")[0]: f"def {kernel}" for kernel in kernels}
         self._namespace: dict[str, Any] = {}
-        exec(compile(source, name, "exec"), self._namespace)
-        self.sizes: dict[str, Any] = self._namespace["SIZES"]
+        exec(preamble, self._namespace)
+        self.sizes: Sizes = self._namespace["SIZES"]
+        self.searches: dict[str, SearchSizes] = self._namespace["SEARCHES"]
         self._kernels: dict[str, Any] = {}
 
     def __contains__(self, name: str) -> bool:
-        return name in self._namespace
+        return name in self._sources
 
     def address(self, name: str) -> int:
         if name not in self._kernels:
             with _lock:
                 if name not in self._kernels:
-                    self._kernels[name] = self._compiled(name)
+                    kernel = transcribed(self._sources[name], self._namespace)
+                    # Machine code is found by name, so kernels of different programs must not share one.
+                    kernel.__qualname__ = f"{name}_{self._digest}"
+                    self._kernels[name] = callback(kernel, KERNEL)
         return self._kernels[name].address
-
-    def _compiled(self, name: str) -> Any:
-        kernel = transcribed(self._source, name, self._namespace)
-        # Machine code is found by name, so kernels cached by different processes must not share one.
-        kernel.__qualname__ = f"{name}_{disk.digest(self._source)}"
-        return callback(kernel, KERNEL)
 
     def arrays(self, constants: list[float], design: np.ndarray) -> Arrays:
         """Slots for one thread's work on one cell, with the cell's own filled."""
-        n = len(design)
-        cell, rows = np.empty(self.sizes["cell"]), np.empty((n, self.sizes["design"]))
+        n, sizes = len(design), self.sizes
+        cell, rows = np.empty(sizes.cell), np.empty((n, sizes.design))
         cell[: len(constants) + 1] = n, *constants
         rows[:, : design.shape[1]] = design
-        arrays = n, cell, rows, aligned(self.sizes["sample"], WIDTH), aligned(self.sizes["columns"], n, WIDTH)
+        arrays = Arrays(n, cell, rows, aligned(sizes.sample, WIDTH), aligned(sizes.columns, n, WIDTH))
         nothing = aligned(0, WIDTH)
         run_kernel(self.address("prepare_cell"), arrays, nothing, nothing)
         return arrays
@@ -65,7 +67,7 @@ def program(identity: str, generate: Callable[[], str]) -> Program:
             if source is None:
                 source = generate().encode()
                 disk.write(name, source)
-            _loaded[identity] = Program(source.decode(), name)
+            _loaded[identity] = Program(source.decode())
         return _loaded[identity]
 
 
@@ -80,7 +82,7 @@ def padded(count: int) -> int:
     return -(-count // WIDTH) * WIDTH
 
 
-def in_lanes(rows: Any, dtype: type = np.float64) -> np.ndarray:
+def in_lanes(rows: ArrayLike, dtype: type = np.float64) -> np.ndarray:
     """A copy of `rows` that compiled code can read, its last column repeated to fill the last block."""
     rows = np.asarray(rows)
     count = rows.shape[-1]

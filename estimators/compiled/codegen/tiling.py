@@ -12,7 +12,7 @@ _TILE = 32
 _AGAIN = re.compile(r"^\w+\(\w+\[.*\]\)$|^v\d+ ([<>]=?|[=!]=|[&|]) v\d+$|^~")
 
 
-def tiled(steps: Mapping[str, str], slow: Collection[str], rough: bool) -> list[str]:
+def tiled(steps: Mapping[str, str], slow: Collection[str], float32: bool) -> list[str]:
     """Source that assigns each of `steps` in order, for each i. A loop ends with those that are `slow`."""
     place: dict[str, int] = {}
     for target, code in steps.items():
@@ -35,9 +35,9 @@ def tiled(steps: Mapping[str, str], slow: Collection[str], rough: bool) -> list[
     for target, loop in place.items():
         add(target, loop)
     for name in kept:
-        bodies[place[name]][f"kept_{name}[i - first]"] = f"rough({name})" if rough else name
+        bodies[place[name]][f"kept_{name}[i - first]"] = f"to_float32({name})" if float32 else name
     tile = _TILE if len(bodies) > 1 else "n"
-    lines = [f"kept_{name} = {'rough_scratch' if rough else 'scratch'}({tile})" for name in kept]
+    lines = [f"kept_{name} = {'float32_scratch' if float32 else 'scratch'}({tile})" for name in kept]
     lines.append(f"for first in range(0, n, {tile}):")
     for body in bodies:
         lines.append(f"    for i in range(first, lesser(first + {tile}, n)):")

@@ -7,7 +7,7 @@ regression on twenty covariates. Kernels are only assignments and counted loops,
 import ast
 import functools
 import operator
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from numba.core import cgutils
@@ -15,7 +15,7 @@ from numba.core import cgutils
 from ..simd.lanes import types
 from ..simd.pointers import KERNEL, intrinsic
 
-_OPERATORS: dict[type, Any] = {
+_OPERATORS: dict[type, Callable[..., object]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
@@ -38,15 +38,16 @@ class _Value(NamedTuple):
     code: Any
 
 
-def transcribed(source: str, name: str, namespace: Mapping[str, Any]) -> Any:
-    """A function for Numba to compile, which does what the kernel `name` in `source` says."""
+def transcribed(source: str, namespace: Mapping[str, Any]) -> Any:
+    """A function for Numba to compile, which does what the one kernel in `source` says."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        (kernel,) = (f for f in ast.parse(source).body if isinstance(f, ast.FunctionDef) and f.name == name)
-        scribe = _Scribe(context, builder, namespace)
+        (kernel,) = ast.parse(source).body
+        assert isinstance(kernel, ast.FunctionDef)
+        lowering = _Lowering(context, builder, namespace)
         for argument, kind, value in zip(kernel.args.args, signature.args, values, strict=True):
-            scribe.assign(ast.Name(argument.arg), _Value(kind, value))
-        scribe.run(kernel.body)
+            lowering.assign(ast.Name(argument.arg), _Value(kind, value))
+        lowering.run(kernel.body)
 
     @intrinsic
     def body(_: Any, n: Any, cell: Any, design: Any, sample: Any, columns: Any, given: Any, out: Any) -> Any:
@@ -57,7 +58,9 @@ def transcribed(source: str, name: str, namespace: Mapping[str, Any]) -> Any:
     )
 
 
-class _Scribe:
+class _Lowering:
+    """Turns a kernel's statements into LLVM's."""
+
     def __init__(self, context: Any, builder: Any, namespace: Mapping[str, Any]) -> None:
         self._context, self._builder, self._namespace = context, builder, namespace
         self._variables: dict[str, _Value] = {}
@@ -77,11 +80,12 @@ class _Scribe:
                 case _:
                     assert isinstance(statement, ast.Pass), ast.unparse(statement)
 
-    def assign(self, target: Any, value: _Value) -> None:
+    def assign(self, target: ast.expr, value: _Value) -> None:
         if isinstance(target, ast.Subscript):
             self._call(operator.setitem, self._value(target.value), self._value(target.slice), value)
             return
-        # A value that a later loop takes from a rough buffer comes back with another type.
+        assert isinstance(target, ast.Name)
+        # A value that a later loop takes from a float32 buffer comes back with another type.
         if (
             target.id not in self._variables
             or self._variables[target.id].code.type.pointee != value.code.type
@@ -113,7 +117,7 @@ class _Scribe:
                 )
         raise AssertionError(ast.unparse(node))
 
-    def _constant(self, number: Any) -> _Value:
+    def _constant(self, number: object) -> _Value:
         kind = self._context.typing_context.resolve_value_type(number)
         return _Value(
             types.literal(number) if kind == types.intp else kind, self._context.get_constant(kind, number)

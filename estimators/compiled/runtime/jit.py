@@ -11,7 +11,6 @@ import numba.extending
 from numba.core import caching, ccallback, compiler, serialize, sigutils
 from numba.core.runtime.nrt import rtsys
 
-from ..simd.lanes import singles
 from . import disk
 
 # Numba's annotations leave out options that it takes.
@@ -27,19 +26,10 @@ def inline(function: Callable[..., Any]) -> Any:
     return _njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
 
 
-def by_precision(for_singles: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
-    """Like `inline`, with `for_singles` in its place where the last argument has single precision."""
-
-    def define(function: Callable[..., Any]) -> Any:
-        @wraps(function)
-        def choose(*given: Any) -> Any:
-            return for_singles if given[-1] == singles else function
-
-        options = {"forceinline": True, "no_cfunc_wrapper": True, **_OPTIONS}
-        _overload(function, jit_options=options, strict=False)(choose)
-        return function
-
-    return define
+def inline_by_types(function: Callable[..., Any], choose: Callable[..., Any]) -> None:
+    """Like `inline`, where `choose` picks the body of `function` from its arguments' types."""
+    options = {"forceinline": True, "no_cfunc_wrapper": True, **_OPTIONS}
+    _overload(function, jit_options=options, strict=False)(wraps(function)(choose))
 
 
 def routine(function: Callable[..., Any]) -> Any:

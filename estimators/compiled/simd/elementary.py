@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from ..runtime.jit import by_precision, inline, routine
+from ..runtime.jit import inline, routine
 from . import single_precision
 from .lanes import (
     WIDTH,
@@ -15,6 +15,7 @@ from .lanes import (
     any_lane,
     at_least,
     at_most,
+    by_precision,
     from_bits,
     lane,
     to_bits,

@@ -4,8 +4,8 @@ Arithmetic and comparisons work as on floats, and a float operand is copied to e
 operation mixes lanes, so a replicate's result does not depend on its neighbours. `Bits` is the
 same for 64-bit words and `Mask` for truth values. LLVM maps them all to the CPU's own vectors.
 
-`rough` makes lanes of single precision, which cost about a third as much. Whatever meets them is
-rounded too, until `exact` brings a result back.
+`to_float32` makes lanes of single precision, which cost about a third as much. Whatever meets them is
+rounded too, until `to_float64` brings a result back.
 """
 
 import math
@@ -18,6 +18,8 @@ import numba.core.types
 import numpy as np
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
+
+from ..runtime.jit import inline_by_types
 
 ir: Any = llvmlite.ir
 types: Any = numba.core.types
@@ -33,8 +35,8 @@ class _Vector(numba.core.types.Type):
         super().__init__(name)
 
 
-lanes, singles, bits, mask = map(_Vector, ("lanes", "singles", "bits", "mask"))
-_ELEMENTS = {lanes: types.float64, singles: types.float32, bits: types.uint64, mask: types.boolean}
+lanes, lanes32, bits, mask = map(_Vector, ("lanes", "lanes32", "bits", "mask"))
+_ELEMENTS = {lanes: types.float64, lanes32: types.float32, bits: types.uint64, mask: types.boolean}
 
 
 @register_model(_Vector)
@@ -48,7 +50,7 @@ def _spread(context: Any, builder: Any, value: Any, given: Any, wanted: Any) -> 
     if given == wanted:
         return value
     if given == lanes:
-        return builder.fptrunc(value, context.get_value_type(singles))
+        return builder.fptrunc(value, context.get_value_type(lanes32))
     value = context.cast(builder, value, given, _ELEMENTS.get(wanted, wanted))
     if wanted not in _ELEMENTS:
         return value
@@ -59,7 +61,7 @@ def _spread(context: Any, builder: Any, value: Any, given: Any, wanted: Any) -> 
 
 def _fits(given: Any, wanted: Any) -> bool:
     scalar = isinstance(given, types.Number | types.Boolean)
-    return scalar or given == wanted or (given, wanted) == (lanes, singles)
+    return scalar or given == wanted or (given, wanted) == (lanes, lanes32)
 
 
 def _define(function: Any, forms: dict[tuple[Any, ...], tuple[Any, Callable[..., Any]]]) -> Any:
@@ -101,9 +103,19 @@ def primitive(arguments: tuple[Any, ...], result: Any) -> Callable[[Callable[...
 
 
 def in_both_precisions(*arguments: Any) -> Callable[[Callable[..., Any]], Any]:
-    """A `primitive` that gives lanes, and gives singles if any of its lanes are singles."""
-    rounded = tuple(singles if argument == lanes else argument for argument in arguments)
-    return lambda emit: _define(emit, {arguments: (lanes, emit), rounded: (singles, emit)})
+    """A `primitive` that gives lanes, in float32 if any of its arguments is."""
+    rounded = tuple(lanes32 if argument == lanes else argument for argument in arguments)
+    return lambda emit: _define(emit, {arguments: (lanes, emit), rounded: (lanes32, emit)})
+
+
+def by_precision(for_float32: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
+    """Like `inline`, with `for_float32` in its place where the last argument is in float32."""
+
+    def define(function: Callable[..., Any]) -> Any:
+        inline_by_types(function, lambda *given: for_float32 if given[-1] == lanes32 else function)
+        return function
+
+    return define
 
 
 def _intrinsic(builder: Any, name: str, *values: Any) -> Any:
@@ -114,7 +126,7 @@ def _intrinsic(builder: Any, name: str, *values: Any) -> Any:
 
 
 def _define_operators() -> None:
-    reals = (lanes, singles)
+    reals = (lanes, lanes32)
 
     def arithmetic(name: str) -> dict[Any, Any]:
         return {(v, v): (v, lambda b, x, y: getattr(b, name)(x, y, flags=("contract",))) for v in reals}
@@ -154,13 +166,13 @@ def spread(builder: Any, x: Any) -> Any:
     return x
 
 
-@primitive((singles,), singles)
-def rough(builder: Any, x: Any) -> Any:
+@primitive((lanes32,), lanes32)
+def to_float32(builder: Any, x: Any) -> Any:
     return x
 
 
-@primitive((singles,), lanes)
-def exact(builder: Any, x: Any) -> Any:
+@primitive((lanes32,), lanes)
+def to_float64(builder: Any, x: Any) -> Any:
     return builder.fpext(x, ir.VectorType(ir.DoubleType(), WIDTH))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numba.extending
 from numba.core import cgutils
 
-from .lanes import ir, lanes, singles, types
+from .lanes import ir, lanes, lanes32, types
 
 intrinsic: Any = numba.extending.intrinsic
 
@@ -13,7 +13,7 @@ _LANES = types.CPointer(lanes)
 _DOUBLES = types.CPointer(types.float64)
 
 # Every generated kernel is kernel(n, cell, design, sample, columns, given, out). The first five are
-# its `data`: the cell's constants and design rows, then one block of samples' statistics and columns.
+# its `Data`: the cell's constants and design rows, then one block of samples' statistics and columns.
 KERNEL = types.void(types.intp, _DOUBLES, _DOUBLES, _LANES, _LANES, _LANES, _LANES)
 
 
@@ -52,7 +52,7 @@ def _stack_of(vector: Any) -> Any:
 
 
 scratch = _stack_of(lanes)  # room on the stack for a constant number of `Lanes`
-rough_scratch = _stack_of(singles)
+float32_scratch = _stack_of(lanes32)
 
 
 @intrinsic

@@ -1,4 +1,4 @@
-"""The elementary functions on rough lanes: about six digits, and NaN where they cannot give that."""
+"""The elementary functions in float32: about six digits, and NaN where they cannot give that."""
 
 import math
 from typing import Any

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from ..runtime.jit import by_precision, inline, routine
+from ..runtime.jit import inline, routine
 from .elementary import LOG_2, exp, expm1, log
-from .lanes import Lanes, absolute, spread, sqrt, where
+from .lanes import Lanes, absolute, by_precision, spread, sqrt, where
 from .polynomials import polynomial
 
 _CENTRE = 4.0
@@ -25,15 +25,15 @@ def _scaled_tail(t: float) -> float:
     return (1 + x) / fraction
 
 
-_exact_tail, _rough_tail = (
+_float64_tail, _float32_tail = (
     polynomial(chebyshev.cheb2poly(chebyshev.chebinterpolate(np.vectorize(_scaled_tail), degree)).tolist())
     for degree in (23, 12)
 )
 
 
-@by_precision(lambda t: _rough_tail(t))
+@by_precision(lambda t: _float32_tail(t))
 def _tail(t: Lanes) -> Lanes:
-    return _exact_tail(t)
+    return _float64_tail(t)
 
 
 @inline
@@ -80,9 +80,9 @@ def ndtri_exp(log_p: Lanes) -> Lanes:
     target = where(upper, log(-expm1(log_p)), log_p)
     r = sqrt(-2.0 * target)
     z = _correction(1.0 / sqrt(r)) - r
-    slope = reversed_hazard(z)
-    step = (target - log_ndtr(z)) / slope
-    z = z + step / (1.0 - 0.5 * step * (z + slope))
+    hazard = reversed_hazard(z)
+    step = (target - log_ndtr(z)) / hazard
+    z = z + step / (1.0 - 0.5 * step * (z + hazard))
     return where(upper, -z, z)
 
 
@@ -100,8 +100,8 @@ def second_moment(u: Lanes) -> Lanes:
 
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510, 43867 / 798)
 _series = polynomial([b / ((2 * k + 1) * (2 * k + 2)) for k, b in enumerate(_BERNOULLI)])
-_series_slope = polynomial([b / (2 * k + 2) for k, b in enumerate(_BERNOULLI)])
-_series_bend = polynomial([b * k / (k + 1) for k, b in enumerate(_BERNOULLI)][1:])
+_series_gradient = polynomial([b / (2 * k + 2) for k, b in enumerate(_BERNOULLI)])
+_series_curvature = polynomial([b * k / (k + 1) for k, b in enumerate(_BERNOULLI)][1:])
 
 
 @inline
@@ -110,7 +110,7 @@ def stirling(order: int, t: Lanes) -> Lanes:
     near = t > 1 / _SHIFT
     x = 1.0 / t
     s = where(near, 1.0 / (x + _SHIFT), t)
-    value, slope, bend = s * _series(s * s), _series_slope(s * s), s * _series_bend(s * s)
+    value, gradient, curvature = s * _series(s * s), _series_gradient(s * s), s * _series_curvature(s * s)
     # The series serves for large x = 1/t; Γ(x + 1) = xΓ(x) brings a small x up to there.
     product, first, second = spread(1.0), spread(0.0), spread(0.0)
     for j in range(_SHIFT):
@@ -121,9 +121,9 @@ def stirling(order: int, t: Lanes) -> Lanes:
     if order == 0:
         return where(near, value + (x - 0.5) * growth - log(product) - _SHIFT * (log(s) + 1.0), value)
     first = first / product
-    in_x = growth + 0.5 * (t - s) - first - s * s * slope
+    in_x = growth + 0.5 * (t - s) - first - s * s * gradient
     if order == 1:
-        return where(near, -x * x * in_x, slope)
+        return where(near, -x * x * in_x, gradient)
     twice_in_x = (s - t) * (1.0 + 0.5 * (s + t)) + first * first - second / product
-    twice_in_x += s * s * s * (s * bend + 2.0 * slope)
-    return where(near, x * x * x * (x * twice_in_x + 2.0 * in_x), bend)
+    twice_in_x += s * s * s * (s * curvature + 2.0 * gradient)
+    return where(near, x * x * x * (x * twice_in_x + 2.0 * in_x), curvature)

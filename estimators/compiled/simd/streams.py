@@ -133,8 +133,9 @@ def fill_standard_gamma(stream: Pointer, column: Pointer, n: int, shape: Lanes) 
                     doubles_in(column)[count * WIDTH + index] = candidate = doubles_in(z)[t * WIDTH + index]
                     count += candidate != -1.0
             filled[index], fewest = count, min(fewest, count)
-    state = _load(stream)
-    for i in range(n if any_lane(small) else 0):
-        boost, state = _uniform(state)
-        column[i] *= exp(log_of_normal(boost) / shape)
-    _store(stream, state)
+    if any_lane(small):
+        state = _load(stream)
+        for i in range(n):
+            boost, state = _uniform(state)
+            column[i] *= exp(log_of_normal(boost) / shape)
+        _store(stream, state)

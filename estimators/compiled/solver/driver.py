@@ -1,32 +1,28 @@
 """The loops that Python calls: each block of replicates is drawn and fitted while it is in cache."""
 
-from typing import Any
-
 import numpy as np
 
 from ...models.model import MAX_PARAMETERS
 from ..runtime.jit import entry, inline
 from ..simd import streams
-from ..simd.lanes import WIDTH, Pointer, lane, spread, to_bits, with_lane
-from ..simd.pointers import advanced, call, doubles_in, lanes_in, scratch, words_in
-from .newton import eliminate
+from ..simd.lanes import WIDTH, Lanes, Pointer, lane, spread, to_bits, with_lane
+from ..simd.pointers import advanced, call, doubles_in, lanes_in, scratch
 from .search import fit
+from .slots import SUMMARY_ROWS, Arrays, Data
+from .step import eliminate
 
 _OUTPUTS = 2 * (MAX_PARAMETERS + 1) ** 2
-_FIT = MAX_PARAMETERS + 3
-
-# What a kernel's `data` is made from: n, and the arrays of its four kinds of slot.
-Arrays = tuple[int, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+_FIT = MAX_PARAMETERS + SUMMARY_ROWS
 
 
 @inline
-def _data(arrays: Arrays) -> Any:
+def _data(arrays: Arrays) -> Data:
     n, cell, design, sample, columns = arrays
-    return n, doubles_in(cell), doubles_in(design), lanes_in(sample), lanes_in(columns)
+    return Data(n, doubles_in(cell), doubles_in(design), lanes_in(sample), lanes_in(columns))
 
 
 @inline
-def _draw(draw: int, data: Any, key: tuple[int, int, int], replicate: Any) -> None:
+def _draw(draw: int, data: Data, key: tuple[int, int, int], replicate: Lanes) -> None:
     stream = scratch(4)
     streams.seed(stream, key, to_bits(replicate))
     call(draw, data, stream, stream)
@@ -68,13 +64,13 @@ def draw_samples(
         _draw(draw, data, key, lanes_in(replicates)[block])
         for index in range(min(WIDTH, out.shape[0] - block * WIDTH)):
             for place in range(out.shape[1]):
-                out[block * WIDTH + index, place] = lane(data[4][place], index)
+                out[block * WIDTH + index, place] = lane(data.columns[place], index)
 
 
 @entry
 def fit_replicates(
     prepare: int,
-    searches: np.ndarray,
+    plans: np.ndarray,
     probes: np.ndarray,
     ceiling: float,
     arrays: Arrays,
@@ -84,10 +80,10 @@ def fit_replicates(
     fits: np.ndarray,
     probed: np.ndarray,
 ) -> None:
-    """Draw each of `replicates`, or take it from `samples` if there are any, and make each search.
+    """Draw each of `replicates`, or take it from `samples` if there are any, and make each fit.
 
-    `prepare` is the kernel that does either. The first search is the narrow fit. A probe is a kernel
-    and the search whose estimates it is given, or −1 for none.
+    `prepare` is the kernel that does either. `plans` are records of `Plan`, the narrow fit's first,
+    and `probes` are records of `ProbeCall`.
     """
     data = _data(arrays)
     narrow, wide, results = scratch(_FIT), scratch(_FIT), scratch(_OUTPUTS)
@@ -96,30 +92,19 @@ def fit_replicates(
         if samples.shape[0] == 0:
             _draw(prepare, data, key, lanes_in(replicates)[block])
         else:
-            _load(samples, block, data[4])
+            _load(samples, block, data.columns)
             call(prepare, data, results, results)
 
-        for s in range(-1, searches.shape[0]):
-            result = wide if s > 0 else narrow
-            if s >= 0:
-                fit(
-                    advanced(words_in(searches), s * searches.shape[1]),
-                    data,
-                    narrow,
-                    ceiling,
-                    rows - 3,
-                    result,
-                )
-                _scatter(result, rows, advanced(lanes_in(fits), s * rows * blocks + block), blocks)
-            for p in range(probes.shape[0]):
-                if probes[p, 1] == s:
-                    call(probes[p, 0], data, result, results)
-                    _scatter(
-                        results,
-                        probed.shape[1],
-                        advanced(lanes_in(probed), p * probed.shape[1] * blocks + block),
-                        blocks,
-                    )
+        for index in range(-1, len(plans)):
+            result = wide if index > 0 else narrow
+            if index >= 0:
+                fit(plans[index], data, narrow, ceiling, rows - SUMMARY_ROWS, result)
+                _scatter(result, rows, advanced(lanes_in(fits), index * rows * blocks + block), blocks)
+            for p in range(len(probes)):
+                if probes[p].fit == index:
+                    call(probes[p].kernel, data, result, results)
+                    out = advanced(lanes_in(probed), p * probed.shape[1] * blocks + block)
+                    _scatter(results, probed.shape[1], out, blocks)
 
 
 @entry

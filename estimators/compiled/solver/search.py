@@ -1,75 +1,131 @@
 """One fit: the highest of the climbs from a model's starts."""
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 from ...models.model import MAX_PARAMETERS
 from ...status import EDGE, FAILED, OK
-from ..runtime.jit import routine
-from ..simd.lanes import Pointer, absolute, any_lane, at_least, at_most, spread, where
+from ..runtime.jit import inline, routine
+from ..simd.lanes import Lanes, Pointer, absolute, any_lane, spread, where
 from ..simd.pointers import advanced, call, scratch
-from .newton import copy_point, maximise, step_from_guess, take_point
+from .newton import Maximum, Objective, Rival, copy_point, either, maximise, step_from_guess, take_point
+from .slots import LOGLIK, MAX_EXTRA_STARTS, STATUS, Data, Plan
+from .step import Limits, clipped
 
-MAX_EXTRA_STARTS = 16
-_FAR = 100.0  # squared standard errors
+# Distances of the departure, in squared standard errors.
+_FAR = 100.0
+_PLATEAU = 1e-3
+
+# Differences in the log-likelihood.
 _MARGIN = 8.0  # how far below the best a climb may seem to end, and yet go on
-_START = 5 * MAX_PARAMETERS + MAX_EXTRA_STARTS
+_TIE = 1e-9
+_TIE_WITH_FAILURE = 1e-6
+
+_START_ROWS = 5 * MAX_PARAMETERS + MAX_EXTRA_STARTS
+
+
+class _Starts(NamedTuple):
+    """What the start kernel gives, in its order and in working coordinates."""
+
+    first: Pointer
+    limits: Limits
+    null: Pointer  # γ₀, for the departures
+    extra: Pointer  # further values of the last coordinate
 
 
 @routine
-def fit(search: Pointer, data: Any, narrow: Pointer, ceiling: float, size: int, result: Pointer) -> None:
-    """Write `size` parameters, the extreme of the predictor, the log-likelihood and the status.
+def fit(plan: Plan, data: Data, narrow: Pointer, ceiling: float, size: int, result: Pointer) -> None:
+    """Write `size` parameters to `result`, and then the rows EXTREME, LOGLIK and STATUS."""
+    k, point = plan.coordinates, scratch(MAX_PARAMETERS)
+    starts = _starts(plan, data, narrow, scratch(_START_ROWS))
+    objective = Objective(plan.evaluate, plan.evaluate_float32, data, k, starts.limits, ceiling)
+    best = _from_first_start(plan, objective, starts, point)
+    last_is_free = k > 0 and not plan.held & 1
+    if last_is_free:
+        best = _from_extra_starts(plan, objective, starts, point, best)
+        best = _from_end_of_plateau(objective, point, best)
+    call(plan.finish, data, point, result)
+    result[size + LOGLIK], result[size + STATUS] = best.loglik, best.status
 
-    `search` holds five kernels (0 for none), the numbers of coordinates and extra starts, a bit for
-    each coordinate that is held at γ₀, counted from the last, and whether to pass over a start
-    that is far from the best maximum so far.
-    """
-    start, evaluate, finish, guess = search[0], (search[1], search[2]), search[3], search[4]
-    k, extra, held, skips_far_starts = search[5], search[6], search[7], search[8]
-    first, point, other = scratch(_START), scratch(MAX_PARAMETERS), scratch(MAX_PARAMETERS)
-    call(start, data, narrow, first)
-    limits, last, no_rival = advanced(first, k), k - 1, (spread(math.nan), spread(math.nan), spread(math.nan))
-    lower, upper = limits, advanced(limits, k)
+
+@inline
+def _starts(plan: Plan, data: Data, narrow: Pointer, out: Pointer) -> _Starts:
+    k = plan.coordinates
+    call(plan.start, data, narrow, out)
+    limits = Limits(lower=advanced(out, k), upper=advanced(out, 2 * k), stride=advanced(out, 3 * k))
+    starts = _Starts(first=out, limits=limits, null=advanced(out, 4 * k), extra=advanced(out, 5 * k))
     for j in range(k):
-        if held >> (last - j) & 1:
-            first[j] = lower[j] = upper[j] = first[4 * k + j]
-        point[j] = first[j] = at_most(at_least(first[j], lower[j]), upper[j])
-    if guess:
-        step_from_guess(guess, data, k, point, limits)
-    best, status, bend = maximise(evaluate, data, k, point, limits, ceiling, no_rival)
-    if guess and any_lane(status != OK):
-        # Only an ordinary maximum is sure not to depend on the start.
-        again = status != OK
-        copy_point(first, k, other)
-        height, outcome, _ = maximise(evaluate, data, k, other, limits, ceiling, no_rival)
-        best, status = where(again, height, best), where(again, outcome, status)
-        take_point(again, other, k, point)
+        if plan.held >> (k - 1 - j) & 1:
+            starts.first[j] = limits.lower[j] = limits.upper[j] = starts.null[j]
+        starts.first[j] = clipped(starts.first[j], limits, j)
+    return starts
 
-    for attempt in range(0 if held & 1 else extra):
-        copy_point(first, k, other)
-        other[last] = at_most(at_least(first[5 * k + attempt], lower[last]), upper[last])
-        distance = absolute(bend) * (other[last] - point[last]) * (other[last] - point[last])
-        wanted = (status == FAILED) | ~(distance > (_FAR if skips_far_starts else math.inf))
+
+@inline
+def _from_first_start(plan: Plan, objective: Objective, starts: _Starts, point: Pointer) -> Maximum:
+    k, other = objective.k, scratch(MAX_PARAMETERS)
+    copy_point(starts.first, k, point)
+    if plan.guess:
+        step_from_guess(plan.guess, objective, point)
+    best = maximise(objective, point, _no_rival())
+    # Only an ordinary maximum is sure not to depend on the start.
+    again = best.status != OK
+    if plan.guess and any_lane(again):
+        copy_point(starts.first, k, other)
+        new = maximise(objective, other, _no_rival())
+        best = either(again, Maximum(new.loglik, new.status, best.curvature), best)
+        take_point(again, other, k, point)
+    return best
+
+
+@inline
+def _from_extra_starts(
+    plan: Plan, objective: Objective, starts: _Starts, point: Pointer, best: Maximum
+) -> Maximum:
+    k, last, other = objective.k, objective.k - 1, scratch(MAX_PARAMETERS)
+    too_far = _FAR if plan.skip_far_starts else math.inf
+    for index in range(plan.extra_starts):
+        copy_point(starts.first, k, other)
+        other[last] = clipped(starts.extra[index], starts.limits, last)
+        failed = best.status == FAILED
+        wanted = failed | ~(_squared_distance(best, other[last] - point[last]) > too_far)
         if not any_lane(wanted):
             continue
-        known = where(status == FAILED, -math.inf, best)
-        rival = known, point[last], where(wanted, known - _MARGIN, math.inf)
-        height, outcome, curvature = maximise(evaluate, data, k, other, limits, ceiling, rival)
-        higher = wanted & (outcome != FAILED) & (height > where(status == FAILED, best - 1e-6, best + 1e-9))
-        best, status = where(higher, height, best), where(higher, outcome, status)
-        bend = where(higher, curvature, bend)
+        known = where(failed, -math.inf, best.loglik)
+        rival = Rival(loglik=known, departure=point[last], floor=where(wanted, known - _MARGIN, math.inf))
+        new = maximise(objective, other, rival)
+        to_beat = where(failed, best.loglik - _TIE_WITH_FAILURE, best.loglik + _TIE)
+        higher = wanted & (new.status != FAILED) & (new.loglik > to_beat)
+        best = either(higher, new, best)
         take_point(higher, other, k, point)
+    return best
 
-    # A climb can stop on a plateau that rises, by less than it can see, to an end of the range.
-    if k > 0 and not held & 1:
-        end = where(point[last] - lower[last] < upper[last] - point[last], lower[last], upper[last])
-        level = (status == OK) & (absolute(bend) * (end - point[last]) * (end - point[last]) < 1e-3)
-        if any_lane(level):
-            copy_point(point, k, other)
-            other[last] = lower[last] = upper[last] = where(level, end, point[last])
-            height, outcome, _ = maximise(evaluate, data, k, other, limits, ceiling, no_rival)
-            level &= (outcome <= EDGE) & (height > best - 1e-9)
-            best, status = where(level, height, best), where(level, EDGE, status)
-            take_point(level, other, k, point)
-    call(finish, data, point, result)
-    result[size + 1], result[size + 2] = best, status
+
+@inline
+def _from_end_of_plateau(objective: Objective, point: Pointer, best: Maximum) -> Maximum:
+    """A climb can stop on a plateau that rises, by less than it can see, to an end of the range.
+
+    This closes the departure's limits, so it must come last.
+    """
+    k, last, other = objective.k, objective.k - 1, scratch(MAX_PARAMETERS)
+    lower, upper = objective.limits.lower, objective.limits.upper
+    end = where(point[last] - lower[last] < upper[last] - point[last], lower[last], upper[last])
+    level = (best.status == OK) & (_squared_distance(best, end - point[last]) < _PLATEAU)
+    if any_lane(level):
+        copy_point(point, k, other)
+        other[last] = lower[last] = upper[last] = where(level, end, point[last])
+        new = maximise(objective, other, _no_rival())
+        level &= (new.status <= EDGE) & (new.loglik > best.loglik - _TIE)
+        best = either(level, Maximum(new.loglik, spread(EDGE), new.curvature), best)
+        take_point(level, other, k, point)
+    return best
+
+
+@inline
+def _squared_distance(maximum: Maximum, move: Lanes) -> Lanes:
+    return absolute(maximum.curvature) * move * move
+
+
+@inline
+def _no_rival() -> Rival:
+    return Rival(spread(math.nan), spread(math.nan), spread(math.nan))

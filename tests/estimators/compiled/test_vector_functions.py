@@ -13,7 +13,7 @@ from scipy import special as scipy_special
 from misspec.estimators.compiled.codegen.program import in_lanes
 from misspec.estimators.compiled.runtime.jit import inline
 from misspec.estimators.compiled.simd import elementary, special
-from misspec.estimators.compiled.simd.lanes import WIDTH, exact, rough, spread
+from misspec.estimators.compiled.simd.lanes import WIDTH, spread, to_float32, to_float64
 from misspec.estimators.compiled.simd.pointers import lanes_in
 
 TINY, HUGE = np.finfo(float).tiny, np.finfo(float).max
@@ -23,7 +23,7 @@ SPECIAL = np.concatenate([SPECIAL, -SPECIAL])
 
 @functools.cache
 def on_arrays(function, single=False):
-    wrapped = inline(lambda x: exact(function(rough(x)))) if single else function
+    wrapped = inline(lambda x: to_float64(function(to_float32(x)))) if single else function
 
     @numba.njit(error_model="numpy")
     def in_place(values):
