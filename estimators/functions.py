@@ -8,24 +8,10 @@ import sympy
 from .models.symbols import Expr
 
 __all__ = [
-    "expit",
-    "expm1",
-    "gamma_quantile",
-    "gamma_survival",
-    "log1p",
-    "log1p_over",
-    "log_bernoulli",
-    "log_expit",
-    "log_ndtr",
-    "log_normal",
-    "log_rising",
-    "ndtri_exp",
-    "normal_quantile",
-    "reversed_hazard",
-    "sin_pi",
-    "softplus",
-    "t_quantile",
-]
+    "expit", "expm1", "gamma_quantile", "gamma_survival", "log1p", "log1p_over", "log_bernoulli",
+    "log_expit", "log_ndtr", "log_normal", "log_rising", "ndtri_exp", "normal_quantile", "reversed_hazard",
+    "sin_pi", "softplus", "t_quantile",
+]  # fmt: skip
 
 _sympy: Any = sympy
 Abs, Max, Piecewise, exp, log = _sympy.Abs, _sympy.Max, _sympy.Piecewise, _sympy.exp, _sympy.log

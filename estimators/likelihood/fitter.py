@@ -9,17 +9,8 @@ import numpy as np
 
 from ..compiled.codegen.program import Program, in_lanes, padded, program
 from ..compiled.simd.lanes import aligned
-from ..compiled.solver import driver
-from ..compiled.solver.slots import (
-    EXTREME,
-    LOGLIK,
-    MAX_EXTRA_STARTS,
-    STATUS,
-    SUMMARY_ROWS,
-    Plan,
-    ProbeCall,
-    records,
-)
+from ..compiled.solver import driver, slots
+from ..compiled.solver.slots import EXTREME, LOGLIK, MAX_EXTRA_STARTS, STATUS, SUMMARY_ROWS
 from ..errors import MisspecError
 from ..models.model import Model
 from ..models.symbols import Expr, spelled
@@ -95,8 +86,10 @@ class Fitter:
         probed = aligned(len(probes), 1 + size * (size + 3) // 2, padded(count))
         driver.fit_replicates(
             self._program.address(prepare),
-            records(Plan, [self._plan(subset, AT_TRUTH in probes) for subset in freed]),
-            records(ProbeCall, [ProbeCall(self._program.address(p.kernel), p.fit) for p in probes]),
+            np.array([self._plan(subset, AT_TRUTH in probes) for subset in freed], slots.PLAN),
+            np.array(
+                [slots.ProbeCall(self._program.address(p.kernel), p.fit) for p in probes], slots.PROBE_CALL
+            ),
             math.inf if self.model.predictor is None else SEPARATED,
             self._arrays,
             key,
@@ -105,15 +98,10 @@ class Fitter:
             fits,
             probed,
         )
+        summaries = fits[:, size:, :count]
         results = [
-            Fit(
-                each[:size],
-                each[size + EXTREME],
-                each[size + LOGLIK],
-                each[size + STATUS].astype(np.int8),
-                subset,
-            )
-            for each, subset in zip(fits[..., :count], freed, strict=True)
+            Fit(each[:size, :count], rows[EXTREME], rows[LOGLIK], rows[STATUS].astype(np.int8), subset)
+            for each, rows, subset in zip(fits, summaries, freed, strict=True)
         ]
         return results, dict(zip(probes, probed, strict=True))
 
@@ -121,7 +109,7 @@ class Fitter:
         """Each sample's log-likelihood, score and packed information at the true parameter."""
         return self.fit(samples, [], [AT_TRUTH])[1][AT_TRUTH][:, : len(samples)]
 
-    def _plan(self, freed: int, from_truth: bool) -> Plan:
+    def _plan(self, freed: int, from_truth: bool) -> slots.Plan:
         name, search = ("wide", self.model.wide) if freed else ("narrow", self.model.narrow)
         q, sizes = len(self.model.gamma), self._program.searches[name]
         held = sum(1 << (q - 1 - j) for j in range(q) if freed and not freed >> j & 1)
@@ -129,7 +117,7 @@ class Fitter:
         def kernel(part: str) -> int:
             return self._program.address(f"{name}_{part}") if f"{name}_{part}" in self._program else 0
 
-        return Plan(
+        return slots.Plan(
             start=kernel("start"),
             evaluate=kernel("evaluate"),
             evaluate_float32=kernel("evaluate_float32") if self.n < _FLOAT32_BELOW_N else 0,

@@ -127,11 +127,10 @@ class Quadrature:
             step[:p] = scale * (vectors @ (vectors.T @ (scale * here.score[:p]) / abs(values)))
             if step @ here.score < _CONVERGED:
                 return point + step
-            while (
-                not (there := self.moments(point + step)).value >= here.value - _ROUNDING
-                and abs(step).max() > 0
-            ):
+            there = self.moments(point + step)
+            while not there.value >= here.value - _ROUNDING and abs(step).max() > 0:
                 step /= 4
+                there = self.moments(point + step)
             point, here = point + step, there
         return np.full_like(point, np.nan)
 

@@ -64,11 +64,7 @@ class Law:
         _, firsts, which = np.unique(np.round(self.centres[points] / unit, 11), True, True)
         values = self.centres[points][firsts]
         masses = np.bincount(which, self.probabilities[points])
-        return {
-            float(value): float(mass)
-            for value, mass in zip(values, masses, strict=True)
-            if mass > _LEAST_ATOM
-        }
+        return {float(x): float(mass) for x, mass in zip(values, masses, strict=True) if mass > _LEAST_ATOM}
 
     def within(self, bound: Array | float) -> float:
         """P(|Λ| ≤ bound). The bound may differ between the mixture's parts."""

@@ -154,11 +154,8 @@ class Expansion:
     @classmethod
     def of(cls, formula: Expr, variables: Sequence[Expr]) -> "Expansion":
         gradient = [_derivative(formula, v) for v in variables]
-        return cls(
-            formula,
-            gradient,
-            [[_derivative(g, v) for v in variables[: i + 1]] for i, g in enumerate(gradient)],
-        )
+        hessian = [[_derivative(g, v) for v in variables[: i + 1]] for i, g in enumerate(gradient)]
+        return cls(formula, gradient, hessian)
 
     def second(self, i: int, j: int) -> Expr:
         return self.hessian[max(i, j)][min(i, j)]
@@ -210,12 +207,8 @@ def _derivative(formula: Expr, variable: Expr) -> Expr:
         return sp.Add(*(_derivative(term, variable) for term in formula.args))
     if formula.is_Mul:
         parts = formula.args
-        return sp.Add(
-            *(
-                sp.Mul(*parts[:k], _derivative(part, variable), *parts[k + 1 :])
-                for k, part in enumerate(parts)
-            )
-        )
+        terms = (sp.Mul(*parts[:k], _derivative(f, variable), *parts[k + 1 :]) for k, f in enumerate(parts))
+        return sp.Add(*terms)
     if formula.is_Pow and formula.exp.is_Number:
         return sp.Mul(formula.exp, formula.base ** (formula.exp - 1), _derivative(formula.base, variable))
     return formula.diff(variable)

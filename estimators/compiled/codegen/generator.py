@@ -101,17 +101,13 @@ def _search_kernels(
         extreme = largest(sp.Abs(prepared(model.predictor.xreplace(held)), evaluate=False))
     outputs = [value if unbounded == sp.false else supremum, *derivatives]
     logs = {sp.log(p): tidied(sp.log(formula)) for p, formula in natural.items() if p.is_positive}
-    float64, float32 = (
-        Kernel(layout, CALL, symbols, natural | closed | logs, each) for each in (False, True)
-    )
+    float64 = Kernel(layout, CALL, symbols, natural | closed | logs)
     source = float64.outputs(f"{name}_evaluate", outputs)
     if coordinates and float64.costly:
         # A huge parameter may multiply what single precision has rounded to 0.
-        huge = sp.Or(
-            *(sp.Gt(sp.Abs(p, evaluate=False), _HUGE_IN_FLOAT32, evaluate=False) for p in natural),
-            evaluate=False,
-        )
-        guarded = sp.Piecewise((sp.nan, huge), (outputs[0], True), evaluate=False)
+        huge = (sp.Gt(sp.Abs(p, evaluate=False), _HUGE_IN_FLOAT32, evaluate=False) for p in natural)
+        guarded = sp.Piecewise((sp.nan, sp.Or(*huge, evaluate=False)), (outputs[0], True), evaluate=False)
+        float32 = Kernel(layout, CALL, symbols, natural | closed | logs, float32=True)
         source += float32.outputs(f"{name}_evaluate_float32", [guarded, *derivatives])
 
     if model.one_maximum and (quadratic or not closed):

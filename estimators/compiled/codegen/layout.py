@@ -51,9 +51,6 @@ class Layout:
         return {self.slot(formula): formula for formula in kept}
 
     def sizes(self) -> Sizes:
-        return Sizes(
-            cell=len(self.slots[CELL, False]),
-            design=len(self.slots[CELL, True]),
-            sample=len(self.slots[SAMPLE, False]),
-            columns=len(self.slots[SAMPLE, True]),
-        )
+        cell, design = len(self.slots[CELL, False]), len(self.slots[CELL, True])
+        sample, columns = len(self.slots[SAMPLE, False]), len(self.slots[SAMPLE, True])
+        return Sizes(cell, design, sample, columns)

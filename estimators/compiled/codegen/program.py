@@ -15,7 +15,7 @@ from ..runtime.jit import callback, sources_digest
 from ..simd.lanes import WIDTH, aligned
 from ..simd.pointers import KERNEL
 from ..solver.driver import run_kernel
-from ..solver.slots import Arrays, SearchSizes, Sizes
+from ..solver.slots import Data, SearchSizes, Sizes
 from .transcription import transcribed
 
 _lock = threading.RLock()
@@ -46,13 +46,13 @@ class Program:
                     self._kernels[name] = callback(kernel, KERNEL)
         return self._kernels[name].address
 
-    def arrays(self, constants: list[float], design: np.ndarray) -> Arrays:
+    def arrays(self, constants: list[float], design: np.ndarray) -> Data:
         """Slots for one thread's work on one cell, with the cell's own filled."""
         n, sizes = len(design), self.sizes
         cell, rows = np.empty(sizes.cell), np.empty((n, sizes.design))
         cell[: len(constants) + 1] = n, *constants
         rows[:, : design.shape[1]] = design
-        arrays = Arrays(n, cell, rows, aligned(sizes.sample, WIDTH), aligned(sizes.columns, n, WIDTH))
+        arrays = Data(n, cell, rows, aligned(sizes.sample, WIDTH), aligned(sizes.columns, n, WIDTH))
         nothing = aligned(0, WIDTH)
         run_kernel(self.address("prepare_cell"), arrays, nothing, nothing)
         return arrays

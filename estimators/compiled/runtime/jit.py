@@ -33,8 +33,11 @@ def inline_by_types(function: Callable[..., Any], choose: Callable[..., Any]) ->
 
 
 def routine(function: Callable[..., Any]) -> Any:
-    """Compile a helper that is too large to inline. Only compiled code can call it."""
-    return _njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    """Compile a helper that is too large to inline. Only compiled code can call it.
+
+    It counts no references, so it may use the arrays that it is given, but not make or return any.
+    """
+    return _njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
 
 
 def entry(function: Callable[..., Any]) -> Any:

@@ -38,23 +38,23 @@ def workspace(n: int, k: int) -> Workspace:
 @routine
 def _in_cone(a: np.ndarray, work: Workspace) -> bool:
     """Whether `work.target` is in the cone of the signed rows, by Lawson and Hanson's active-set method."""
-    signs, target, residual, active, weights, solution, basis, triangle = work
+    target, residual, active, weights = work.target, work.residual, work.active, work.weights
     k, size, used = a.shape[1], _squared_length(target), 0
     for j in range(k):
         residual[j] = target[j]
     for _ in range(_ITERATIONS_PER_COLUMN * (k + 1)):
         if used == k or _squared_length(residual) <= _TOLERANCE**2 * size:
             return True
-        entering, gradient = _steepest_row(a, signs, residual)
+        entering, gradient = _steepest_row(a, work.signs, residual)
         if gradient <= _LEAST_GRADIENT * math.sqrt(size):
             return False
         active[used], weights[used] = entering, 0.0
         factored, used = used, used + 1
         while True:
             for m in range(factored, used):
-                _orthogonalise(a, active[m], signs[active[m]], m, basis, triangle)
-            _least_squares(used, basis, triangle, target, solution, residual)
-            leaving = _move_weights(used, solution, weights)
+                _orthogonalise(a, m, work)
+            _least_squares(used, work)
+            leaving = _move_weights(used, work.solution, weights)
             if leaving < 0:
                 break
             factored, used = leaving, used - 1
@@ -85,13 +85,11 @@ def _steepest_row(a: np.ndarray, signs: np.ndarray, residual: np.ndarray) -> tup
 
 
 @inline
-def _orthogonalise(
-    a: np.ndarray, row: int, sign: float, m: int, basis: np.ndarray, triangle: np.ndarray
-) -> None:
-    """Make a signed row the mth of the QR factors, by modified Gram-Schmidt."""
-    k = a.shape[1]
+def _orthogonalise(a: np.ndarray, m: int, work: Workspace) -> None:
+    """Bring the mth active row into the QR factors, by modified Gram-Schmidt."""
+    k, row, basis, triangle = a.shape[1], work.active[m], work.basis, work.triangle
     for j in range(k):
-        basis[m, j] = sign * a[row, j]
+        basis[m, j] = work.signs[row] * a[row, j]
     for r in range(m + 1):
         product = 0.0
         for j in range(k):
@@ -102,15 +100,9 @@ def _orthogonalise(
 
 
 @inline
-def _least_squares(
-    used: int,
-    basis: np.ndarray,
-    triangle: np.ndarray,
-    target: np.ndarray,
-    solution: np.ndarray,
-    residual: np.ndarray,
-) -> None:
+def _least_squares(used: int, work: Workspace) -> None:
     """Fill `solution` and `residual` with the regression of `target` on the active rows."""
+    target, residual, solution, basis = work.target, work.residual, work.solution, work.basis
     for j in range(len(target)):
         residual[j] = target[j]
     for m in range(used):
@@ -121,8 +113,8 @@ def _least_squares(
             residual[j] -= solution[m] * basis[m, j]
     for m in range(used - 1, -1, -1):
         for r in range(m + 1, used):
-            solution[m] -= triangle[m, r] * solution[r]
-        solution[m] /= triangle[m, m]
+            solution[m] -= work.triangle[m, r] * solution[r]
+        solution[m] /= work.triangle[m, m]
 
 
 @inline

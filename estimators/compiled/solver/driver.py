@@ -8,7 +8,7 @@ from ..simd import streams
 from ..simd.lanes import WIDTH, Lanes, Pointer, lane, spread, to_bits, with_lane
 from ..simd.pointers import advanced, call, doubles_in, lanes_in, scratch
 from .search import fit
-from .slots import SUMMARY_ROWS, Arrays, Data
+from .slots import SUMMARY_ROWS, Data
 from .step import eliminate
 
 _OUTPUTS = 2 * (MAX_PARAMETERS + 1) ** 2
@@ -16,7 +16,7 @@ _FIT = MAX_PARAMETERS + SUMMARY_ROWS
 
 
 @inline
-def _data(arrays: Arrays) -> Data:
+def _pointers(arrays: Data) -> Data:
     n, cell, design, sample, columns = arrays
     return Data(n, doubles_in(cell), doubles_in(design), lanes_in(sample), lanes_in(columns))
 
@@ -43,23 +43,23 @@ def _scatter(values: Pointer, count: int, rows: Pointer, blocks: int) -> None:
 
 
 @entry
-def run_kernel(address: int, arrays: Arrays, given: np.ndarray, out: np.ndarray) -> None:
+def run_kernel(address: int, arrays: Data, given: np.ndarray, out: np.ndarray) -> None:
     """Call a kernel for each block of the columns of `given`, and fill those of `out`."""
     arguments, results = scratch(_OUTPUTS), scratch(_OUTPUTS)
     blocks = given.shape[1] // WIDTH
     for block in range(blocks):
         for row in range(given.shape[0]):
             arguments[row] = lanes_in(given)[row * blocks + block]
-        call(address, _data(arrays), arguments, results)
+        call(address, _pointers(arrays), arguments, results)
         _scatter(results, out.shape[0], advanced(lanes_in(out), block), blocks)
 
 
 @entry
 def draw_samples(
-    draw: int, arrays: Arrays, key: tuple[int, int, int], replicates: np.ndarray, out: np.ndarray
+    draw: int, arrays: Data, key: tuple[int, int, int], replicates: np.ndarray, out: np.ndarray
 ) -> None:
     """Fill `out`, indexed by replicate, then by column and observation together."""
-    data = _data(arrays)
+    data = _pointers(arrays)
     for block in range(replicates.size // WIDTH):
         _draw(draw, data, key, lanes_in(replicates)[block])
         for index in range(min(WIDTH, out.shape[0] - block * WIDTH)):
@@ -73,7 +73,7 @@ def fit_replicates(
     plans: np.ndarray,
     probes: np.ndarray,
     ceiling: float,
-    arrays: Arrays,
+    arrays: Data,
     key: tuple[int, int, int],
     replicates: np.ndarray,
     samples: np.ndarray,
@@ -85,7 +85,7 @@ def fit_replicates(
     `prepare` is the kernel that does either. `plans` are records of `Plan`, the narrow fit's first,
     and `probes` are records of `ProbeCall`.
     """
-    data = _data(arrays)
+    data = _pointers(arrays)
     narrow, wide, results = scratch(_FIT), scratch(_FIT), scratch(_OUTPUTS)
     blocks, rows = replicates.size // WIDTH, fits.shape[1]
     for block in range(blocks):

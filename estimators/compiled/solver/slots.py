@@ -1,7 +1,5 @@
 """The named slots through which Python, the generated kernels and the solver talk to each other."""
 
-from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +14,7 @@ SUMMARY_ROWS = 3
 
 
 class Sizes(NamedTuple):
-    """How many slots each of a program's `Arrays` has."""
+    """How many slots each array of a program's `Data` has."""
 
     cell: int
     design: int
@@ -29,24 +27,14 @@ class SearchSizes(NamedTuple):
     extra_starts: int
 
 
-class Arrays(NamedTuple):
-    """The memory that a program's kernels share."""
-
-    n: int
-    cell: np.ndarray  # the cell's constants
-    design: np.ndarray  # a row for each observation
-    sample: np.ndarray  # the statistics of one block of samples
-    columns: np.ndarray  # that block's observations
-
-
 class Data(NamedTuple):
-    """`Arrays` as pointers: every kernel's first arguments."""
+    """Every kernel's first arguments: arrays in Python, and pointers to them in compiled code."""
 
     n: int
-    cell: Pointer
-    design: Pointer
-    sample: Pointer
-    columns: Pointer
+    cell: Pointer  # the cell's constants
+    design: Pointer  # a row for each observation
+    sample: Pointer  # the statistics of one block of samples
+    columns: Pointer  # that block's observations
 
 
 class Plan(NamedTuple):
@@ -68,11 +56,6 @@ class ProbeCall(NamedTuple):
     fit: int  # the fit whose estimates the kernel is given, or −1 for none
 
 
-def records(kind: type[Plan | ProbeCall], rows: Sequence[Plan | ProbeCall]) -> np.ndarray:
-    """`rows` as an array whose items have the same named fields in compiled code."""
-    return np.array(rows, _record_type(kind))
-
-
-@cache
-def _record_type(kind: type[Plan | ProbeCall]) -> np.dtype:
-    return np.dtype([(name, np.int64) for name in kind._fields], align=True)
+# An array of these types gives compiled code items with the same named fields.
+PLAN = np.dtype([(name, np.int64) for name in Plan._fields], align=True)
+PROBE_CALL = np.dtype([(name, np.int64) for name in ProbeCall._fields], align=True)
