@@ -177,19 +177,67 @@ def _difference(function: Callable[[Expr], Expr], at: Expr, step: Expr) -> Expr:
 
 
 def log_expit(x: Expr) -> Expr:
+    """The logarithm of `expit`, accurate in both tails.
+
+    Parameters
+    ----------
+    x : Expr
+        The log-odds.
+
+    Returns
+    -------
+    Expr
+    """
     return -softplus(-x)
 
 
 def log_rising(k: Expr, gamma: Expr) -> Expr:
-    """log{γᵏ Γ(1/γ + k)/Γ(1/γ)}, which is 0 at γ = 0: the constant of the t and negative binomial laws."""
+    """log{γᵏ Γ(1/γ + k)/Γ(1/γ)}, which is 0 at γ = 0: the constant of the t and negative binomial laws.
+
+    Parameters
+    ----------
+    k : Expr
+        The length of the rising factorial, which need not be whole.
+    gamma : Expr
+        0 or above.
+
+    Returns
+    -------
+    Expr
+    """
     remainder = stirling(0, gamma / (1 + gamma * k)) - stirling(0, gamma)
     return (1 + gamma * (k - HALF)) * log1p_over(k, gamma) - k + remainder
 
 
 def log_normal(y: Expr, mean: Expr, variance: Expr) -> Expr:
-    """The log-density of N(mean, variance) at y."""
+    """The log-density of N(mean, variance) at y.
+
+    Parameters
+    ----------
+    y : Expr
+        The observation.
+    mean : Expr
+        Its mean.
+    variance : Expr
+        Its variance, not its standard deviation.
+
+    Returns
+    -------
+    Expr
+    """
     return -((y - mean) ** 2) / (2 * variance) - log(variance) / 2 - LOG_ROOT_2PI
 
 
 def normal_quantile(p: Expr) -> Expr:
+    """Φ⁻¹(p).
+
+    Parameters
+    ----------
+    p : Expr
+        A probability.
+
+    Returns
+    -------
+    Expr
+    """
     return ndtri_exp(log(p))

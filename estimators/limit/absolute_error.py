@@ -18,7 +18,24 @@ _MEAN_ABSOLUTE_NORMAL = math.sqrt(2 / math.pi)
 
 
 def l1_risk(rule: RuleLike, a: ArrayLike, rho: ArrayLike, *, boundary: bool = False) -> Array:
-    """E|Λ|/τ₀ = E L(ρ(â(Z) − a)), with L(x) = E|x + N(0, 1)|."""
+    """The risk in absolute error: E|Λ|/τ₀ = E L(ρ(â(Z) − a)), with L(x) = E|x + N(0, 1)|.
+
+    Parameters
+    ----------
+    rule : str, Rule, Prior or callable
+        A rule, in any form that `rule` takes.
+    a : array_like
+        The departure in standard errors, δ/κ.
+    rho : array_like
+        ρ = |b|κ/τ₀.
+    boundary : bool, default False
+        Whether only γ ≥ γ₀ is possible, so that Z is replaced by max(Z, 0).
+
+    Returns
+    -------
+    ndarray
+        The risk, with `a` and `rho` broadcast together.
+    """
     resolved, standard = catalogue.rule(rule), Tolerance(np.eye(2), 1, boundary)
 
     def at(a: float, rho: float) -> float:
@@ -28,7 +45,18 @@ def l1_risk(rule: RuleLike, a: ArrayLike, rho: ArrayLike, *, boundary: bool = Fa
 
 
 def l1_radius(rho: ArrayLike) -> Array:
-    """a₀(ρ), up to which narrow beats wide in absolute error. It falls from 1 to √(2/π)."""
+    """a₀(ρ), up to which narrow beats wide in absolute error. It falls from 1 to √(2/π).
+
+    Parameters
+    ----------
+    rho : array_like
+        ρ = |b|κ/τ₀.
+
+    Returns
+    -------
+    ndarray
+        a₀, in the shape of `rho`.
+    """
     return np.vectorize(_radius, otypes=[float])(np.clip(checked(rho, "rho", 0, np.inf), 1e-8, 1e12))[()]
 
 

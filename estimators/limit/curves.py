@@ -32,14 +32,45 @@ USUAL_A = np.linspace(0, 5, 11)
 
 
 class Peak(NamedTuple):
-    """A supremum and the a at which it is reached; a is infinite if it is only approached."""
+    """A supremum over a.
+
+    Attributes
+    ----------
+    value : float
+        The supremum.
+    a : float
+        Where it is reached; infinite if it is only approached.
+    """
 
     value: float
     a: float
 
 
 def risk(rule: RuleLike, a: ArrayLike, *, boundary: bool = False) -> Array:
-    """R(a). In the boundary case, γ ≥ γ₀, Z is replaced by max(Z, 0)."""
+    """A rule's limit risk R(a) = E(â(Z) − a)², where Z ~ N(a, 1).
+
+    Parameters
+    ----------
+    rule : str, Rule, Prior or callable
+        A rule, in any form that `rule` takes.
+    a : array_like
+        The departure in standard errors, δ/κ.
+    boundary : bool, default False
+        Whether only γ ≥ γ₀ is possible, so that Z is replaced by max(Z, 0).
+
+    Returns
+    -------
+    ndarray
+        R(a), in the shape of `a`.
+
+    Examples
+    --------
+    >>> from misspec.estimators import risk
+    >>> risk("narrow", [0, 1, 2]).round(3)
+    array([0., 1., 4.])
+    >>> print(f"{risk('eb', 0):.3f}")
+    0.467
+    """
     return risks(catalogue.rule(rule).curve, departures(a, boundary), boundary)[()]
 
 
@@ -51,7 +82,26 @@ def risk_table(
     n: float | None = None,
     r: float | None = None,
 ) -> "pd.DataFrame":
-    """R(a) as a table with columns `rule`, `a` and `risk`. `n` and `r` serve the rules that need them."""
+    """R(a) for several rules, as a table.
+
+    Parameters
+    ----------
+    rules : rule or sequence of rules, optional
+        By default, the paper's.
+    a : array_like, optional
+        Values of δ/κ; by default 0, 0.5, ..., 5.
+    boundary : bool, default False
+        Whether only γ ≥ γ₀ is possible, so that Z is replaced by max(Z, 0).
+    n : float, optional
+        The sample size, for the rules that need it.
+    r : float, optional
+        r = |b|κ/τ, for the rules that need it.
+
+    Returns
+    -------
+    DataFrame
+        The columns `rule`, `a` and `risk`.
+    """
     import pandas as pd
 
     at = departures(a, boundary).ravel()
@@ -67,7 +117,20 @@ def risk_table(
 
 
 def hodges_risk(theta: ArrayLike, n: ArrayLike) -> Array:
-    """The exact n·MSE of the Hodges-Le Cam estimator, X̄ set to 0 if |X̄| ≤ n^(−1/4), for N(θ, 1) data."""
+    """The exact n·MSE of the Hodges-Le Cam estimator, X̄ set to 0 if |X̄| ≤ n^(−1/4), for N(θ, 1) data.
+
+    Parameters
+    ----------
+    theta : array_like
+        The true mean.
+    n : array_like
+        The sample size.
+
+    Returns
+    -------
+    ndarray
+        n·MSE, with `theta` and `n` broadcast together.
+    """
     means, sizes = np.broadcast_arrays(checked(theta, "theta", -math.inf, math.inf), checked(n, "n", 1, 1e12))
     # Far beyond the cut-off the risk is 1, whatever the distance.
     a = np.clip(means * np.sqrt(sizes), -_FAR, _FAR)
@@ -78,27 +141,85 @@ def hodges_risk(theta: ArrayLike, n: ArrayLike) -> Array:
 
 
 def max_risk(rule: RuleLike, *, bound: float = math.inf, boundary: bool = False) -> Peak:
-    """The largest R(a) for |a| ≤ bound."""
+    """The largest R(a) for |a| ≤ bound.
+
+    Parameters
+    ----------
+    rule : str, Rule, Prior or callable
+        A rule, in any form that `rule` takes.
+    bound : float, default inf
+        The largest |a|.
+    boundary : bool, default False
+        Whether only γ ≥ γ₀ is possible, so that Z is replaced by max(Z, 0).
+
+    Returns
+    -------
+    Peak
+        The largest risk, `value`, and the `a` at which it is reached.
+    """
     resolved = catalogue.rule(rule)
     return _supremum(lambda a: risk(resolved, a, boundary=boundary), resolved, bound, boundary)
 
 
 def regret(rule: RuleLike, r: float) -> Peak:
-    """The largest ratio of the rule's n·MSE to that of the minimax rule which knows |a|; r = |b|κ/τ."""
+    """The largest ratio of the rule's n·MSE to that of the minimax rule which knows |a|.
+
+    Parameters
+    ----------
+    rule : str, Rule, Prior or callable
+        A rule, in any form that `rule` takes.
+    r : float
+        r = |b|κ/τ, between 0 and 1.
+
+    Returns
+    -------
+    Peak
+        The largest ratio, `value`, and the `a` at which it is reached.
+    """
     check_ranges(Call("regret", {"r": r}))
     resolved = catalogue.rule(rule, r=r)
     return _supremum(lambda a: regrets(risk(resolved, a), a, r), resolved, math.inf, False)
 
 
 def minimax_risk(m: ArrayLike) -> Array:
-    """The least that any rule's largest risk over |a| ≤ m can be."""
+    """The least that any rule's largest risk over |a| ≤ m can be.
+
+    Parameters
+    ----------
+    m : array_like
+        The bound on |a|, at most 30.
+
+    Returns
+    -------
+    ndarray
+        The risk, in the shape of `m`.
+    """
     return np.vectorize(smallest_largest_risk, otypes=[float])(checked(m, "m", 0, 30))[()]
 
 
 def crossings(
     first: RuleLike, second: RuleLike, *, low: float = 0, high: float = 10, boundary: bool = False
 ) -> list[float]:
-    """Each a between low and high at which the two rules' risks cross."""
+    """Each a between low and high at which the two rules' risks cross.
+
+    Parameters
+    ----------
+    first : str, Rule, Prior or callable
+        A rule, in any form that `rule` takes.
+    second : str, Rule, Prior or callable
+        The rule to compare it with.
+    low : float, default 0
+        The least a.
+    high : float, default 10
+        The largest a, at most 2000 above `low`.
+    boundary : bool, default False
+        Whether only γ ≥ γ₀ is possible, so that Z is replaced by max(Z, 0).
+
+    Returns
+    -------
+    list of float
+        The crossings, in increasing order.
+    """
     one, other = catalogue.rule(first), catalogue.rule(second)
     start, stop = departures([max(low, 0) if boundary else low, high], boundary)
     if not 0 < stop - start <= 2000:

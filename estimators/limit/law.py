@@ -32,14 +32,48 @@ class Law:
     sd: float
 
     def cdf(self, x: ArrayLike) -> Array:
+        """The distribution function.
+
+        Parameters
+        ----------
+        x : array_like
+            Values of Λ.
+
+        Returns
+        -------
+        ndarray
+            P(Λ ≤ x), in the shape of `x`.
+        """
         return np.vectorize(self._cdf, otypes=[float])(x)[()]
 
     def pdf(self, x: ArrayLike) -> Array:
-        """The density. It leaves out the `atoms`."""
+        """The density. It leaves out the `atoms`.
+
+        Parameters
+        ----------
+        x : array_like
+            Values of Λ.
+
+        Returns
+        -------
+        ndarray
+            The density, in the shape of `x`.
+        """
         return np.vectorize(self._pdf, otypes=[float])(x)[()]
 
     def ppf(self, probability: ArrayLike) -> Array:
-        """The quantile function."""
+        """The quantile function.
+
+        Parameters
+        ----------
+        probability : array_like
+            Strictly between 0 and 1.
+
+        Returns
+        -------
+        ndarray
+            The quantiles, in the shape of `probability`.
+        """
         if not np.all((np.asarray(probability) > 0) & (np.asarray(probability) < 1)):
             raise MisspecError("a quantile needs a probability strictly between 0 and 1")
         bound = float(np.max(np.abs(self.centres) + self.half_widths)) + REACH * self.sd
@@ -50,7 +84,20 @@ class Law:
         return np.vectorize(quantile, otypes=[float])(probability)[()]
 
     def rvs(self, size: int, seed: int | np.random.Generator | None = None) -> Array:
-        """Random draws."""
+        """Random draws.
+
+        Parameters
+        ----------
+        size : int
+            How many.
+        seed : int or Generator, optional
+            As for `numpy.random.default_rng`.
+
+        Returns
+        -------
+        ndarray
+            The draws.
+        """
         generator = np.random.default_rng(seed)
         chosen = generator.choice(len(self.centres), size, p=self.probabilities / self.probabilities.sum())
         offsets = self.half_widths[chosen] * generator.uniform(-1, 1, size)
@@ -58,7 +105,12 @@ class Law:
 
     @property
     def atoms(self) -> dict[float, float]:
-        """The probability of each value that has one. There are none unless τ₀ = 0."""
+        """The probability of each value that has one. There are none unless τ₀ = 0.
+
+        Returns
+        -------
+        dict of float to float
+        """
         points = ~self._spread if self.sd == 0 else np.zeros(len(self.centres), dtype=bool)
         unit = np.abs(self.centres).max() or 1.0
         _, firsts, which = np.unique(np.round(self.centres[points] / unit, 11), True, True)
@@ -67,16 +119,38 @@ class Law:
         return {float(x): float(mass) for x, mass in zip(values, masses, strict=True) if mass > _LEAST_ATOM}
 
     def within(self, bound: Array | float) -> float:
-        """P(|Λ| ≤ bound). The bound may differ between the mixture's parts."""
+        """P(|Λ| ≤ bound).
+
+        Parameters
+        ----------
+        bound : float or ndarray
+            One bound, or one for each of the mixture's parts.
+
+        Returns
+        -------
+        float
+        """
         inside = self._shares_below(bound - self.centres) + self._shares_below(bound + self.centres) - 1
         return float(inside @ self.probabilities)
 
     def mean_absolute(self) -> float:
+        """E|Λ|.
+
+        Returns
+        -------
+        float
+        """
         sizes = self.sd * mean_absolute_normal(self.centres / self.sd) if self.sd else np.abs(self.centres)
         return float(sizes @ self.probabilities)
 
     def median_absolute(self) -> float:
         # By Markov's inequality the median is at most twice the root mean square.
+        """The median of |Λ|.
+
+        Returns
+        -------
+        float
+        """
         mean_square = (self.centres**2 + self.half_widths**2) @ self.probabilities + self.sd**2
         return first_reaching_zero(lambda x: self.within(x) - 0.5, 0.0, 2 * float(np.sqrt(mean_square)))
 

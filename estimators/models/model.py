@@ -16,15 +16,23 @@ MAX_PARAMETERS = 24
 class Search:
     """What a model knows about one of its two fits. Formulas may use `mean`, `largest` and `smallest`.
 
-    start: where to begin. By default the narrow fit begins at the parameters' default values, and
-        the wide fit at the narrow estimates. In the wide fit's formulas, θ means those estimates.
-    closed_form: the maximum in some parameters, given the others.
-    coordinates: for a parameter, a function of it in which the likelihood is more nearly quadratic.
-        It must increase with the parameter, and for a departure depend on no other parameter.
-    extra_starts: further values of the last departure to begin at, where maxima can be several.
-    unbounded: a condition on data and parameters that shows that the likelihood has no bound.
-    skip_far_starts: that a sample from the model has no higher maximum over ten standard errors from
-        the first. A simulation then passes over extra starts that are so far away.
+    Parameters
+    ----------
+    start : mapping of parameter to Expr, optional
+        Where to begin. By default the narrow fit begins at the parameters' default values, and the wide fit
+        at the narrow estimates. In the wide fit's formulas, θ means those estimates.
+    closed_form : mapping of parameter to Expr, optional
+        The maximum in some parameters, given the others.
+    coordinates : mapping of parameter to Expr, optional
+        For a parameter, a function of it in which the likelihood is more nearly quadratic. It must increase
+        with the parameter, and for a departure depend on no other parameter.
+    extra_starts : sequence of Expr, optional
+        Further values of the last departure to begin at, where maxima can be several.
+    unbounded : Expr, optional
+        A condition on data and parameters that shows that the likelihood has no bound.
+    skip_far_starts : bool, default False
+        That a sample from the model has no higher maximum over ten standard errors from the first. A
+        simulation then passes over extra starts that are so far away.
     """
 
     start: Mapping[Expr, Expr] = field(default_factory=dict)
@@ -36,7 +44,12 @@ class Search:
 
     @property
     def identity(self) -> list[object]:
-        """Its part of a cell's id, in an order that must never change."""
+        """Its part of a cell's id, in an order that must never change.
+
+        Returns
+        -------
+        list
+        """
         hints = [self.start, self.closed_form, self.coordinates, self.extra_starts, self.unbounded]
         if self.extra_starts and not self.skip_far_starts:
             return [*hints, "every start"]
@@ -47,10 +60,36 @@ class Search:
 class Model:
     """The wide model f(y, θ, γ). The narrow one holds each γ at its default value, γ₀.
 
-    predictor: for a binary y, the linear form that P(y = 1) increases with. It lets the fit tell
-        separation exactly.
-    one_maximum: that no sample's likelihood has a second local maximum. A simulation then starts
-        its fits from the true parameter, which saves time and changes no result.
+    Parameters
+    ----------
+    log_density : Expr
+        log f for one observation, in symbols from `parameter`, `column` and `covariate`.
+    theta : parameter or sequence of them
+        The narrow model's parameters.
+    gamma : parameter or sequence of them
+        The departures.
+    narrow : Search, optional
+        Shortcuts for the narrow fit.
+    wide : Search, optional
+        Shortcuts for the wide fit.
+    predictor : Expr, optional
+        For a binary y, the linear form that P(y = 1) increases with. It lets the fit tell separation
+        exactly.
+    one_maximum : bool, default False
+        That no sample's likelihood has a second local maximum. A simulation then starts its fits from the
+        true parameter, which saves time and changes no result.
+
+    Examples
+    --------
+    The Weibull model, around the exponential:
+
+    >>> from sympy import log
+    >>> from misspec.estimators import Model, column, parameter
+    >>> y = column("y", above=0)
+    >>> rate, shape = parameter("rate", 1, above=0), parameter("shape", 1, above=0)
+    >>> log_density = log(shape / y) + shape * log(rate * y) - (rate * y) ** shape
+    >>> Model(log_density, theta=[rate], gamma=[shape]).null
+    {shape: 1}
     """
 
     log_density: Expr
@@ -69,36 +108,74 @@ class Model:
 
     @property
     def parameters(self) -> tuple[Expr, ...]:
+        """θ and then γ.
+
+        Returns
+        -------
+        tuple of Expr
+        """
         return (*self.theta, *self.gamma)
 
     @property
     def null(self) -> dict[Expr, Expr]:
-        """γ₀, exact where it is a whole number, so that the narrow model's formulas simplify."""
+        """γ₀, exact where it is a whole number, so that the narrow model's formulas simplify.
+
+        Returns
+        -------
+        dict of parameter to Expr
+        """
         return {g: sympy.sympify(int(g.value) if g.value.is_integer() else g.value) for g in self.gamma}
 
     @property
     def boundary(self) -> bool:
-        """Whether γ₀ is the lower end of γ's range."""
+        """Whether γ₀ is the lower end of γ's range.
+
+        Returns
+        -------
+        bool
+        """
         return any(g.range.at_least is not None and g.range.at_least - g.value == 0 for g in self.gamma)
 
     @cached_property
     def columns(self) -> tuple[Expr, ...]:
-        """The data columns, `y` first."""
+        """The data columns, `y` first.
+
+        Returns
+        -------
+        tuple of Expr
+        """
         columns = (c for c in self.log_density.atoms(Column) if not isinstance(c, Covariate))
         return tuple(sorted(columns, key=lambda c: (c.name != "y", c.name)))
 
     @cached_property
     def covariates(self) -> tuple[Expr, ...]:
+        """The design's columns, by length of name and then alphabetically, so that x2 comes before x10.
+
+        Returns
+        -------
+        tuple of Expr
+        """
         return tuple(sorted(self.log_density.atoms(Covariate), key=lambda c: (len(c.name), c.name)))
 
     @cached_property
     def design_constants(self) -> dict[Expr, Expr]:
-        """A name for each statistic of the design in the density, such as x̄. They are fixed in a cell."""
+        """A name for each statistic of the design in the density, such as x̄. They are fixed in a cell.
+
+        Returns
+        -------
+        dict of statistic to symbol
+        """
         statistics = sorted(self.log_density.atoms(Statistic), key=spelled)
         return {statistic: Constant(f"design{k}", real=True) for k, statistic in enumerate(statistics)}
 
     @cached_property
     def identity(self) -> str:
+        """The text that stands for the model in a cell's id and in the kernel cache.
+
+        Returns
+        -------
+        str
+        """
         searches = [self.narrow.identity, self.wide.identity]
         return spelled([self.log_density, self.theta, self.gamma, searches, self.predictor, self.one_maximum])
 

@@ -119,21 +119,70 @@ class Constant(sympy.Symbol):
 
 
 def parameter(name: str, value: float, **ends: Expr) -> Expr:
-    """A parameter with its default value, which for a departure is γ₀.
+    """A parameter of a model.
 
-    `above` and `below` are open ends of its range. `at_least` and `at_most` are closed ends, where
-    a fit may stop; they may depend on the design, as in `-1 / largest(x)`.
+    Parameters
+    ----------
+    name : str
+        Its name in studies and tables.
+    value : float
+        Its default value, which for a departure is γ₀.
+    **ends : float or Expr
+        `above` and `below` are open ends of its range. `at_least` and `at_most` are closed ends, where a
+        fit may stop; they may depend on the design, as in `-1 / largest(x)`.
+
+    Returns
+    -------
+    Expr
+        A SymPy symbol.
+
+    Examples
+    --------
+    >>> from misspec.estimators import parameter
+    >>> rate = parameter("rate", 2, above=0)
+    >>> 1 / rate, rate.value
+    (1/rate, 2.0)
     """
     return Parameter(name, _range(ends), float(value))
 
 
 def column(name: str = "y", kind: Kind = "real", **ends: float) -> Expr:
-    """A data column with its support: `kind`, and ends as for `parameter`."""
+    """A data column, which the sampler fills.
+
+    Parameters
+    ----------
+    name : str, default "y"
+        Its name in samples.
+    kind : {"real", "count", "binary"}, default "real"
+        The kind of its values.
+    **ends : float
+        The ends of its support: `above`, `below`, `at_least` and `at_most`, as for `parameter`.
+
+    Returns
+    -------
+    Expr
+        A SymPy symbol.
+    """
     return Column(name, _support(kind, ends), kind)
 
 
 def covariate(name: str = "x", kind: Kind = "real", **ends: float) -> Expr:
-    """A column of the design."""
+    """A column of the design.
+
+    Parameters
+    ----------
+    name : str, default "x"
+        Its name in samples.
+    kind : {"real", "count", "binary"}, default "real"
+        The kind of its values.
+    **ends : float
+        The ends of its support: `above`, `below`, `at_least` and `at_most`, as for `parameter`.
+
+    Returns
+    -------
+    Expr
+        A SymPy symbol.
+    """
     return Covariate(name, _support(kind, ends), kind)
 
 
@@ -177,15 +226,47 @@ class Largest(Statistic):
 
 
 def mean(of: Expr) -> Expr:
-    """The mean over the sample."""
+    """The mean over the sample.
+
+    Parameters
+    ----------
+    of : Expr
+        A formula in columns, covariates and parameters.
+
+    Returns
+    -------
+    Expr
+    """
     return Mean(of)
 
 
 def largest(of: Expr) -> Expr:
+    """The maximum over the sample.
+
+    Parameters
+    ----------
+    of : Expr
+        A formula in columns, covariates and parameters.
+
+    Returns
+    -------
+    Expr
+    """
     return Largest(of)
 
 
 def smallest(of: Expr) -> Expr:
+    """The minimum over the sample.
+
+    Parameters
+    ----------
+    of : Expr
+        A formula in columns, covariates and parameters.
+
+    Returns
+    -------
+    Expr
+    """
     return -cast(Expr, Largest(-of))
 
 
@@ -219,22 +300,51 @@ _serial = itertools.count()
 
 
 def uniform() -> Expr:
-    """A new draw, uniform on (0, 1)."""
+    """A new draw, uniform on (0, 1).
+
+    Returns
+    -------
+    Expr
+        An independent value for each observation.
+    """
     return Uniform(next(_serial))
 
 
 def normal() -> Expr:
-    """A new standard normal draw."""
+    """A new standard normal draw.
+
+    Returns
+    -------
+    Expr
+        An independent value for each observation.
+    """
     return Normal(next(_serial))
 
 
 def exponential() -> Expr:
-    """A new standard exponential draw."""
+    """A new standard exponential draw.
+
+    Returns
+    -------
+    Expr
+        An independent value for each observation.
+    """
     return Exponential(next(_serial))
 
 
 def standard_gamma(shape: Expr) -> Expr:
-    """A new gamma draw with rate 1. The shape may depend on parameters, but not on the observation."""
+    """A new gamma draw with rate 1.
+
+    Parameters
+    ----------
+    shape : float or Expr
+        It may depend on parameters, but not on the observation.
+
+    Returns
+    -------
+    Expr
+        An independent value for each observation.
+    """
     if sympy.sympify(shape).has(Column, Draw):
         raise MisspecError("the shape of standard_gamma must be the same for every observation")
     return StandardGamma(next(_serial), shape)

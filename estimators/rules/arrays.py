@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import cast
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..errors import MisspecError
 from ..numerics.typing import Array
@@ -12,11 +11,11 @@ from ..numerics.typing import Array
 _TRIALS = np.array([-4.3, -1.7, -0.2, 0.3, 0.9, 2.6, 7.1])
 
 
-def on_arrays(function: Callable[..., ArrayLike], described: str) -> Callable[[Array], Array]:
+def on_arrays(function: Callable[..., object], described: str) -> Callable[[Array], Array]:
     """`function` for flat arrays. What it raises becomes one line about `described`."""
 
     def whole(x: Array) -> Array:
-        return np.array(np.broadcast_to(function(x.copy()), x.shape), dtype=float)
+        return np.array(np.broadcast_to(cast(Array, function(x.copy())), x.shape), dtype=float)
 
     def one_by_one(x: Array) -> Array:
         return np.array([float(cast(float, function(value))) for value in x])

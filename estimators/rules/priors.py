@@ -31,14 +31,42 @@ class Distribution(Protocol):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Prior:
-    """A prior for a. Given as a rule, it stands for its posterior mean (5.10)."""
+    """A prior for a. Given as a rule, it stands for its posterior mean (5.10).
+
+    Make one with `at`, `from_density`, `from_log_density`, `from_distribution` or `mixture`.
+
+    Attributes
+    ----------
+    points : ndarray
+        The values of a that have mass, in increasing order. For a density, its quadrature nodes.
+    log_masses : ndarray
+        The logarithm of the mass at each.
+
+    Examples
+    --------
+    >>> from misspec.estimators import Prior, rule
+    >>> print(f"{rule(Prior.at([-1, 1])).estimate(0.5):.4f}")  # tanh(0.5)
+    0.4621
+    """
 
     points: Array
     log_masses: Array
 
     @staticmethod
     def at(points: ArrayLike, masses: ArrayLike = 1.0) -> "Prior":
-        """Point masses, equal unless given. They need not sum to 1."""
+        """A prior of point masses.
+
+        Parameters
+        ----------
+        points : array_like
+            The values of a.
+        masses : array_like, optional
+            Equal unless given. They need not sum to 1.
+
+        Returns
+        -------
+        Prior
+        """
         places = np.atleast_1d(np.asarray(points, dtype=float))
         if places.ndim != 1 or not np.isfinite(places).all():
             raise MisspecError("a prior's points must be a list of finite numbers")
@@ -48,7 +76,21 @@ class Prior:
     def from_density(
         density: Callable[..., ArrayLike], low: float = -math.inf, high: float = math.inf
     ) -> "Prior":
-        """A density on (low, high). It need not integrate to 1, and may have jumps and poles."""
+        """A prior with this density.
+
+        Parameters
+        ----------
+        density : callable
+            A function of a. It need not integrate to 1, and may have jumps and poles.
+        low : float, default -inf
+            The support's lower end.
+        high : float, default inf
+            The support's upper end.
+
+        Returns
+        -------
+        Prior
+        """
         evaluate = on_arrays(density, "the prior's density")
 
         def log_density(a: Array) -> Array:
@@ -61,12 +103,36 @@ class Prior:
     def from_log_density(
         log_density: Callable[..., ArrayLike], low: float = -math.inf, high: float = math.inf
     ) -> "Prior":
-        """The same from the density's logarithm, which does not underflow in the tails."""
+        """A prior from its log-density, which does not underflow in the tails.
+
+        Parameters
+        ----------
+        log_density : callable
+            A function of a, up to a constant.
+        low : float, default -inf
+            The support's lower end.
+        high : float, default inf
+            The support's upper end.
+
+        Returns
+        -------
+        Prior
+        """
         return _discretised(on_arrays(log_density, "the prior's log-density"), low, high)
 
     @staticmethod
     def from_distribution(distribution: Distribution) -> "Prior":
-        """A continuous SciPy distribution, such as `scipy.stats.t(3)`."""
+        """A prior from a SciPy distribution.
+
+        Parameters
+        ----------
+        distribution : Distribution
+            A continuous one, such as `scipy.stats.t(3)`.
+
+        Returns
+        -------
+        Prior
+        """
         if not hasattr(distribution, "logpdf"):
             raise MisspecError(
                 f"expected a Prior or a continuous SciPy distribution, not {type(distribution).__name__}"
@@ -75,14 +141,35 @@ class Prior:
 
     @staticmethod
     def mixture(*parts: tuple[float, "Prior | Distribution"]) -> "Prior":
-        """A mixture of (probability, prior or SciPy distribution) pairs."""
+        """A mixture of priors.
+
+        Parameters
+        ----------
+        *parts : tuple of (float, Prior or SciPy distribution)
+            Each part with its probability.
+
+        Returns
+        -------
+        Prior
+        """
         shares = _log_shares([share for share, _ in parts], len(parts))
         priors = [part if isinstance(part, Prior) else Prior.from_distribution(part) for _, part in parts]
         log_masses = [share + prior.log_masses for share, prior in zip(shares, priors, strict=True)]
         return _ordered(np.concatenate([prior.points for prior in priors]), np.concatenate(log_masses))
 
     def posterior(self, z: Array) -> tuple[Array, Array]:
-        """The mean and variance of a, given each Z = z of a flat array."""
+        """The mean and variance of a, given Z = z.
+
+        Parameters
+        ----------
+        z : ndarray
+            A flat array of values of Z.
+
+        Returns
+        -------
+        means, variances : ndarray
+            One of each for each z.
+        """
         tilted = self.log_masses - self.points**2 / 2
         means, variances = np.empty(len(z)), np.empty(len(z))
         order = np.argsort(z)

@@ -43,7 +43,18 @@ def adaptive_soft(r: float) -> Curve:
 
 @lru_cache(maxsize=256)
 def best_soft_threshold(r: float) -> float:
-    """The m for which `efron_morris(m)` has the least regret at this r."""
+    """The m for which `efron_morris(m)` has the least regret at this r.
+
+    Parameters
+    ----------
+    r : float
+        r = |b|κ/τ, between 0 and 1.
+
+    Returns
+    -------
+    float
+        The threshold m.
+    """
     from scipy.optimize import OptimizeResult, minimize_scalar
 
     a = np.append(np.linspace(0, 10, 401), 1e4)
