@@ -37,7 +37,9 @@ def routine(function: Callable[..., Any]) -> Any:
 
     It counts no references, so it may use the arrays that it is given, but not make or return any.
     """
-    return _njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    # Unless it is set, Numba takes forceinline from the first caller.
+    options = {"forceinline": False, "_nrt": False, **_OPTIONS}
+    return _njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)(function)
 
 
 def entry(function: Callable[..., Any]) -> Any:

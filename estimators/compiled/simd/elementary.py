@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from ..runtime.jit import inline, routine
+from ..runtime.jit import inline
 from . import single_precision
 from .lanes import (
     WIDTH,
@@ -52,7 +52,7 @@ def _reduced_exp(x: Lanes) -> tuple[Lanes, Lanes]:
     return r + r * r * _exp_tail(r), from_bits(to_bits(rounded) << 52)
 
 
-@routine
+@inline
 def _exp_of_large(x: Lanes) -> Lanes:
     """As a square, which reaches both subnormals and overflow."""
     e, s = _reduced_exp(0.5 * at_most(at_least(x, -746.0), 710.0))
@@ -89,7 +89,7 @@ def _is_normal(x: Lanes) -> Mask:
     return x * 0.0 + x >= _TINY
 
 
-@routine
+@inline
 def _log_of_unusual(x: Lanes) -> Lanes:
     subnormal = log_of_normal(x * 2.0**54) - 54 * LOG_2
     return where(x < 0.0, np.nan, where(x == 0.0, -np.inf, where(x < _TINY, subnormal, x)))
