@@ -48,10 +48,10 @@ def cpu_times(scenario, n, replicates):
     with tempfile.TemporaryDirectory() as folder:
         store = Store.create(folder)
         for bounds in chunk_bounds(n, replicates):
-            arrays = timed("simulate", experiment.simulate, *bounds)
-            timed("write", store.write_chunk, record, bounds[0], arrays)
+            batch = timed("simulate", experiment.simulate, *bounds)
+            timed("write", store.write_chunk, record, bounds[0], batch)
             timed("read", store.read_chunk, record, bounds)
-            tally = timed("summary", tally_chunk, record, plan, bounds[0], arrays, Path())
+            tally = timed("summary", tally_chunk, record, plan, bounds[0], batch, Path())
             total = timed("summary", total.merged, tally) if total else tally
     timed("summary", summarise, record, plan, total, Path())
     return spent

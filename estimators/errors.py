@@ -1,11 +1,18 @@
 """The one kind of error that bad input raises."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 
 class MisspecError(ValueError):
     """Bad input. The message is one line that names the cause."""
+
+
+def check_known(kind: str, names: Iterable[object], valid: Collection[str]) -> None:
+    """Refuse the first of `names` that is not among `valid`."""
+    for name in names:
+        if name not in valid:
+            raise unknown(kind, name, valid)
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> MisspecError:

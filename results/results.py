@@ -16,10 +16,12 @@ from ..estimators.specs.calls import parse_call
 from .storage import derived
 from .storage.manifest import Manifest
 from .storage.store import CELLS, SUMMARY, Store
+from .storage.studies import choose_study
 from .summary import frames
 from .summary.cell_summary import DEFAULT_REFERENCE, CellSummary
 from .summary.contenders import Replicates
 from .summary.footnotes import progress_notes, with_notes
+from .summary.labels import told_apart
 from .summary.selection import Where, select
 from .summary.stored_cell import StoredCell
 
@@ -29,9 +31,18 @@ if TYPE_CHECKING:
 Rules = Sequence[Any] | str | None
 
 
-def load(path: str | os.PathLike[str]) -> "Results":
-    """The results in the folder at `path`, which may still be filling."""
-    return Results(Store.open(path))
+class ChosenRules(tuple[Any, ...]):
+    """Checked rules, with the summaries that one call has made of them."""
+
+    @cached_property
+    def summaries(self) -> dict[str | None, dict[str, CellSummary]]:
+        return {}
+
+
+def load(path: str | os.PathLike[str], study: str | None = None) -> "Results":
+    """The results in the folder at `path`, which may still be filling, of the current study or another."""
+    store = Store.open(path)
+    return Results(store, choose_study(store, study))
 
 
 class Results:
@@ -59,10 +70,9 @@ class Results:
     @cached_property
     def stored(self) -> dict[str, StoredCell]:
         """The study's cells that have been started, or skipped."""
-        records = ((plan, self.store.read_record(plan.cell)) for plan in self.manifest.cells)
-        return {
-            plan.cell: StoredCell(self.store, found, plan, self._base) for plan, found in records if found
-        }
+        plans = {plan.cell: plan for plan in self.manifest.cells}
+        records = told_apart([record for cell in plans if (record := self.store.read_record(cell))])
+        return {each.cell: StoredCell(self.store, each, plans[each.cell], self._base) for each in records}
 
     def cells(self, where: Where | None = None) -> pd.DataFrame:
         """Settings, true values and limit constants: a row for each cell and estimand."""
@@ -90,17 +100,17 @@ class Results:
 
     @property
     def has_intervals(self) -> bool:
-        return any(cell.record["intervals"] for cell in self.stored.values())
+        return any(cell.record.intervals for cell in self.stored.values())
 
     def estimates(self, cell: str, rules: Rules = None, *, limit: int | None = None) -> pd.DataFrame:
         """One cell's z and each rule's estimate: a row for each estimand and replicate, up to `limit`."""
         stored = self.stored[self.cells({"cell": cell}).cell[0]]
         entered, stop = stored.contests(self.located(rules)), min(stored.wanted(), limit or np.inf)
         parts = []
-        for start, arrays in stored.chunks(int(stop)):
+        for start, batch in stored.chunks(int(stop)):
             for index, contest in enumerate(entered):
-                rows = Replicates(stored.record, arrays, index, slice(int(stop) - start))
-                keys = {"replicate": start + np.arange(len(rows.z)), "estimand": contest.estimand["name"]}
+                rows = Replicates(stored.record, batch, index, slice(int(stop) - start))
+                keys = {"replicate": start + np.arange(len(rows.z)), "estimand": contest.estimand.name}
                 values = {contender.name: contender.estimates(rows) for contender in contest.contenders}
                 parts.append(pd.DataFrame(keys | {"z": rows.z} | values))
         if not parts:
@@ -184,7 +194,9 @@ class Results:
     def _stored_pair(self, pair: tuple[Any, ...], where: Where | None) -> pd.DataFrame | None:
         """A rule's rows and wide's, if the study's own summary has them, which saves reading every chunk."""
         is_at_hand = self._is_fresh or self._saved is not None
-        if not is_at_hand or pair[1] != DEFAULT_REFERENCE or not isinstance(pair[0], str):
+        if not is_at_hand or pair[1] != DEFAULT_REFERENCE or not _is_built_in(pair[0]):
+            return None
+        if not all(set(pair) <= set(filter(_is_built_in, plan.rules)) for plan in self.manifest.cells):
             return None
         rows = self._whole_summary.loc[self._whole_summary.rule.isin(pair)]
         return select(rows, where or {}) if len(rows) == 2 * len(self._cells) else None
@@ -194,17 +206,27 @@ class Results:
         cells = {name: self.stored[name] for name in chosen.cell.unique()}
         specs = self.located(rules)
         against = next(iter(self.located(reference) or ()), None)
-        known = self._known.setdefault((specs, against), {})
+        known = self._cache(specs, against)
         for name in cells:
             if name not in known:
                 known[name] = cells[name].summary(specs, against)
         return {name: known[name] for name in cells}
 
-    def located(self, rules: Rules) -> tuple[Any, ...] | None:
+    def _cache(self, specs: ChosenRules | None, reference: Any) -> dict[str, CellSummary]:
+        """Only built-in rules are known by their names. A user's may do something else the next time."""
+        if reference is not None and not _is_built_in(reference):
+            return {}
+        if specs and not all(map(_is_built_in, specs)):
+            return specs.summaries.setdefault(reference, {})
+        return self._known.setdefault((specs, reference), {})
+
+    def located(self, rules: Rules) -> ChosenRules | None:
         """Checked rules. A file is looked for in the working directory, then among the folder's copies."""
         if not rules:
             return None
-        estimators = {name for cell in self.stored.values() for name in cell.record["estimators"]}
+        if isinstance(rules, ChosenRules):
+            return rules
+        estimators = {name for cell in self.stored.values() for name in cell.record.estimators}
         located = []
         specs: Any = rules if isinstance(rules, list | tuple) else [rules]
         for spec in specs:
@@ -217,4 +239,8 @@ class Results:
             if not isinstance(spec, str) and not is_submodel_rule(spec):
                 check_study_rule(spec)
             located.append(spec)
-        return tuple(located)
+        return ChosenRules(located)
+
+
+def _is_built_in(spec: object) -> bool:
+    return isinstance(spec, str) and ".py:" not in spec

@@ -10,7 +10,8 @@ from typing import Any
 
 from ..estimators.errors import MisspecError
 from ..estimators.specs.calls import Call
-from ..estimators.specs.user_code import fingerprint, made_by
+from ..estimators.specs.fingerprint import fingerprint
+from ..estimators.specs.user_code import made_by
 from .scenario import Scenario, resolve
 
 _MODULES = {

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ..estimators.errors import MisspecError, unknown
+from ..estimators.errors import MisspecError, check_known, unknown
 from ..estimators.models.evaluation import evaluate
 from ..estimators.models.symbols import Exponential, Expr, Normal, Uniform
 from ..estimators.specs.calls import Call
+from .record import table_label
 
 _REFERENCE_ROWS = 2**14
 _LAWS: dict[str, dict[str, float]] = {
@@ -49,9 +50,9 @@ def make_design(covariates: Sequence[Expr], n: int, given: Any, base: Path) -> D
     else:
         design = _even(covariates, n, given)
     for covariate, values in zip(covariates, design.rows.T, strict=True):
-        for value in values[~covariate.admits(values)][:1]:
+        if len(outside := values[~covariate.admits(values)]):
             raise MisspecError(
-                f"the design has {covariate} = {value:g}, but {covariate} must be {covariate.support}"
+                f"the design has {covariate} = {outside[0]:g}, but {covariate} must be {covariate.support}"
             )
     return design
 
@@ -90,8 +91,7 @@ def _from_table(covariates: Sequence[Expr], n: int, given: Mapping[str, Any], ba
         raise MisspecError("x takes a file or values, not both")
     if not isinstance(chosen["columns"], Mapping):
         raise MisspecError('x.columns maps covariates to the columns of the file, as in { x = "dose" }')
-    for name in chosen["columns"].keys() - set(names):
-        raise unknown("covariate in x.columns", name, names)
+    check_known("covariate in x.columns", chosen["columns"], names)
     if chosen["file"] is not None:
         from .data.files import read_design
 
@@ -105,7 +105,8 @@ def _from_table(covariates: Sequence[Expr], n: int, given: Mapping[str, Any], ba
             ) from None
     if not len(rows) or n % len(rows):
         raise MisspecError(f"the design has {len(rows)} rows, so n must be a multiple of that, not {n}")
-    return _fixed(np.tile(rows, (n // len(rows), 1)), chosen["file"] or "given", chosen["file"])
+    listed = given if "file" in given else {"values": dict(zip(names, rows.T.tolist(), strict=True))}
+    return _fixed(np.tile(rows, (n // len(rows), 1)), table_label(dict(listed)), chosen["file"])
 
 
 def _drawn(covariates: Sequence[Expr], n: int, given: Mapping[str, Any]) -> Design:

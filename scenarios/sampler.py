@@ -17,7 +17,8 @@ from ..estimators.errors import MisspecError, unknown
 from ..estimators.likelihood.fitter import Key
 from ..estimators.models.model import Model
 from ..estimators.models.symbols import Column, Covariate, Expr, draws_in, spelled
-from ..estimators.specs.user_code import fingerprint, is_installed, referenced
+from ..estimators.specs.fingerprint import fingerprint, referenced
+from ..estimators.specs.user_code import is_installed
 
 _VALUES_A_STREAM = 2**16
 
@@ -122,7 +123,8 @@ def _canonical(model: Model, formulas: dict[Expr, Any]) -> dict[Expr, Expr]:
         formula = formula.xreplace({c: covariates.get(c.name, c) for c in formula.atoms(Covariate)})
         if not isinstance(formula, sympy.Expr):
             formula = sympy.Piecewise((1, formula), (0, True))
-        for symbol in formula.free_symbols - known:
+        if strangers := formula.free_symbols - known:
+            symbol = min(strangers, key=str)
             cause = "is filled only later" if isinstance(symbol, Column) else "is not in the model"
             raise MisspecError(f"the sampler of {column} uses {symbol}, which {cause}")
         if formula.xreplace(model.null).has(sympy.nan, sympy.zoo):
@@ -182,8 +184,9 @@ def _jitted(function: types.FunctionType, made: dict[Any, Any]) -> Any:
         copy = types.FunctionType(function.__code__, scope, None, function.__defaults__, (*cells.values(),))
         made[function] = numba.njit(boundscheck=True, error_model="numpy")(copy)
         for name, value in referenced(function).items():
-            is_helper = isinstance(value, types.FunctionType) and not is_installed(value)
-            scope[name] = _jitted(value, made) if is_helper else value
+            helper = value.__wrapped__ if hasattr(value, "cache_info") else value
+            is_helper = isinstance(helper, types.FunctionType) and not is_installed(helper)
+            scope[name] = _jitted(helper, made) if is_helper else value
         for name, cell in cells.items():
             cell.cell_contents = scope[name]
     return made[function]

@@ -1,7 +1,8 @@
-"""Estimates in a binary regression whose likelihood has no maximum."""
+"""Which fits of a binary regression have no maximum, and the limits of their estimates."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,10 +13,19 @@ from ..models.model import Model
 from ..models.symbols import Expr
 from ..status import NO_MAXIMUM, OK
 from .fitter import SEPARATED, Fit
+from .linear_forms import LinearForms, linear_forms
 
 # A fit to separated data cannot seem to converge until some predictor is past this.
 _SUSPECT = 11.0
-_FAR = 1e100
+
+
+class _Separation(NamedTuple):
+    """The separated samples, and what becomes of each estimand's linear forms in them."""
+
+    samples: np.ndarray
+    forms: list[LinearForms]
+    limits: list[np.ndarray]  # by form and sample: ±1 for ±∞, 0 for a finite limit and NaN for none
+    signed_rows: np.ndarray  # each sample's design, signed by y
 
 
 def settle_separation(
@@ -24,11 +34,12 @@ def settle_separation(
     estimands: Sequence[Focus],
     estimates: np.ndarray,
     columns_of: Callable[[np.ndarray], Mapping[Expr, np.ndarray]],
-) -> None:
+) -> np.ndarray:
     """Correct statuses, log-likelihoods and `estimates` (by fit, estimand, sample) in place.
 
-    `columns_of` gives the data, covariates and design constants of some of the samples. An estimand
-    that depends on the coefficients through one linear form gets its limit, and any other gets NaN.
+    `columns_of` gives the data, covariates and design constants of some of the samples. An estimate that
+    the data leave open becomes the midpoint of what they allow, or NaN if that has no bound.
+    Returns where a midpoint was taken.
     """
     doubts = [(fit.status >= NO_MAXIMUM) | (fit.extreme > _SUSPECT) for fit in fits]
     coefficients = [_coefficients(model, fit.freed) for fit in fits]
@@ -36,19 +47,33 @@ def settle_separation(
     tested = [k for k in range(len(fits)) if k == 0 or coefficients[k] != coefficients[0]]
     doubted = np.flatnonzero(np.any([doubts[k] for k in tested], axis=0))
     columns = columns_of(doubted) if len(doubted) else {}
-    verdicts = {}
+    separations: dict[int, _Separation] = {}
+    midpoints = np.zeros(estimates.shape, bool)
     for k, fit in enumerate(fits):
         if k in tested and doubts[k].any():
-            verdicts[k] = _verdict(
-                model, fit, estimands, columns, doubted, doubts[k][doubted] | doubts[0][doubted]
-            )
+            chosen = doubts[k][doubted] | doubts[0][doubted]
+            separations[k] = _separation(model, fit, estimands, columns, doubted, chosen)
         fit.status[fit.status == NO_MAXIMUM] = OK
-        if verdict := verdicts.get(k if k in tested else 0):
-            where, forms, limits = verdict
-            fit.status[where] = NO_MAXIMUM
-            fit.loglik[where] = np.where(fit.loglik[where] >= SEPARATED, 0, fit.loglik[where])
-            for e, focus in enumerate(estimands):
-                estimates[k, e, where] = _limit(focus, fit.parameters[:, where], forms[e], limits[e])
+        if separation := separations.get(k if k in tested else 0):
+            samples = separation.samples
+            fit.status[samples] = NO_MAXIMUM
+            fit.loglik[samples] = np.where(fit.loglik[samples] >= SEPARATED, 0, fit.loglik[samples])
+            for e, (forms, limits) in enumerate(zip(separation.forms, separation.limits, strict=True)):
+                low, high = forms.allowed_range(fit.parameters[:, samples], limits, separation.signed_rows)
+                is_open = (low != high) & np.isfinite(low) & np.isfinite(high)
+                with np.errstate(invalid="ignore"):
+                    midpoint = np.where(is_open, (low + high) / 2, np.nan)
+                estimates[k, e, samples] = np.where(low == high, low, midpoint)
+                midpoints[k, e, samples] = is_open
+    return midpoints
+
+
+def can_take_midpoints(focus: Focus) -> bool:
+    """Whether separation can leave this estimand anywhere in a bounded range."""
+    model = focus.model
+    if model.predictor is None:
+        return False
+    return linear_forms(focus, tuple(_coefficients(model, 2 ** len(model.gamma) - 1))).has_bounds
 
 
 @lru_cache(maxsize=256)
@@ -59,46 +84,32 @@ def _coefficients(model: Model, freed: int) -> dict[int, Expr]:
     return {k: term for k in free if (term := model.predictor.diff(model.parameters[k])) != 0}
 
 
-def _verdict(
+def _separation(
     model: Model,
     fit: Fit,
     estimands: Sequence[Focus],
     columns: Mapping[Expr, np.ndarray],
     doubted: np.ndarray,
     chosen: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The separated samples, each estimand's linear form, and that form's limit in each such sample."""
-    where, terms = doubted[chosen], _coefficients(model, fit.freed)
+) -> _Separation:
+    samples, terms = doubted[chosen], _coefficients(model, fit.freed)
     values = {name: value[chosen] if np.ndim(value) == 2 else value for name, value in columns.items()}
     y = values[model.columns[0]]
     designs = np.stack(
         np.broadcast_arrays(np.empty((1, y.shape[1])), *(evaluate(t, values) for t in terms.values()))[1:], -1
     )
-    forms = np.array([_linear_form(focus, tuple(terms)) for focus in estimands])
+    forms = [linear_forms(focus, tuple(terms)) for focus in estimands]
+    slopes = np.concatenate([each.slopes for each in forms])
+
     # Orthonormal columns make the test's tolerance mean the same in any units.
     orthonormal, triangle = np.linalg.qr(designs)
-    targets = np.nan_to_num(forms[:, list(terms)]) @ np.linalg.pinv(triangle, rcond=0)
-    separated = fit.loglik[where] >= SEPARATED
+    targets = slopes @ np.linalg.pinv(triangle, rcond=0)
+    separated = fit.loglik[samples] >= SEPARATED
     with np.errstate(invalid="ignore"):
-        limits = np.where(np.nan_to_num(forms) @ fit.parameters[:, where] < 0, -1.0, 1.0)
+        limits = np.where(slopes @ fit.parameters[list(terms)][:, samples] < 0, -1.0, 1.0)
     arrays = map(np.ascontiguousarray, (orthonormal, y, targets))
     cones.separation(*arrays, separated, limits, cones.workspace(*designs.shape[1:]))
-    return where[separated], forms, limits[:, separated]
 
-
-@lru_cache(maxsize=256)
-def _linear_form(focus: Focus, free: tuple[int, ...]) -> np.ndarray:
-    """The direction in which the estimand grows with the coefficients, or NaN if that direction varies."""
-    size, places = len(focus.model.parameters), list(free)
-    points = np.array([p.value for p in focus.model.parameters])[:, None] + np.zeros(2)
-    # Coefficients this small keep a probability from saturating, in any units of the covariates.
-    points[places] = 1e-12 * np.random.default_rng(0).uniform(1, 2, (len(places), 2))
-    slopes = np.zeros((size, 2))
-    slopes[places] = focus.gradient(points)[places]
-    first, second = (slopes / np.maximum(np.linalg.norm(slopes, axis=0), 1e-300)).T
-    return first if np.allclose(first, second, rtol=1e-6, atol=0) else np.full(size, np.nan)
-
-
-def _limit(focus: Focus, parameters: np.ndarray, form: np.ndarray, limit: np.ndarray) -> np.ndarray:
-    value = focus.value(parameters + _FAR * form[:, None] * (limit if form.any() else 0))
-    return np.where(abs(value) > _FAR**0.5, np.copysign(np.inf, value), value)
+    by_estimand = np.split(limits[:, separated], np.cumsum([len(each.slopes) for each in forms])[:-1])
+    signed_rows = ((2 * y[..., None] - 1) * designs)[separated]
+    return _Separation(samples[separated], forms, by_estimand, signed_rows)

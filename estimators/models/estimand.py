@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import sympy
+from sympy.logic.boolalg import Boolean
 
 from ..errors import MisspecError
 from .evaluation import evaluate
@@ -24,14 +25,37 @@ class Nonparametric:
     variance: Expr
 
 
+# A reason, a condition on the true parameter, or a reason for each of several conditions.
+Declaration = str | Expr | Mapping[Expr, str] | None
+
+
 @dataclass(frozen=True)
 class Estimand:
-    """A formula in the parameters, with what no sample can show: why its MSE is infinite at every n."""
+    """A formula in the parameters, with what no sample can show: where its MSE is infinite.
+
+    Parameters
+    ----------
+    formula : SymPy expression
+        μ(θ, γ).
+    infinite_mse, infinite_wide_mse, infinite_narrow_mse : str, condition or dict, optional
+        That the MSE of both estimates, or of one, is infinite at every n. Text gives the reason, and
+        holds everywhere. A condition on the true parameter, such as ``gamma >= 0.5``, says where it
+        holds, and a dict gives the reason for each of its conditions.
+    nonparametric : Nonparametric, optional
+        The contender of the rule ``nonparametric``.
+
+    Examples
+    --------
+    >>> from misspec.estimators import parameter
+    >>> xi, gamma = parameter("xi", 0), parameter("gamma", 0, at_least=0)
+    >>> centre = Estimand(xi, infinite_narrow_mse={gamma >= 0.5: "the t has no variance"})
+    """
 
     formula: Expr
-    infinite_mse: str | None = None
-    infinite_wide_mse: str | None = None
+    infinite_mse: Declaration = None
+    infinite_wide_mse: Declaration = None
     nonparametric: Nonparametric | None = None
+    infinite_narrow_mse: Declaration = None
 
 
 def sample_quantile(model: Model, p: float, quantile: Expr) -> Estimand:
@@ -76,6 +100,29 @@ class Focus:
             if contender
             else None
         )
+
+    def infinite_reason(self, declared: Declaration, true: np.ndarray | None) -> str | None:
+        """The reason that holds at the `true` parameter. Outside the model no condition can."""
+        if declared is None or isinstance(declared, str):
+            return declared
+        reasons = declared if isinstance(declared, Mapping) else {declared: f"as declared for {declared}"}
+        for condition, reason in reasons.items():
+            if not isinstance(condition, bool | Boolean):
+                raise MisspecError(
+                    f"the estimand {self.name} declares an infinite MSE by {condition!r}: "
+                    "give a reason, or a condition such as gamma >= 0.5"
+                )
+            if true is not None and self._at([sympy.Piecewise((1, condition), (0, True))], true)[0]:
+                return reason
+        return None
+
+    @cached_property
+    def has_branches(self) -> bool:
+        """Whether a fit can stop at an end of a range, or the density or the estimand is in pieces."""
+        ends = [end for p in self.model.parameters for end in (p.range.at_least, p.range.at_most)]
+        pieces = sympy.Piecewise, sympy.Max, sympy.Min, sympy.Abs, sympy.sign
+        formulas = self.model.log_density, self.estimand.formula
+        return any(end is not None for end in ends) or any(formula.has(*pieces) for formula in formulas)
 
     @cached_property
     def identity(self) -> str:

@@ -41,7 +41,7 @@ _BUILDERS: dict[str, Callable[..., Curve]] = {
 }
 # What a cell supplies. The user may give n and r instead.
 _CONTEXT = {"n": "the sample size", "r": "the estimand", "q": "the number of departures"}
-_FROM_FILES: dict[tuple[int, str], Rule] = {}
+_FROM_FILES: dict[tuple[int, str], tuple[object, Rule]] = {}
 
 
 def rule(
@@ -142,13 +142,13 @@ def _built_in(text: str, name: str, log_scale: bool, **arguments: float) -> Rule
 
 def _from_file(call: Call, log_scale: bool, base: Path) -> Rule:
     found, name = load_object(base / str(call.file), call.name), str(named(call, log_scale))
-    # Loaded files are kept for good, so an id is never reused, and an edited file has new ones.
+    # What was loaded is kept with its rule, so its id is never reused.
     key = (id(found), name)
     if key not in _FROM_FILES:
         given = _with_arguments(found, call)
         log_scale = log_scale or (isinstance(given, Rule) and given.log_scale)
-        _FROM_FILES[key] = Rule(name, _users_curve(given, name), log_scale)
-    return _FROM_FILES[key]
+        _FROM_FILES[key] = found, Rule(name, _users_curve(given, name), log_scale)
+    return _FROM_FILES[key][1]
 
 
 def _with_arguments(found: Any, call: Call) -> Any:

@@ -18,6 +18,10 @@ class Function(Curve):
     def __init__(self, estimate: Callable[[Array], Array]) -> None:
         self._estimate = estimate
 
+    def renewed(self) -> "Function":
+        """The same function, of which nothing is cached yet."""
+        return Function(self._estimate)
+
     def estimates(self, z: Array) -> Array:
         estimates = np.full(z.shape, np.nan)
         ordinary = np.isfinite(z) & (z != 0)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..errors import MisspecError, unknown
+from ..errors import MisspecError, check_known
 
 _FILE_PREFIX = re.compile(r"(?P<file>.+?\.py):(?P<call>.*)", re.DOTALL)
 
@@ -30,8 +30,7 @@ class Call:
         """This call with `function`'s defaults filled in, in its order; `supplied` are not the user's."""
         declared = inspect.signature(function).parameters.values()
         wanted = {p.name: p.default for p in declared if p.name not in supplied}
-        for key in self.arguments.keys() - wanted.keys():
-            raise unknown(f"argument of {self.name}", key, wanted)
+        check_known(f"argument of {self.name}", self.arguments, wanted)
         arguments = wanted | self.arguments
         for key, value in arguments.items():
             if value is inspect.Parameter.empty:

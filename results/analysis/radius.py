@@ -55,7 +55,7 @@ def _sides(rows: pd.DataFrame, cell: "StoredCell", pair: tuple[Any, ...]) -> lis
     found = []
     for side, sign in _SIDES.items():
         on_side = int((sign * rows.a > 0).sum())
-        if sign < 0 and not on_side and (cell.record["boundary"] or len(cell.record["gamma_names"]) > 1):
+        if sign < 0 and not on_side and (cell.record.boundary or len(cell.record.gamma_names) > 1):
             continue
         known = int((sign * a > 0).sum())
         if known:

@@ -12,7 +12,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ...estimators.errors import MisspecError, unknown
-from ..storage.chunk_format import Record
+from ...scenarios.record import CellRecord
 from ..summary.contenders import Contest
 from ..summary.footnotes import progress_notes
 from ..summary.frames import setting_label, varying_settings
@@ -42,7 +42,7 @@ class Subject:
     def where(self) -> dict[str, Any]:
         return {"cell": list(self.rows.cell.unique()), "estimand": self.rows.estimand.iloc[0]}
 
-    def contest(self, cell: str) -> tuple[Record, Contest]:
+    def contest(self, cell: str) -> tuple[CellRecord, Contest]:
         stored = self.results.stored[cell]
         if cell not in self._contests:
             self._contests[cell] = stored.contest(self.results.located(self.rules), self.where["estimand"])
@@ -82,6 +82,7 @@ _NEEDS = {
 
 
 def subjects(results: "Results", rules: "Rules", where: Where | None) -> list[Subject]:
+    rules = results.located(rules)
     summary = results.summary(rules, where=where)
     partial = " (partial results)" * bool(progress_notes(results.manifest, len(results.stored), summary))
     varying = varying_settings(summary)

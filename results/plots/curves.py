@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...estimators.limit.problem import Limit
+from ...scenarios.record import CellRecord
 from ..statistics.order import Z95
-from ..storage.chunk_format import Record
 from ..summary.contenders import Contest
 from ..summary.intervals import interval_limits, intervals_of
 from ..summary.series import along_a, limit_at
@@ -25,7 +25,7 @@ _BARS = "with 95% Monte Carlo intervals"
 
 Curve = tuple[np.ndarray, np.ndarray]
 Predictor = Callable[[Limit], float]
-Predictors = Callable[[Record, Contest, str], Predictor | None]  # for the panel of that name
+Predictors = Callable[[CellRecord, Contest, str], Predictor | None]  # for the panel of that name
 
 
 def risk(subject: "Subject") -> Figure:
@@ -35,7 +35,7 @@ def risk(subject: "Subject") -> Figure:
     usable = (m for m in ("risk", "n_mse") if len(set(rows.rule[np.isfinite(rows[m])])) >= half)
     measure = next(usable, "median_absolute_error")
 
-    def predictor(record: Record, contest: Contest, name: str) -> Predictor | None:
+    def predictor(record: CellRecord, contest: Contest, name: str) -> Predictor | None:
         rule = next((each.rule for each in contest.contenders if each.name == name), None)
         return None if rule is None else lambda limit: getattr(limit, measure)(rule)
 
@@ -51,7 +51,7 @@ def coverage(subject: "Subject") -> Figure | None:
     rows = rows.query("level == @level")
     title = TITLES["coverage"].format(level=f"{100 * level:g}%")
 
-    def predictor(record: Record, contest: Contest, name: str) -> Predictor | None:
+    def predictor(record: CellRecord, contest: Contest, name: str) -> Predictor | None:
         interval = next(each for each in intervals_of(record, contest) if each.name == name)
         return lambda limit: interval_limits(interval, limit, level)[0]
 
@@ -128,8 +128,8 @@ def _limit_curve(subject: "Subject", line: pd.DataFrame, measure: str, predictor
     predict = predictors(record, contest, line.rule.iloc[0])
     if contest.limit is None or predict is None:
         return line.a.to_numpy(), line[f"limit_{measure}"].to_numpy()
-    start = max(subject.rows.a.min() - 0.25, 0 if record["boundary"] else -np.inf)
-    grid = np.linspace(start, subject.rows.a.max() + 0.25, 49 if len(record["gamma_names"]) == 1 else 17)
+    start = max(subject.rows.a.min() - 0.25, 0 if record.boundary else -np.inf)
+    grid = np.linspace(start, subject.rows.a.max() + 0.25, 49 if len(record.gamma_names) == 1 else 17)
     return grid, np.array([predict(limit_at(record, contest.limit, a)) for a in grid])
 
 

@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from scipy.special import chndtr, ndtr
 
 from ...estimators.status import STATUSES
+from ...scenarios.record import CellRecord
 from ..statistics.estimates import percent
-from ..storage.chunk_format import Record
 from ..summary.series import along_a
 from .style import COLOURS, add_legend, panels
 
@@ -35,7 +35,7 @@ def errors(subject: "Subject") -> Figure:
     names = [each.name for each in contest.contenders]
     figure, made = panels(title, names, "√n(μ* − μ)", "density", subject.label)
     for axes, contender in zip(made, contest.contenders, strict=True):
-        scaled = math.sqrt(record["n"]) * (estimates[contender.name].to_numpy() - cell.true_value)
+        scaled = math.sqrt(record.n) * (estimates[contender.name].to_numpy() - cell.true_value)
         law = contest.limit.law(contender.rule) if contest.limit and contender.rule else None
         _histogram(axes, scaled, law.cdf if law else None, has_atoms=bool(law and law.atoms))
     add_legend(figure)
@@ -50,7 +50,7 @@ def z(subject: "Subject") -> Figure:
     for axes, cell in zip(made, cells.cell, strict=True):
         record, _ = subject.contest(cell)
         values, law = subject.estimates(cell).z.to_numpy(), _z_law(record)
-        if not record["boundary"]:
+        if not record.boundary:
             _histogram(axes, values, law)
             continue
         # The atom at 0 would dwarf the density, so it is given in words.
@@ -93,8 +93,8 @@ def _departure(cell: pd.Series) -> str:
     return "outside the model" if math.isnan(cell.a) else f"a = {cell.a:.3g}"
 
 
-def _z_law(record: Record) -> Cdf | None:
-    a, q = record["a"], len(record["gamma_names"])
+def _z_law(record: CellRecord) -> Cdf | None:
+    a, q = record.a, len(record.gamma_names)
     if a is None:
         return None
     if q > 1:

@@ -70,6 +70,7 @@ _MORE_MEASURES = {
 
 
 def write_report(results: "Results", path: Path, rules: "Rules") -> Path:
+    rules = results.located(rules)
     summary = results.summary(rules)
     about = subjects(results, rules, None)
     is_short = len(about) <= _MOST_UNFOLDED

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .controls import ROUNDING, controlled_means, plain_means
+from .controls import EXACT_SHARE, ROUNDING, Foresight, controlled_means, plain_means
 from .order import Z95
 from .sums import ABSOLUTE, CUBE, ERROR, FIRST_LOSS, INFINITE, UNDEFINED, ErrorSums
 from .tails import tail_shapes
@@ -23,10 +23,16 @@ class SquaredErrors:
     plain_errors: np.ndarray
     controlled: np.ndarray
     tail_shapes: np.ndarray
+    foresight: Foresight
 
     @property
     def errors(self) -> np.ndarray:
-        return _root(self.covariance.diagonal())
+        return np.maximum(_root(self.covariance.diagonal()), self.foresight.one_switch)
+
+    @property
+    def exact(self) -> np.ndarray:
+        """Where control variates explain the whole loss, so that only rounding is left of its error."""
+        return self.foresight.can_be_exact & (self.errors < EXACT_SHARE * self.plain_errors)
 
     def against(self, reference: int | None) -> Columns:
         """Paired differences from, and ratios to, the contender `reference`."""
@@ -34,14 +40,16 @@ class SquaredErrors:
             empty = np.full(len(self.means), np.nan)
             return dict.fromkeys(("difference", "difference_se", "ratio", "ratio_se"), empty)
         own, shared = self.covariance.diagonal(), self.covariance[reference]
+        unseen = np.hypot(self.foresight.one_switch, self.foresight.one_switch[reference])
+        unseen[reference] = 0
         with np.errstate(invalid="ignore", divide="ignore"):
             ratio = self.means / self.means[reference]
-            ratio_error = _root(own - 2 * ratio * shared + ratio**2 * own[reference]) / self.means[reference]
+            ratio_error = np.maximum(_root(own - 2 * ratio * shared + ratio**2 * own[reference]), unseen)
             return {
                 "difference": self.means - self.means[reference],
-                "difference_se": _root(own - 2 * shared + own[reference]),
+                "difference_se": np.maximum(_root(own - 2 * shared + own[reference]), unseen),
                 "ratio": ratio,
-                "ratio_se": ratio_error,
+                "ratio_se": ratio_error / self.means[reference],
             }
 
     def best(self) -> np.ndarray:
@@ -57,20 +65,32 @@ class SquaredErrors:
 
 
 def squared_errors(
-    sums: ErrorSums, *, controls: bool, infinite: np.ndarray | bool = False, unseen: np.ndarray | float = 0.0
+    sums: ErrorSums,
+    *,
+    controls: bool,
+    infinite: np.ndarray | bool = False,
+    foresight: Foresight | None = None,
 ) -> SquaredErrors:
-    """`infinite` marks means known to be so; `unseen` is a standard error for events too rare to be drawn."""
+    """`infinite` marks means that are known to be so."""
     pooled = sums.products.sum(axis=0)
     defect = _defect(sums, infinite)
-    shapes = tail_shapes(sums.order, pooled[0, FIRST_LOSS:], pooled.diagonal()[FIRST_LOSS:])
+    foresight = foresight or Foresight.none(len(defect))
+    shapes = tail_shapes(sums.order.tails, pooled[0, FIRST_LOSS:], pooled.diagonal()[FIRST_LOSS:])
     shapes[defect != 0] = 0
     trusted = (defect == 0) & (shapes == 0)
-    plain, plain_covariance = plain_means(sums.products)
-    means, covariance, controlled = controlled_means(sums.products, trusted & controls)
+    plain = plain_means(sums.products)
+    best = controlled_means(sums, trusted & controls, foresight)
+
     withheld = np.where(trusted, 0, np.nan)
-    added = withheld + withheld[:, None] + np.diag(np.square(unseen) * np.ones(len(means)))
-    plain_errors = _root((plain_covariance + added).diagonal())
-    return SquaredErrors(means + defect, covariance + added, plain + defect, plain_errors, controlled, shapes)
+    return SquaredErrors(
+        means=best.values + defect,
+        covariance=best.covariance + withheld + withheld[:, None],
+        plain=plain.values + defect,
+        plain_errors=np.maximum(_root(plain.covariance.diagonal() + withheld), foresight.one_switch),
+        controlled=best.controlled,
+        tail_shapes=shapes,
+        foresight=foresight,
+    )
 
 
 def location_measures(sums: ErrorSums, squared: SquaredErrors) -> Columns:

@@ -15,13 +15,36 @@ Z95 = 1.959963984540054
 
 
 @dataclass(frozen=True)
+class UpperTails:
+    """The largest of the `count` values in each row of an array. The values are 0 or more."""
+
+    count: int
+    top: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray, count: int | None = None) -> "UpperTails":
+        """Reorders `values`, which hold at least the largest of `count`."""
+        given = int(values.shape[1])
+        count = count or given
+        return cls(count, _ranked(values, max(given - _top_size(count), 0), given))
+
+    def merged(self, other: "UpperTails") -> "UpperTails":
+        count, top = self.count + other.count, np.concatenate([self.top, other.top], axis=1)
+        return UpperTails(count, top) if top.shape[1] < 2 * _top_size(count) else UpperTails.of(top, count)
+
+    def tail(self, row: int) -> np.ndarray:
+        """A row's largest min(R/5, 3√R) values and the one below them, in increasing order."""
+        return np.sort(self.top[row])[-1 - int(min(self.count / 5, 3 * math.sqrt(self.count))) :]
+
+
+@dataclass(frozen=True)
 class OrderStatistics:
     """Some of the `count` values in each row of an array. The values are 0 or more, and never NaN."""
 
     count: int
     below: int
     middle: np.ndarray
-    top: np.ndarray
+    tails: UpperTails
 
     @classmethod
     def of(cls, values: np.ndarray) -> "OrderStatistics":
@@ -30,17 +53,17 @@ class OrderStatistics:
         low, high = _middle_ranks(count)
         middle = _ranked(values, low, high)
         highest = values[:, high:] if count - high >= _top_size(count) else values
-        return cls(count, low, middle, _largest(highest, _top_size(count)))
+        return cls(count, low, middle, UpperTails.of(highest, count))
 
     def merged(self, other: "OrderStatistics") -> "OrderStatistics":
         count, below = self.count + other.count, self.below + other.below
         middle = np.concatenate([self.middle, other.middle], axis=1)
-        top = np.concatenate([self.top, other.top], axis=1)
+        tails = self.tails.merged(other.tails)
         low, high = _middle_ranks(count)
         if middle.shape[1] < _SLACK * (high - low):
-            return OrderStatistics(count, below, middle, top)
+            return OrderStatistics(count, below, middle, tails)
         middle = _ranked(middle, low - below, high - below)
-        return OrderStatistics(count, low, middle, _largest(top, _top_size(count)))
+        return OrderStatistics(count, low, middle, tails)
 
     def median(self) -> tuple[np.ndarray, np.ndarray]:
         """The median of each row, and its standard error from the distribution-free 95% interval."""
@@ -52,10 +75,6 @@ class OrderStatistics:
             error = (upper - lower) / (high - low) * math.sqrt(self.count) / 2
         return (left + right) / 2, np.where(np.isfinite(error), error, np.nan)
 
-    def tail(self, row: int) -> np.ndarray:
-        """A row's largest min(R/5, 3√R) values and the one below them, in increasing order."""
-        return np.sort(self.top[row])[-1 - int(min(self.count / 5, 3 * math.sqrt(self.count))) :]
-
 
 def _middle_ranks(count: int) -> tuple[int, int]:
     half = math.ceil(_STANDARD_ERRORS * math.sqrt(count) / 2) + 2
@@ -64,10 +83,6 @@ def _middle_ranks(count: int) -> tuple[int, int]:
 
 def _top_size(count: int) -> int:
     return math.ceil(4 * math.sqrt(count)) + 16
-
-
-def _largest(values: np.ndarray, count: int) -> np.ndarray:
-    return _ranked(values, max(values.shape[1] - count, 0), values.shape[1])
 
 
 def _ranked(values: np.ndarray, low: int, high: int) -> np.ndarray:

@@ -11,10 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...estimators.status import STATUSES
+from ...scenarios.record import Batch, CellRecord
 from .files import UNSEALED
-
-Record = dict[str, Any]
-Arrays = dict[str, np.ndarray]
 
 CONTROLS = ("control_u", "control_v", "control_uu", "control_uv", "control_vv")
 _LABELS = ("cell", "estimand", "status", "status_narrow")
@@ -34,22 +32,22 @@ _SCHEMA = pa.schema(
 )
 
 
-def encode(record: Record, start: int, arrays: Arrays) -> memoryview:
+def encode(record: CellRecord, start: int, batch: Batch) -> memoryview:
     """The Parquet file of a chunk, not yet sealed."""
     sink = pa.BufferOutputStream()
     # Random doubles do not compress, and dictionaries or statistics of them cost more than simulating.
     options: Any = {"compression": "none", "use_dictionary": list(_LABELS), "write_statistics": False}
     with pq.ParquetWriter(sink, _SCHEMA, write_batch_size=2**16, **options) as writer:
-        batches = [_batch(record, start, arrays, index) for index in range(len(record["estimands"]))]
+        batches = [_arrow_rows(record, start, batch, index) for index in range(len(record.estimands))]
         writer.write_table(pa.Table.from_batches(batches))
         writer.add_key_value_metadata({"made_with": json.dumps(this_machine()), "checksum": UNSEALED})
     return memoryview(sink.getvalue())
 
 
-def decode(record: Record, content: bytes) -> Arrays:
+def decode(record: CellRecord, content: bytes) -> Batch:
     """The arrays that `encode` was given."""
     table = _open(content).read(_SCHEMA.names[3:], use_threads=False)
-    estimands = len(record["estimands"])
+    estimands = len(record.estimands)
     size = table.num_rows // estimands
     shared = table.slice(0, size)
 
@@ -58,11 +56,14 @@ def decode(record: Record, content: bytes) -> Arrays:
 
     extras = table["extras"].combine_chunks().values.to_numpy()
     return {
-        **{name: by_estimand(name) for name in ("narrow", "wide")},
-        **{name: shared[name].to_numpy() for name in ("z", "gamma_hat")},
-        **{name: _status_codes(shared[name]) for name in ("status", "status_narrow")},
+        "narrow": by_estimand("narrow"),
+        "wide": by_estimand("wide"),
+        "z": shared["z"].to_numpy(),
+        "gamma_hat": shared["gamma_hat"].to_numpy(),
+        "status": _status_codes(shared["status"]),
+        "status_narrow": _status_codes(shared["status_narrow"]),
         "controls": np.stack([by_estimand(name) for name in CONTROLS], axis=1),
-        "extras": extras.reshape(estimands, size, len(record["extras"])).transpose(0, 2, 1),
+        "extras": extras.reshape(estimands, size, len(record.extras)).transpose(0, 2, 1),
     }
 
 
@@ -85,19 +86,19 @@ def _open(content: bytes) -> pq.ParquetFile:
     return pq.ParquetFile(pa.BufferReader(content))
 
 
-def _batch(record: Record, start: int, arrays: Arrays, estimand: int) -> pa.RecordBatch:
-    size = len(arrays["z"])
+def _arrow_rows(record: CellRecord, start: int, batch: Batch, estimand: int) -> pa.RecordBatch:
+    size = len(batch["z"])
     zeros = np.zeros(size, np.int32)
-    extras = arrays["extras"][estimand]
+    extras = batch["extras"][estimand]
     offsets = np.arange(size + 1, dtype=np.int32) * np.int32(len(extras))
     columns = {
-        "cell": _labels(zeros, (record["cell"],)),
+        "cell": _labels(zeros, (record.cell,)),
         "replicate": np.arange(start, start + size),
-        "estimand": _labels(zeros, (record["estimands"][estimand]["name"],)),
-        **{name: arrays[name][estimand] for name in ("narrow", "wide")},
-        **{name: arrays[name] for name in ("z", "gamma_hat")},
-        **{name: _labels(arrays[name].astype(np.int32), STATUSES) for name in ("status", "status_narrow")},
-        **dict(zip(CONTROLS, arrays["controls"][estimand], strict=True)),
+        "estimand": _labels(zeros, (record.estimands[estimand].name,)),
+        **{name: batch[name][estimand] for name in ("narrow", "wide")},
+        **{name: batch[name] for name in ("z", "gamma_hat")},
+        **{name: _labels(batch[name].astype(np.int32), STATUSES) for name in ("status", "status_narrow")},
+        **dict(zip(CONTROLS, batch["controls"][estimand], strict=True)),
         "extras": pa.ListArray.from_arrays(offsets, extras.T.ravel(), type=_SCHEMA.field("extras").type),
     }
     return pa.RecordBatch.from_pydict(columns, schema=_SCHEMA)

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...estimators.compiled.runtime.disk import digest
+from ...estimators.release import release
 from . import files
-from .chunk_format import this_machine
 from .chunks import chunk_bounds
 from .manifest import Manifest
 from .store import SUMMARY, Store
@@ -24,6 +24,8 @@ def save_frame(store: Store, manifest: Manifest, name: str, frame: pd.DataFrame)
 
 def saved_summary(store: Store, manifest: Manifest) -> pd.DataFrame | None:
     """The stored summary, if it is this study's, is complete, and every chunk behind it is still sound."""
+    if any(map(_may_have_changed, (rule for plan in manifest.cells for rule in plan.rules))):
+        return None
     content = files.read_if_present(store.path / SUMMARY)
     if not content or not files.is_sound(content, _identity(manifest)):
         return None
@@ -36,5 +38,10 @@ def saved_summary(store: Store, manifest: Manifest) -> pd.DataFrame | None:
     return frame if sound else None
 
 
+def _may_have_changed(rule: object) -> bool:
+    """A user's rule can rest on modules and data of which the folder has no copy."""
+    return not isinstance(rule, str) or ".py:" in rule
+
+
 def _identity(manifest: Manifest) -> str:
-    return digest(json.dumps(manifest.to_json()), this_machine()["misspec"])
+    return digest(json.dumps(manifest.to_json()), release())

@@ -1,5 +1,7 @@
-"""What the folder's current study asks of each cell. Other stored cells are kept, but not summarised."""
+"""What a study asks of each of its cells."""
 
+import hashlib
+import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +26,12 @@ class Manifest:
     study: str
     cells: tuple[CellPlan, ...]
     inputs: str = ""
+
+    @property
+    def id(self) -> str:
+        """The same while a study only gains or loses replicates."""
+        asked = [(plan["cell"], plan["rules"], plan["controls"]) for plan in self.to_json()["cells"]]
+        return hashlib.sha256(json.dumps([self.name, self.inputs, asked]).encode()).hexdigest()[:6]
 
     def to_json(self) -> dict[str, Any]:
         cells = [vars(p) | {"rules": [r for r in p.rules if isinstance(r, str)]} for p in self.cells]

@@ -4,19 +4,22 @@ import contextlib
 import hashlib
 import os
 import re
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from ...estimators.errors import MisspecError
+from ...estimators.release import release
+from ...scenarios.record import Batch, CellRecord
 from . import chunk_format, files
-from .chunk_format import Arrays, Record
 from .chunks import Bounds
 from .manifest import Manifest
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CELLS, SUMMARY = "cells.parquet", "summary.parquet"
-_MARKER = "misspec-format"
+_MARKER, _RELEASE = "misspec-format", "misspec-release"
+_FIRST_RELEASE = "0.1.0"
 _HARMLESS = {".DS_Store", ".gitignore", ".gitkeep"}
 _CHUNK_NAME = re.compile(r"(\d+)-(\d+)\.parquet")
 
@@ -58,10 +61,32 @@ class Store:
 
     @classmethod
     def create(cls, path: str | os.PathLike[str]) -> "Store":
-        """Open the folder at `path`, making it first if it is missing or empty."""
+        """Open the folder at `path` for this release to write in, making it if it is missing or empty."""
+        store, version = cls(Path(path).absolute()), b"%d\n" % FORMAT_VERSION
         if cls.find(path) is None:
-            files.write_atomically(Path(path) / _MARKER, b"%d\n" % FORMAT_VERSION, durable=True)
-        return cls(Path(path).absolute())
+            files.write_atomically(Path(path) / _MARKER, version, durable=True)
+        elif files.read_if_present(store.path / _MARKER) != version:
+            # Format 1 kept only the current study, which the next would replace.
+            if stored := files.read_json(store.path / "manifest.json"):
+                store._keep(Manifest.from_json(stored))
+            files.write_atomically(store.path / _MARKER, version, durable=True)
+        if store.writer != release():
+            files.write_atomically(store.path / _RELEASE, f"{release()}\n".encode(), durable=True)
+        return store
+
+    @property
+    def writer(self) -> str:
+        """The release of misspec that last began a run here."""
+        stored = files.read_if_present(self.path / _RELEASE)
+        return _FIRST_RELEASE if stored is None else stored.decode(errors="replace").strip()
+
+    def check_writer(self, who: str, advice: str = "") -> None:
+        """Refuse to add to a run that another release of misspec began."""
+        if self.writer != release():
+            raise MisspecError(
+                f"{who} has misspec {release()}, but the run in {self.path} has {self.writer}: "
+                f"install one version on every machine{advice}"
+            )
 
     def write_manifest(self, manifest: Manifest) -> None:
         """Make `manifest` the current study. Tables derived from another study go, as they would mislead."""
@@ -69,6 +94,7 @@ class Store:
             for name in (CELLS, SUMMARY):
                 with contextlib.suppress(OSError):
                     (self.path / name).unlink()
+        self._keep(manifest)
         files.write_atomically(self.path / "study.toml", manifest.study.encode())
         files.write_json(self.path / "manifest.json", manifest.to_json(), durable=True)
 
@@ -77,6 +103,17 @@ class Store:
         if stored is None:
             raise MisspecError(f"{self.path / 'manifest.json'} is missing or damaged; run the study again")
         return Manifest.from_json(stored)
+
+    def manifests(self) -> list[Manifest]:
+        """Every study that was run here, the current one last."""
+        kept = filter(None, map(files.read_json, (self.path / "studies").glob("*.json")))
+        by_id = {m.id: m for m in map(Manifest.from_json, sorted(kept, key=lambda stored: stored["time"]))}
+        current = self.read_manifest()
+        return [*(manifest for key, manifest in by_id.items() if key != current.id), current]
+
+    def _keep(self, manifest: Manifest) -> None:
+        path = self.path / "studies" / f"{manifest.id}.json"
+        files.write_json(path, manifest.to_json() | {"time": time.time()}, durable=True)
 
     def copy_inputs(self, base: Path, names: Iterable[str]) -> str:
         """Copy the user's files, named relative to `base`. Returns the key for a Manifest's `inputs`."""
@@ -98,12 +135,13 @@ class Store:
         given = PurePath(name)
         return self.path / "inputs" / key / given.relative_to(given.anchor)
 
-    def write_record(self, record: Record) -> None:
-        files.write_json(self._record_path(record["cell"]), record)
+    def write_record(self, record: CellRecord) -> None:
+        files.write_json(self._record_path(record.cell), record.to_json())
 
-    def read_record(self, cell: str) -> Record | None:
+    def read_record(self, cell: str) -> CellRecord | None:
         """A cell's record, or None if it is missing or damaged."""
-        return files.read_json(self._record_path(cell))
+        stored = files.read_json(self._record_path(cell))
+        return None if stored is None else CellRecord.from_json(stored)
 
     def has_record(self, cell: str) -> bool:
         """Whether there is a file for the cell's record, sound or not."""
@@ -116,10 +154,10 @@ class Store:
     def chunk_path(self, cell: str, bounds: Bounds) -> Path:
         return self.path / f"replicates/{cell}/{bounds[0]:010d}-{bounds[1]:010d}.parquet"
 
-    def write_chunk(self, record: Record, start: int, arrays: Arrays) -> None:
+    def write_chunk(self, record: CellRecord, start: int, batch: Batch) -> None:
         """Store the replicates from `start` on. A chunk has one name, so two writers leave one copy."""
-        cell, bounds = record["cell"], (start, start + len(arrays["z"]))
-        parts = files.sealed(chunk_format.encode(record, start, arrays), _identity(cell, bounds))
+        cell, bounds = record.cell, (start, start + len(batch["z"]))
+        parts = files.sealed(chunk_format.encode(record, start, batch), _identity(cell, bounds))
         files.write_atomically(self.chunk_path(cell, bounds), *parts)
 
     def chunks(self, cell: str) -> list[Bounds]:
@@ -130,9 +168,9 @@ class Store:
     def is_sound(self, cell: str, bounds: Bounds) -> bool:
         return self._content(cell, bounds) is not None
 
-    def read_chunk(self, record: Record, bounds: Bounds) -> Arrays | None:
+    def read_chunk(self, record: CellRecord, bounds: Bounds) -> Batch | None:
         """The arrays of a chunk, or None if it is missing or damaged."""
-        content = self._content(record["cell"], bounds)
+        content = self._content(record.cell, bounds)
         return None if content is None else chunk_format.decode(record, content)
 
     def made_with(self, cell: str, bounds: Bounds) -> dict[str, str] | None:

@@ -52,7 +52,9 @@ def measures(
         methods = _grouped(group, [method] if method else [])
         paired = _paired(group, method, replicate, reference) if method and replicate else {}
         for name, part in methods:
-            columns = _measures(part) | (_interval_measures(part, level) if se else {})
+            columns = _measures(part)
+            if se:
+                columns |= _interval_measures(part, level, columns["note"])
             rows.append(key | name | columns | paired.get(name.get(method or ""), {}))
     frame = pd.DataFrame(rows)
     return frame.assign(note=frame.pop("note"))
@@ -100,16 +102,28 @@ def _measures(part: pd.DataFrame) -> dict[str, Any]:
     )
 
 
-def _interval_measures(part: pd.DataFrame, level: float) -> dict[str, float]:
-    estimates, errors, stated = (part[name].to_numpy() for name in ("_estimate", "_error", "_se"))
+def _interval_measures(part: pd.DataFrame, level: float, note: str) -> dict[str, Any]:
+    """From the rows that have an interval."""
+    usable = part.loc[np.isfinite(part["_estimate"]) & np.isfinite(part["_se"])]
+    count, names = len(usable), ("model_se", "coverage", "power")
+    if count < len(part):
+        remark = (
+            f"model_se, coverage and power are from the {count} of {len(part)} rows with an estimate and s.e."
+        )
+        note = "; ".join(filter(None, [note, remark]))
+    if not count:
+        return {column: math.nan for name in names for column in (name, f"{name}_se")} | {"note": note}
+    estimates, errors, stated = (usable[name].to_numpy() for name in ("_estimate", "_error", "_se"))
+    if (stated < 0).any():
+        raise MisspecError(f"a standard error cannot be negative, but one is {stated.min():g}")
     reach = NormalDist().inv_cdf((1 + level) / 2) * stated
-    variance, spread = mean_and_error(np.sum(stated**2), np.sum(stated**4), len(part))
+    variance, spread = mean_and_error(np.sum(stated**2), np.sum(stated**4), count)
     model_se = math.sqrt(variance)
     columns = {"model_se": model_se, "model_se_se": float(spread) / (2 * model_se) if model_se else 0}
     for name, holds in {"coverage": abs(errors) <= reach, "power": abs(estimates) >= reach}.items():
         share = float(holds.mean())
-        columns |= {name: share, f"{name}_se": math.sqrt(share * (1 - share) / len(part))}
-    return columns
+        columns |= {name: share, f"{name}_se": math.sqrt(share * (1 - share) / count)}
+    return columns | {"note": note}
 
 
 def _paired(group: pd.DataFrame, method: str, replicate: str, reference: Any) -> dict[Any, dict[str, Any]]:

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..storage.chunk_format import Record
+from ...scenarios.record import CellRecord
 from . import cell_summary, intervals
 from .cell_summary import CellSummary, Rows
 from .contenders import limits_of
-from .predictions import least_false_bias, number
 
 # Cells that agree in these differ only in n and the departure.
-SETTING = ("scenario", "theta", "design", "options", "direction", "z", "seed")
+SETTING = ("scenario", "theta", "design", "options", "direction", "z", "seed", "intervals")
 _FRONT = ("cell", "scenario", "n", "a", "delta", "gamma", "estimand")
 _AT_TRUTH = ("true_value", "wide_variance", "sandwich_variance", "least_false_narrow", "least_false_wide")
 _TEXTS = (
@@ -29,12 +28,12 @@ _TEXTS = (
     "direction",
     "z",
 )
-_TEXTS += ("delta_vector", "gamma_vector", "skipped")
+_TEXTS += ("delta_vector", "gamma_vector", "skipped", "departure_kind", "departure_value", "intervals")
 _NUMBERS = ("a", "delta", "gamma", "kappa", "b", "tau0", "spread", *_AT_TRUTH, "least_false_bias", "level")
 _CELL_TYPES = dict.fromkeys(_TEXTS, str) | dict.fromkeys(_NUMBERS, float) | {"n": int, "seed": int}
 
 
-def cells_frame(records: Sequence[Record]) -> pd.DataFrame:
+def cells_frame(records: Sequence[CellRecord]) -> pd.DataFrame:
     """A row for each cell and estimand."""
     rows = [row for record in records for row in _cell_rows(record)]
     frame = pd.DataFrame(rows) if rows else pd.DataFrame(columns=list(_CELL_TYPES)).astype(_CELL_TYPES)
@@ -44,7 +43,7 @@ def cells_frame(records: Sequence[Record]) -> pd.DataFrame:
 def summary_frame(cells: pd.DataFrame, summaries: dict[str, CellSummary]) -> pd.DataFrame:
     """A row for each cell, estimand and rule."""
     frame = _stacked(cells, summaries, "rows", cell_summary.LABELS, cell_summary.COLUMNS)
-    for flag in ("best", "controlled"):
+    for flag in ("best", "controlled", "exact"):
         frame[flag] = frame[flag] == 1
     if any(summary.intervals.labels for summary in summaries.values()):
         found = intervals_frame(cells, summaries).query("interval in ('standard', 'wide width')")
@@ -81,7 +80,9 @@ def setting_label(row: dict[Any, Any], varying: list[str], leave_out: str = "") 
     heads = [row[name] for name in ("scenario", "estimand") if name != leave_out]
     details = [row[name] for name in ("theta", "design", "options") if row[name] and leave_out != "scenario"]
     details += [
-        f"{name}={row[name]}" for name in ("direction", "z", "seed") if name in varying and row[name] != ""
+        f"{name}={row[name]}"
+        for name in ("direction", "z", "seed", "intervals")
+        if name in varying and row[name] != ""
     ]
     return ", ".join(heads) + (f" ({'; '.join(details)})" if details else "")
 
@@ -119,33 +120,45 @@ def _in_front(frame: pd.DataFrame, first: Sequence[str]) -> pd.DataFrame:
     return frame.reindex(columns=list(dict.fromkeys([*first, *frame.columns])))
 
 
-def _cell_rows(record: Record) -> list[dict[str, Any]]:
-    is_scalar = len(record["gamma_names"]) == 1
+def _cell_rows(record: CellRecord) -> list[dict[str, Any]]:
+    is_scalar = len(record.gamma_names) == 1
+    departure, value = record.departure.kind, _spelled(record.departure.value)
     shared = {
-        **{key: record[key] for key in ("cell", "scenario", "n", "z")},
-        **{key: record[key] or "" for key in ("truth", "design", "skipped")},
-        **{key: _spelled(record[key]) for key in ("departure", "theta", "options", "direction")},
-        **{
-            key: number(record[key][0]) if is_scalar and record[key] else math.nan
-            for key in ("delta", "gamma")
-        },
-        **{f"{key}_vector": "" if is_scalar else _spelled(record[key]) for key in ("delta", "gamma")},
-        **{key: float(number(record[key])) for key in ("a", "kappa")},
-        **{f"theta_{name}": float(value) for name, value in record["theta"].items()},
-        "seed": record["seed"],
-        "level": number(record["intervals"]),
+        "cell": record.cell,
+        "scenario": record.scenario,
+        "n": record.n,
+        "z": record.z,
+        "truth": record.truth or "",
+        "design": record.design,
+        "skipped": record.skipped or "",
+        "departure": f"{departure}={value}",
+        "departure_kind": departure,
+        "departure_value": value,
+        "theta": _spelled(record.theta),
+        "options": _spelled(record.options),
+        "direction": _spelled(record.direction),
+        "delta": record.delta[0] if is_scalar and record.delta else math.nan,
+        "gamma": record.gamma[0] if is_scalar and record.gamma else math.nan,
+        "delta_vector": "" if is_scalar else _spelled(record.delta),
+        "gamma_vector": "" if is_scalar else _spelled(record.gamma),
+        "a": math.nan if record.a is None else record.a,
+        "kappa": record.kappa,
+        **{f"theta_{name}": float(value) for name, value in record.theta.items()},
+        "seed": record.seed,
+        "level": record.intervals or math.nan,
+        "intervals": f"{record.intervals:g}, bootstrap={record.bootstrap}" if record.intervals else "",
     }
     return [
         {
             **shared,
-            "estimand": estimand["name"],
+            "estimand": estimand.name,
             "b": float(limit.b[0]) if limit and is_scalar else math.nan,
             "tau0": limit.tau0 if limit else math.nan,
             "spread": limit.spread if limit else math.nan,
-            **{key: float(number(estimand.get(key))) for key in _AT_TRUTH},
-            "least_false_bias": least_false_bias(estimand, "narrow"),
+            **{name: getattr(estimand, name) for name in _AT_TRUTH},
+            "least_false_bias": estimand.least_false_narrow - estimand.true_value,
         }
-        for estimand, limit in zip(record["estimands"], limits_of(record), strict=True)
+        for estimand, limit in zip(record.estimands, limits_of(record), strict=True)
     ]
 
 

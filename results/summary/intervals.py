@@ -8,8 +8,8 @@ import numpy as np
 
 from ...estimators.limit.problem import Limit
 from ...estimators.rules.rule import Rule
+from ...scenarios.record import CellRecord
 from ..statistics.estimates import Columns, mean_and_error
-from ..storage.chunk_format import Record
 from .contenders import Contender, Contest, Replicates
 
 MEASURES = ("coverage", "length", "interval_risk")
@@ -34,8 +34,8 @@ def interval_name(rule: str, kind: str) -> str:
     return kind if kind == "bootstrap" else f"naive {rule}" if kind == "naive" else rule
 
 
-def intervals_of(record: Record, contest: Contest) -> list[Interval]:
-    if not record["intervals"]:
+def intervals_of(record: CellRecord, contest: Contest) -> list[Interval]:
+    if not record.intervals:
         return []
     found = []
     for contender in contest.contenders:
@@ -44,26 +44,26 @@ def intervals_of(record: Record, contest: Contest) -> list[Interval]:
             found.append(Interval(contender, "standard" if is_one_fit else "wide width"))
             if not is_one_fit and _selects(contender):
                 found.append(Interval(contender, "naive"))
-    if "bootstrap_low" in record["extras"]:
+    if "bootstrap_low" in record.extras:
         found.append(Interval(Contender("narrow"), "bootstrap"))
     return found
 
 
-def interval_sums(record: Record, contest: Contest, replicates: Replicates) -> np.ndarray:
+def interval_sums(record: CellRecord, contest: Contest, replicates: Replicates) -> np.ndarray:
     """A row of sums for each interval. One that is undefined does not cover."""
-    truth, rows = contest.estimand["true_value"], []
+    truth, rows = contest.estimand.true_value, []
     for interval in intervals_of(record, contest):
         with np.errstate(invalid="ignore", over="ignore"):
-            low, high = _ends(interval, record["intervals"], replicates)
+            low, high = _ends(interval, record.intervals or 0, replicates)
             covers = (low <= truth) & (truth <= high)
-            length = math.sqrt(record["n"]) * (high - low)
+            length = math.sqrt(record.n) * (high - low)
             sums = covers, length, length**2, np.where(covers, 0, length), np.isnan(length)
             rows.append([values.sum() for values in sums])
     return np.array(rows, float).reshape(-1, 5)
 
 
 def interval_measures(
-    record: Record, contest: Contest, sums: np.ndarray, count: int, weight: float
+    record: CellRecord, contest: Contest, sums: np.ndarray, count: int, weight: float
 ) -> Columns:
     """Length is √n times the mean; risk is the chance of missing plus `weight` times that."""
     covered, length, squares = sums[:, _COVERED], sums[:, _LENGTH], sums[:, _LENGTH_SQUARED]
@@ -72,7 +72,7 @@ def interval_measures(
         loss_squares = missed + 2 * weight * sums[:, _MISSED_LENGTH] + weight**2 * squares
         totals = (covered, covered), (length, squares), (missed + weight * length, loss_squares)
     found = [
-        interval_limits(each, contest.limit, record["intervals"]) for each in intervals_of(record, contest)
+        interval_limits(each, contest.limit, record.intervals or 0) for each in intervals_of(record, contest)
     ]
     limit_coverage, limit_length = np.array(found).T
     limits = limit_coverage, limit_length, 1 - limit_coverage + weight * limit_length

@@ -1,10 +1,14 @@
 """The `note` of a summary row: everything that a reader should know before trusting its numbers."""
 
+import math
+
 from ...estimators.rules.catalogue import NONPARAMETRIC
 from ...estimators.status import EDGE, FAILED, NO_MAXIMUM
+from ...scenarios.record import CellRecord
+from ..statistics.controls import contradicts_the_model
 from ..statistics.estimates import SquaredErrors, error_notes, percent
 from ..statistics.sums import UNDEFINED
-from ..storage.chunk_format import Record
+from ..storage.manifest import CellPlan
 from .contenders import Contest
 from .tally import EstimandTally, Tally
 
@@ -39,12 +43,12 @@ def fit_notes(tally: Tally) -> list[str]:
     ]
 
 
-def estimand_notes(record: Record, contest: Contest) -> list[str]:
-    if record["truth"]:
+def estimand_notes(record: CellRecord, contest: Contest) -> list[str]:
+    if record.truth:
         # These come from a simulated population, which supports few digits.
-        least_false = (contest.estimand[f"least_false_{fit}"] for fit in ("narrow", "wide"))
-        narrow, wide = ("unknown" if value is None else f"about {value:.3g}" for value in least_false)
-        true = f"{contest.estimand['true_value']:.5g}"
+        least_false = contest.estimand.least_false_narrow, contest.estimand.least_false_wide
+        narrow, wide = ("unknown" if math.isnan(value) else f"about {value:.3g}" for value in least_false)
+        true = f"{contest.estimand.true_value:.5g}"
         return [
             "no limit theory: the truth is outside the wide model",
             f"the true value is {true}, and the least-false values are {narrow} (narrow) and {wide} (wide)",
@@ -52,6 +56,18 @@ def estimand_notes(record: Record, contest: Contest) -> list[str]:
     if contest.limit is None:
         return ["no limit theory: the estimand has no gradient at the narrow model"]
     return ["b = 0: all rules tie in the limit, so there is no risk on the R scale"] * contest.limit.b_is_zero
+
+
+def sampling_notes(plan: CellPlan, tally: EstimandTally) -> list[str]:
+    notes = [
+        f"separation left the {fit} estimate open in {percent(count / tally.errors.order.count)} of "
+        "replicates, which take the midpoint of what the data allow"
+        for fit, count in zip(("wide", "narrow"), tally.midpoints, strict=True)
+        if count
+    ]
+    if plan.controls and contradicts_the_model(tally.errors):
+        notes.append("plain averages: the replicates contradict the zero means of the control variates")
+    return notes
 
 
 def absence(contest: Contest, tally: EstimandTally, index: int) -> str | None:
@@ -65,7 +81,7 @@ def absence(contest: Contest, tally: EstimandTally, index: int) -> str | None:
 
 
 def contender_notes(
-    record: Record, contest: Contest, tally: EstimandTally, squared: SquaredErrors, index: int
+    record: CellRecord, contest: Contest, tally: EstimandTally, squared: SquaredErrors, index: int
 ) -> list[str]:
     if reason := absence(contest, tally, index):
         return [reason]
@@ -73,6 +89,6 @@ def contender_notes(
     notes = error_notes(tally.errors, squared, index)
     if reason := contest.infinite_reason(contender):
         notes.append(f"the MSE is infinite at every n ({reason}): compare median_absolute_error")
-    if raised := dict(zip(record["estimators"], tally.raised, strict=True)).get(contender.name):
+    if raised := dict(zip(record.estimators, tally.raised, strict=True)).get(contender.name):
         notes.append(f"raised an exception in {raised:.0f} of {tally.errors.order.count} replicates")
     return notes

@@ -2,12 +2,12 @@
 
 import math
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 
 from ...estimators.limit.problem import Limit
 from ...estimators.rules.catalogue import NONPARAMETRIC
+from ...scenarios.record import EstimandRecord
 from .contenders import Contender, Contest
 
 LIMITED = ("n_mse", "bias", "empirical_se", "mean_absolute_error", "median_absolute_error", "wide_share")
@@ -27,24 +27,14 @@ def on_risk_scale(limit: Limit | None) -> tuple[float, float]:
 def n_mse_at_truth(contest: Contest, n: int) -> np.ndarray:
     """Section 2's predictions, which do not drift as γ leaves γ₀. Only narrow and wide have one."""
     estimand = contest.estimand
-    variances = {"narrow": "sandwich_variance", "wide": "wide_variance"}
     predictions = {
-        fit: n * least_false_bias(estimand, fit) ** 2 + number(estimand[variance])
-        for fit, variance in variances.items()
+        "narrow": n * (estimand.least_false_narrow - estimand.true_value) ** 2 + estimand.sandwich_variance,
+        "wide": n * (estimand.least_false_wide - estimand.true_value) ** 2 + estimand.wide_variance,
     }
     return np.array([predictions.get(contender.name, math.nan) for contender in contest.contenders])
 
 
-def least_false_bias(estimand: dict[str, Any], fit: str) -> float:
-    return number(estimand.get(f"least_false_{fit}")) - number(estimand.get("true_value"))
-
-
-def number(stored: float | None) -> float:
-    """A record has None for a number that does not exist."""
-    return math.nan if stored is None else stored
-
-
-def _limit_row(limit: Limit | None, contender: Contender, estimand: dict[str, Any]) -> list[float]:
+def _limit_row(limit: Limit | None, contender: Contender, estimand: EstimandRecord) -> list[float]:
     rule = contender.rule
     if limit is not None and rule is not None:
         return [
@@ -56,6 +46,6 @@ def _limit_row(limit: Limit | None, contender: Contender, estimand: dict[str, An
             limit.wide_share(rule),
         ]
     if limit is not None and contender.stored_as == NONPARAMETRIC:
-        sd = math.sqrt(number(estimand["nonparametric_variance"]))
+        sd = math.sqrt(estimand.nonparametric_variance)
         return [sd**2, 0 * sd, sd, sd * math.sqrt(2 / math.pi), sd * NormalDist().inv_cdf(0.75), math.nan]
     return [math.nan] * len(LIMITED)

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from ...estimators.limit.problem import Limit
-from ..storage.chunk_format import Record
+from ...scenarios.record import CellRecord
 from .frames import SETTING
 
 
 def series_of(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
     """The rows of each setting and estimand. A truth outside the model is a series of its own."""
-    keys = [frame[name] for name in (*SETTING, "estimand", "truth")]
-    rays = pd.Series(list(map(_ray, frame.departure, frame.delta_vector)), index=frame.index, dtype=str)
-    return (rows for _, rows in frame.groupby([*keys, rays], sort=False))
+    rays = pd.Series(list(map(_ray, frame.departure_kind, frame.delta_vector)), index=frame.index, dtype=str)
+    directed = frame.assign(direction=rays.where(rays != "", frame.direction))
+    return (rows for _, rows in directed.groupby([*SETTING, "estimand", "truth"], sort=False))
 
 
 def along_a(rows: pd.DataFrame) -> pd.DataFrame:
@@ -24,19 +24,19 @@ def along_a(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.sort_values(["a", "replicates"]).drop_duplicates("a", keep="last")
 
 
-def line_of(record: Record) -> list[float] | None:
+def line_of(record: CellRecord) -> list[float] | None:
     """The direction in γ along which a cell's a is measured."""
-    is_vector = len(record["gamma_names"]) > 1 and "a" not in record["departure"] and any(record["delta"])
-    return record["delta"] if is_vector else record["direction"]
+    is_vector = len(record.gamma_names) > 1 and record.departure.kind != "a" and any(record.delta or ())
+    return record.delta if is_vector else record.direction
 
 
-def limit_at(record: Record, limit: Limit, a: float) -> Limit:
+def limit_at(record: CellRecord, limit: Limit, a: float) -> Limit:
     """A cell's limit problem, moved to another a."""
     return replace(limit, delta=limit.tolerance.delta(a, line_of(record)))
 
 
-def _ray(departure: str, delta: str) -> str:
-    if not delta or departure.startswith("a="):
+def _ray(departure_kind: str, delta: str) -> str:
+    if not delta or departure_kind == "a":
         return ""
     vector = np.array(json.loads(delta))
-    return str(np.round(vector / (np.linalg.norm(vector) or 1), 6) + 0.0)
+    return str((np.round(vector / (np.linalg.norm(vector) or 1), 6) + 0.0).tolist())

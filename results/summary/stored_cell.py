@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..storage.chunk_format import Arrays, Record
+from ...scenarios.record import Batch, CellRecord
 from ..storage.manifest import CellPlan
 from ..storage.store import Store
 from .cell_summary import DEFAULT_REFERENCE, CellSummary, empty_summary, is_precise, summarise_contests
@@ -15,19 +15,19 @@ from .tally import Tally, tally_contests
 class StoredCell:
     """A cell of the current study, as far as it is on disk. Damaged chunks are counted and left out."""
 
-    def __init__(self, store: Store, record: Record, plan: CellPlan, base: Path) -> None:
+    def __init__(self, store: Store, record: CellRecord, plan: CellPlan, base: Path) -> None:
         self._store, self.record, self._plan, self._base = store, record, plan, base
         self._damaged: set[int] = set()
 
-    def chunks(self, stop: int) -> Iterator[tuple[int, Arrays]]:
+    def chunks(self, stop: int) -> Iterator[tuple[int, Batch]]:
         """The start and the arrays of each sound chunk that begins before `stop`."""
         for bounds in self._store.chunks(self._plan.cell):
             if bounds[0] < stop:
-                arrays = self._store.read_chunk(self.record, bounds)
-                if arrays is None:
+                batch = self._store.read_chunk(self.record, bounds)
+                if batch is None:
                     self._damaged.add(bounds[0])
                 else:
-                    yield bounds[0], arrays
+                    yield bounds[0], batch
 
     def contests(self, rules: tuple[Any, ...] | None) -> list[Contest]:
         """For `rules`, or by default for the study's rules and estimators."""
@@ -35,18 +35,16 @@ class StoredCell:
         return contests(self.record, specs, self._base)
 
     def contest(self, rules: tuple[Any, ...] | None, estimand: str) -> Contest:
-        return next(each for each in self.contests(rules) if each.estimand["name"] == estimand)
+        return next(each for each in self.contests(rules) if each.estimand.name == estimand)
 
     def summary(self, rules: tuple[Any, ...] | None = None, reference: Any = None) -> CellSummary:
         """A `reference` rule joins the others if it is not among them."""
-        record, plan, against = self.record, self._plan, DEFAULT_REFERENCE
-        if reference is not None:
-            against = self.contests((reference,))[0].contenders[0].name
-            if against not in (contender.name for contender in self.contests(rules)[0].contenders):
-                rules = (*(rules or with_estimators(record, plan.rules)), reference)
+        record, plan, against = self.record, self._plan, DEFAULT_REFERENCE if reference is None else reference
+        if reference is not None and self.contests(rules)[0].place_of(reference) is None:
+            rules = (*(rules or with_estimators(record, plan.rules)), reference)
         entered = self.contests(rules)
-        if record["skipped"]:
-            return empty_summary(entered, 0, f"skipped: {record['skipped']}")
+        if record.skipped:
+            return empty_summary(entered, 0, f"skipped: {record.skipped}")
         if rules is None:
             tally, wanted = self._tally(entered, plan.replicates, stop_when_precise=True)
         else:
@@ -67,8 +65,8 @@ class StoredCell:
         self, entered: list[Contest], stop: int, *, stop_when_precise: bool
     ) -> tuple[Tally | None, int]:
         total = None
-        for start, arrays in self.chunks(stop) if entered[0].contenders else ():
-            tally = tally_contests(self.record, entered, start, arrays, stop)
+        for start, batch in self.chunks(stop) if entered[0].contenders else ():
+            tally = tally_contests(self.record, entered, start, batch, stop)
             total = tally if total is None else total.merged(tally)
             unbroken = total.replicates == start + tally.replicates
             if stop_when_precise and unbroken and is_precise(self.record, self._plan, total):

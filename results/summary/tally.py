@@ -10,11 +10,12 @@ import numpy as np
 
 from ...estimators.rules.rule import Rule
 from ...estimators.status import STATUSES
+from ...scenarios.record import Batch, CellRecord
+from ..statistics.controls import Foresight
 from ..statistics.estimates import SquaredErrors, squared_errors
 from ..statistics.sums import WEIGHT, WEIGHT_SQUARED, Block, ErrorSums
-from ..storage.chunk_format import Arrays, Record
 from ..storage.manifest import CellPlan
-from .contenders import Contest, Replicates, contests, with_estimators
+from .contenders import Contest, Expectations, Replicates, contests, with_estimators
 from .intervals import interval_sums
 
 _RARE = 10  # replicates
@@ -26,20 +27,31 @@ class EstimandTally:
     errors: ErrorSums
     intervals: np.ndarray
     raised: np.ndarray  # for each of the user's estimators
-    declared_infinite: np.ndarray  # for each contender, as is the next
-    can_switch: np.ndarray
+    midpoints: np.ndarray  # for the wide and the narrow fit
+    expected: Expectations
 
     def merged(self, other: "EstimandTally") -> "EstimandTally":
-        errors, intervals = self.errors.merged(other.errors), self.intervals + other.intervals
-        return replace(self, errors=errors, intervals=intervals, raised=self.raised + other.raised)
+        return replace(
+            self,
+            errors=self.errors.merged(other.errors),
+            intervals=self.intervals + other.intervals,
+            raised=self.raised + other.raised,
+            midpoints=self.midpoints + other.midpoints,
+        )
 
     def squared_errors(self, controls: bool) -> SquaredErrors:
-        # A rule that almost never switched may have a loss that the controls explain exactly. Its error
-        # is then that of the switches not drawn, so it is given the effect of one.
-        weights, count = self.errors.totals[:, WEIGHT], self.errors.order.count
-        rarely = self.can_switch & (np.minimum(abs(weights), abs(count - weights)) < min(_RARE, count / 100))
-        unseen = rarely * self.errors.widest_gap**2 / count
-        return squared_errors(self.errors, controls=controls, infinite=self.declared_infinite, unseen=unseen)
+        expected = self.expected
+        foresight = Foresight(expected.can_be_exact, self._effect_of_one_switch(), expected.residual_cubes)
+        return squared_errors(self.errors, controls=controls, infinite=expected.infinite, foresight=foresight)
+
+    def _effect_of_one_switch(self) -> np.ndarray:
+        """On the n·MSE of each rule that almost never switched, whose error is that of switches not drawn."""
+        sums, count = self.errors, self.errors.order.count
+        weights, rare = sums.totals[:, WEIGHT], min(_RARE, count / 100)
+        # A switch to wide needs a z beyond those seen, and one to narrow costs about that fit's usual gap.
+        to_wide = np.where(abs(weights) < rare, 2 * sums.widest_gap**2, 0)
+        to_narrow = np.where(abs(count - weights) < rare, sums.squared_gaps / count, 0)
+        return self.expected.can_switch * (to_wide + to_narrow) / count
 
 
 @dataclass(frozen=True)
@@ -53,23 +65,23 @@ class Tally:
         return Tally(self.replicates + other.replicates, self.statuses + other.statuses, estimands)
 
 
-def tally_chunk(record: Record, plan: CellPlan, start: int, arrays: Arrays, base: Path) -> Tally:
+def tally_chunk(record: CellRecord, plan: CellPlan, start: int, batch: Batch, base: Path) -> Tally:
     """The tally of the study's rules and estimators, leaving out rows beyond the plan's replicates."""
     entered = contests(record, with_estimators(record, plan.rules), base)
-    return tally_contests(record, entered, start, arrays, plan.replicates)
+    return tally_contests(record, entered, start, batch, plan.replicates)
 
 
-def tally_contests(record: Record, entered: list[Contest], start: int, arrays: Arrays, stop: int) -> Tally:
-    size = min(len(arrays["z"]), stop - start)
+def tally_contests(record: CellRecord, entered: list[Contest], start: int, batch: Batch, stop: int) -> Tally:
+    size = min(len(batch["z"]), stop - start)
     blocks = list(itertools.pairwise([*range(0, size, _BLOCK), size]))
     estimands = []
     for index, contest in enumerate(entered):
         parts = (
-            _tally_block(record, contest, Replicates(record, arrays, index, slice(low, high)), start + low)
+            _tally_block(record, contest, Replicates(record, batch, index, slice(low, high)), start + low)
             for low, high in blocks
         )
         estimands.append(functools.reduce(EstimandTally.merged, parts))
-    statuses = np.array([_count_statuses(arrays[fit][:size]) for fit in ("status", "status_narrow")])
+    statuses = np.array([_count_statuses(batch[fit][:size]) for fit in ("status", "status_narrow")])
     return Tally(size, statuses, estimands)
 
 
@@ -79,7 +91,7 @@ def _count_statuses(codes: np.ndarray) -> list[int]:
     return [int(np.count_nonzero(codes == code)) for code in range(len(STATUSES))]
 
 
-def _tally_block(record: Record, contest: Contest, replicates: Replicates, start: int) -> EstimandTally:
+def _tally_block(record: CellRecord, contest: Contest, replicates: Replicates, start: int) -> EstimandTally:
     contenders = contest.contenders
     block = Block(len(contenders), len(replicates.z))
     block.narrow[:], block.wide[:], block.controls[:] = (
@@ -94,11 +106,13 @@ def _tally_block(record: Record, contest: Contest, replicates: Replicates, start
             contender.rule.weight(replicates.z, out=row)
         else:
             row[:] = contender.estimates(replicates)
-    errors = block.sums(is_weight, contest.estimand["true_value"], math.sqrt(record["n"]), start)
+    errors = block.sums(is_weight, contest.estimand.true_value, math.sqrt(record.n), start)
     for index in np.flatnonzero(~is_weight):
         weights = contenders[index].wide_weights(replicates)
         errors.totals[index, [WEIGHT, WEIGHT_SQUARED]] = np.nansum(weights), np.nansum(weights**2)
-    raised = np.array([replicates.extra(f"raised[{name}]").sum() for name in record["estimators"]])
-    infinite = np.array([contest.infinite_reason(each) is not None for each in contenders])
-    can_switch = np.array([each.can_switch for each in contenders])
-    return EstimandTally(errors, interval_sums(record, contest, replicates), raised, infinite, can_switch)
+    raised = np.array([replicates.extra(f"raised[{name}]").sum() for name in record.estimators])
+    intervals = interval_sums(record, contest, replicates)
+    midpoints = np.zeros(2, int)
+    if "midpoints" in record.extras and (codes := replicates.extra("midpoints")).any():
+        midpoints = np.array([np.count_nonzero(codes >= 2), np.count_nonzero(codes % 2)])
+    return EstimandTally(errors, intervals, raised, midpoints, contest.expectations)

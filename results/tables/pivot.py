@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from ..summary.footnotes import condensed
-from ..summary.frames import SETTING, setting_label, varying_settings
+from ..summary.frames import SETTING, setting_label, telling_settings, varying_settings
 from ..summary.notes import bearing_on
 from .formats import as_entry
 from .numbers import EXACT, rounded_like, with_error
@@ -44,7 +44,7 @@ def pivot(frame: pd.DataFrame, layout: Layout) -> Page:
         for k, c in numbers.items()
     }
     rows = [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
-    varying = varying_settings(frame)
+    varying = telling_settings(frame) if layout.across == "scenario" else varying_settings(frame)
     tables: dict[str, list[Values]] = defaultdict(list)
     for row in rows:
         row["notes"] = bearing_on(layout.measure, row["note"])
@@ -55,7 +55,8 @@ def pivot(frame: pd.DataFrame, layout: Layout) -> Page:
 def _title(row: Values, layout: Layout, varying: list[str]) -> str:
     # Scenarios side by side each keep their own θ and estimand, so those go in the rows.
     if layout.across == "scenario":
-        return layout.title
+        details = "; ".join(f"{name}: {row[name]}" for name in varying if row[name] != "")
+        return f"{layout.title} ({details})" if details else layout.title
     return f"{layout.title}: {setting_label(row, varying, layout.across)}"
 
 

@@ -39,7 +39,6 @@ TITLES = {
 _LIMITS = {"n_mse": "the limit τ₀² + b²κ²R(a)", "risk": "the limit R(a)"}
 _AT_TRUTH = "∇μ′J⁻¹∇μ at the true parameter (wide), or n·(least-false bias)² + the sandwich variance (narrow)"
 _RANKED = ("n_mse", "risk", "difference", "ratio")
-_ROUNDING_SHARE = 1e-5  # of the plain standard error; the rounding floor is some 30 times lower
 
 
 def summary_table(
@@ -110,12 +109,14 @@ def _with_skipped(frame: pd.DataFrame, cells: pd.DataFrame, where: Where) -> pd.
 
 
 def _is_exact(frame: pd.DataFrame, measure: str) -> Any:
-    """Where control variates explain the whole loss, so that only rounding is left of its error."""
+    """Where no Monte Carlo error is left, only rounding."""
     if measure not in _RANKED:
         return False
-    error = {"difference": frame.difference_se, "ratio": frame.ratio_se * frame.n_mse / frame.ratio}
-    is_reference = (frame.rule == frame.reference) & (measure in error) & np.isfinite(frame[measure])
-    return is_reference | (error.get(measure, frame.n_mse_se) < _ROUNDING_SHARE * frame.n_mse_plain_se)
+    if measure in ("n_mse", "risk"):
+        return frame.exact
+    is_reference = (frame.rule == frame.reference) & np.isfinite(frame[measure])
+    of_reference = (frame.exact & is_reference).groupby([frame.cell, frame.estimand]).transform("any")
+    return is_reference | (frame.exact & of_reference)
 
 
 def _listed(frame: pd.DataFrame, names: list[str], *, with_errors: bool) -> pd.DataFrame:

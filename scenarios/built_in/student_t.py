@@ -1,5 +1,7 @@
 """Example B: normal data that may be Student's t with 1/γ degrees of freedom. γ₀ = 0 is a boundary."""
 
+from dataclasses import replace
+
 from sympy import Max, Piecewise, log, oo, sqrt
 
 from ...estimators.functions import HALF, LOG_ROOT_2PI, expm1, log1p_over, log_rising, sin_pi, t_quantile
@@ -45,7 +47,9 @@ radius = sqrt(Piecewise((expm1(gamma * energy) / gamma, gamma > 0), (energy, Tru
 
 
 def quantile(p: float = 0.99) -> Estimand:
-    return sample_quantile(model, p, xi + sigma * t_quantile(probability_level("p", p), gamma))
+    estimand = sample_quantile(model, p, xi + sigma * t_quantile(probability_level("p", p), gamma))
+    no_variance = {gamma >= HALF: "the t has no variance with 2 degrees of freedom or fewer"}
+    return replace(estimand, infinite_narrow_mse=no_variance)
 
 
 def sd() -> Estimand:

@@ -1,5 +1,7 @@
 """Example A: exponential lifetimes that may be Weibull."""
 
+from dataclasses import replace
+
 import sympy
 from sympy import Max, exp, log, pi, sqrt
 
@@ -41,7 +43,11 @@ def median() -> Estimand:
 
 
 def expectation() -> Estimand:
-    return sample_mean(sympy.gamma(1 + 1 / gamma) / rate, 1 / rate**2)
+    # One y near exp(−L), which has chance exp(−γL), gives 1/γ̂ near L/n, and Γ(1 + L/n) outgrows exp(γL).
+    return replace(
+        sample_mean(sympy.gamma(1 + 1 / gamma) / rate, 1 / rate**2),
+        infinite_wide_mse="one lifetime near 0 makes Γ(1 + 1/γ̂) grow faster than its chance falls",
+    )
 
 
 def survival(t: float) -> Estimand:

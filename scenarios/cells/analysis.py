@@ -25,6 +25,7 @@ class Estimates:
 
     fits: list[Fit]
     values: np.ndarray  # by fit, estimand and sample
+    midpoints: np.ndarray | None  # in a binary model, which of those values are midpoints
     z: np.ndarray
     standard_errors: np.ndarray | None  # of the narrow and wide estimates, by estimand and sample
     at_truth: np.ndarray | None
@@ -37,6 +38,7 @@ class Analysis:
     z: str = "lr"
     standard_errors: bool = False
     submodels: bool = False
+    midpoints: bool = False  # whether to take them for what separation leaves open, in place of NaN
 
     def __post_init__(self) -> None:
         if self.z not in z_kinds.KINDS:
@@ -62,9 +64,13 @@ class Analysis:
     def of(self, source: Source, fitter: Fitter, samples: Samples, at_truth: bool = False) -> Estimates:
         last, p = len(self.freed) - 1, len(source.model.theta)
         at_null, observed = Probe("at_null", 0), [Probe("observed", 0), Probe("observed", last)]
-        probes = [AT_TRUTH] * at_truth + [at_null] * source.with_information + observed * self.standard_errors
+        probes = [AT_TRUTH] if at_truth else []
+        if source.with_information:
+            probes.append(at_null)
+        if self.standard_errors:
+            probes += observed
         fits, probed = fitter.fit(samples, self.freed, probes)
-        values = self.estimate(source, fitter, samples, fits)
+        values, midpoints = self.estimate(source, fitter, samples, fits)
         known = self.setting.n * np.linalg.inv(self.setting.tolerance.Q) if self.z == "known" else None
         z = z_kinds.statistic(self.z, source.model, fits[0], fits[-1], probed.get(at_null, known))
         errors = None
@@ -77,10 +83,12 @@ class Analysis:
                 ]
             )
         _blank_undefined(fits, p)
-        return Estimates(fits, values, z, errors, probed.get(AT_TRUTH))
+        return Estimates(fits, values, midpoints, z, errors, probed.get(AT_TRUTH))
 
-    def estimate(self, source: Source, fitter: Fitter, samples: Samples, fits: list[Fit]) -> np.ndarray:
-        """Each estimand at each fit: NaN where there is no fit, and the limit under separation."""
+    def estimate(
+        self, source: Source, fitter: Fitter, samples: Samples, fits: list[Fit]
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """Each estimand at each fit, NaN where there is none, and which are midpoints under separation."""
         values, model = np.empty((len(fits), len(self.estimands), len(fits[0].loglik))), source.model
         for fit, estimates in zip(fits, values, strict=True):
             # One number for a γ that is held spares a special function its work on every sample.
@@ -91,7 +99,7 @@ class Analysis:
             )
             for e, focus in enumerate(self.estimands):
                 estimates[e] = focus.value(at)
-        binary = source.model.predictor is not None
+        binary, midpoints = source.model.predictor is not None, None
         if binary:
 
             def columns_of(chosen: np.ndarray) -> dict:
@@ -102,11 +110,13 @@ class Analysis:
                 )
                 return source.design_values | source.columns(fitter, drawn)
 
-            settle_separation(source.model, fits, self.estimands, values, columns_of)
+            midpoints = settle_separation(source.model, fits, self.estimands, values, columns_of)
+            if not self.midpoints:
+                values[midpoints] = np.nan
         for fit, estimates in zip(fits, values, strict=True):
             if fit.status.max() >= NO_MAXIMUM:
                 estimates[:, fit.status >= (FAILED if binary else NO_MAXIMUM)] = np.nan
-        return values
+        return values, midpoints
 
     def _errors(self, fit: Fit, observed: np.ndarray, size: int) -> np.ndarray:
         """The delta method with the observed information in the first `size` parameters.

@@ -19,7 +19,7 @@ def bootstrap_intervals(
         source = analysis.setting.source.at(wide[:, r])
         fitter = source.fitter()
         samples = source.to_fit(fitter, key, replicates[r] * resamples + np.arange(resamples))
-        estimates = analysis.estimate(source, fitter, samples, fitter.fit(samples, [0])[0])[0]
+        estimates = analysis.estimate(source, fitter, samples, fitter.fit(samples, [0])[0])[0][0]
         for e, resampled in enumerate(np.sort(estimates, axis=1)):
             defined = np.count_nonzero(~np.isnan(resampled))
             rank = max(int((defined + 1) * (1 - level) / 2 + 1e-9), 1)

@@ -12,8 +12,12 @@ import numpy as np
 
 from ...estimators.errors import MisspecError
 from ...estimators.likelihood.fitter import Fitter, Key
+from ...estimators.likelihood.separation import can_take_midpoints
 from ...estimators.models.symbols import spelled
+from ...estimators.release import release
+from ...estimators.specs.fingerprint import fingerprint
 from ...estimators.specs.user_code import made_by
+from ..record import DEPARTURES, Batch, CellRecord, Departure, DepartureKind, EstimandRecord, arrays_in
 from ..sampler import Sampler
 from ..scenario import Truth, resolve
 from .analysis import Analysis, Estimates
@@ -21,7 +25,7 @@ from .bootstrap import bootstrap_intervals
 from .python_estimators import PythonEstimator
 from .setting import Setting
 from .source import Source
-from .true_values import Predictions
+from .true_values import TrueValues, infinite_mse
 
 if TYPE_CHECKING:
     import pandas
@@ -49,12 +53,17 @@ class Experiment:
         estimators: Sequence[Any] = (),
         nonparametric: bool = False,
         submodels: bool = False,
+        generation: int = 0,
     ) -> None:
+        self.generation = generation
         self.setting, self.seed, self.z, self.intervals = setting, seed, z, intervals
         model, q = setting.model, len(setting.gamma_names)
         self.bootstrap = bootstrap if intervals else 0
         self.estimands = setting.estimands(estimands)
-        self.analysis = Analysis(setting, self.estimands, z, intervals is not None, submodels and q > 1)
+        self.analysis = Analysis(
+            setting, self.estimands, z, intervals is not None, submodels and q > 1, midpoints=True
+        )
+        self.takes_midpoints = any(map(can_take_midpoints, self.estimands))
         self.nonparametric = nonparametric and any(focus.estimand.nonparametric for focus in self.estimands)
         columns = [column.name for column in (*model.columns, *model.covariates)]
         self.estimators = [PythonEstimator(spec, columns, setting.base) for spec in estimators]
@@ -63,7 +72,9 @@ class Experiment:
         self.needs_processes = bool(self.estimators)
         calls = [setting.estimand(spec)[0] for spec in estimands or [None]]
 
-        (self._kind,) = departure
+        if len(departure) != 1 or not departure.keys() <= set(DEPARTURES):
+            raise MisspecError(f"a departure has one key, which is one of {', '.join(DEPARTURES)}")
+        self._kind: DepartureKind = next(kind for kind in DEPARTURES if kind in departure)
         self._size: Any = departure[self._kind]
         self._sampler, self.truth, self.true_values = setting.scenario.draws, None, None
         if self._kind == "truth":
@@ -73,7 +84,7 @@ class Experiment:
             self.true_values = [by_name[focus.name] for focus in self.estimands]
         elif self._kind != "a" and np.size(self._size) != q:
             raise MisspecError(f"{self._kind} needs one number for each of {', '.join(setting.gamma_names)}")
-        self.departure = {self._kind: self._size}
+        self.departure = Departure(self._kind, self._size)
         calls += [estimator.call for estimator in self.estimators] + ([self.truth] if self.truth else [])
         self.files = list(dict.fromkeys([*setting.files, *(call.file for call in calls if call.file)]))
         if self.analysis.prepared(setting.source).with_information:
@@ -97,7 +108,14 @@ class Experiment:
         asked = [self.z, self.intervals, self.bootstrap, self.extras, estimators]
         truth = [self._size, self.true_values] if self.truth else None
         parts = [ENGINE_VERSION, str(self.key), setting.name, setting.direction, formulas, asked, truth]
+        if self.generation:
+            parts.append(self.generation)
         return _digest(parts).hex()[:12]
+
+    @property
+    def has_python_code(self) -> bool:
+        """Whether its replicates rest on code that can change in ways that its id does not show."""
+        return bool(self._sampler.function or self.estimators or self.nonparametric)
 
     @cached_property
     def extras(self) -> list[str]:
@@ -106,6 +124,7 @@ class Experiment:
         names += ["nonparametric"] * self.nonparametric
         if self.analysis.submodels:
             names += [f"submodel_{part}[{s}]" for part in ("estimate", "loglik") for s in self.analysis.freed]
+        names += ["midpoints"] * self.takes_midpoints
         names += [f"{part}[{each.name}]" for each in self.estimators for part in ("estimator", "raised")]
         return names + [
             f"gamma_hat[{name}]" for name in self.setting.gamma_names if len(self.setting.gamma_names) > 1
@@ -140,44 +159,84 @@ class Experiment:
         for focus in () if self.truth else self.estimands:
             if not np.isfinite(value := focus.value(true)):
                 return f"the true {focus.name} is {'undefined' if np.isnan(value) else 'infinite'}"
+        try:
+            self.source.check_draws()
+            if not (self.truth or self.setting.is_built_in):
+                self.source.check_density()
+        except MisspecError as error:
+            if self.truth:
+                raise
+            # A sampler that fails at the narrow model too is a mistake, and is refused.
+            self.setting.tolerance  # noqa: B018
+            return f"it cannot be drawn: {error}"
         return None
 
-    @cached_property
-    def _predictions(self) -> Predictions:
-        return Predictions.of(self.setting, self.source, self.estimands, self.true_values)
+    @property
+    def label(self) -> str:
+        value = self.departure.value
+        shown = f"{value:g}" if isinstance(value, float) else value
+        return f"{self.setting.name}, n = {self.setting.n}, {self.departure.kind} = {shown}"
 
-    def record(self) -> dict[str, Any]:
-        """The cell's settings, true values and limit constants, ready for JSON."""
-        setting, inside = self.setting, self.truth is None
-        p, names = len(setting.theta), [{"name": focus.name} for focus in self.estimands]
-        return {
-            "cell": self.id,
-            "scenario": setting.name,
-            "n": setting.n,
-            "seed": self.seed,
-            "z": self.z,
-            "theta": setting.theta,
-            "design": setting.design.text,
-            "options": setting.call.arguments,
-            "direction": setting.direction,
-            "truth": None if inside else self._size,
-            "departure": self.departure,
-            "a": self.a if inside else None,
-            "delta": self.delta.tolist() if inside else None,
-            "gamma": self.source.parameters[p:].tolist() if inside else None,
-            "gamma0": setting.source.parameters[p:].tolist(),
-            "gamma_names": setting.gamma_names,
-            "boundary": setting.model.boundary,
-            "kappa": setting.tolerance.kappa(setting.direction),
-            "information": np.asarray(setting.tolerance.information).tolist(),
-            "intervals": self.intervals,
-            "bootstrap": self.bootstrap,
-            "estimators": [estimator.name for estimator in self.estimators],
-            "extras": self.extras,
-            "skipped": self.skipped,
-            "files": self.files,
-            "estimands": names if self.skipped else self._predictions.estimands,
-        }
+    @cached_property
+    def _heading(self) -> str:
+        return f"{self.id} ({self.label})"
+
+    @cached_property
+    def _true_values(self) -> TrueValues:
+        return TrueValues.of(self.setting, self.source, self.estimands, self.true_values)
+
+    def record(self) -> CellRecord:
+        """The cell's settings, true values and limit constants."""
+        setting, inside, p = self.setting, self.truth is None, len(self.setting.theta)
+        unsimulated = [EstimandRecord(focus.name) for focus in self.estimands]
+        return CellRecord(
+            cell=self.id,
+            scenario=setting.name,
+            n=setting.n,
+            seed=self.seed,
+            z=self.z,
+            theta=setting.theta,
+            design=setting.design.text,
+            options=setting.call.arguments,
+            direction=setting.direction,
+            departure=self.departure,
+            a=self.a if inside else None,
+            delta=self.delta.tolist() if inside else None,
+            gamma=self.source.parameters[p:].tolist() if inside else None,
+            gamma0=setting.source.parameters[p:].tolist(),
+            gamma_names=setting.gamma_names,
+            boundary=setting.model.boundary,
+            kappa=setting.tolerance.kappa(setting.direction),
+            information=np.asarray(setting.tolerance.information).tolist(),
+            intervals=self.intervals,
+            bootstrap=self.bootstrap,
+            estimators=[estimator.name for estimator in self.estimators],
+            extras=self.extras,
+            skipped=self.skipped,
+            files=self.files,
+            estimands=unsimulated if self.skipped else self._true_values.estimands,
+            has_branches=any(focus.has_branches for focus in self.estimands),
+            identities=self._identities(),
+            release=release(),
+        )
+
+    def declares(self, record: CellRecord) -> bool:
+        """Whether a stored record has what the estimands now declare, which is no part of the id."""
+        true = None if self.truth else self.source.parameters
+        return bool(record.skipped) or all(
+            stored.infinite_mse == infinite_mse(focus, true)
+            for stored, focus in zip(record.estimands, self.estimands, strict=True)
+        )
+
+    def _identities(self) -> dict[str, str]:
+        scenario = self.setting.scenario
+        rows = scenario.design if callable(scenario.design) else None
+        parts = {"scenario": [scenario.model.identity, scenario.draws.identity, rows and fingerprint(rows)]}
+        if self.truth:
+            parts["truth"] = [self._sampler.identity]
+        parts |= {f"estimand {focus.name}": [focus.identity] for focus in self.estimands}
+        parts |= {f"estimator {each.name}": [each.identity] for each in self.estimators}
+        return {name: _digest(part).hex()[:6] for name, part in parts.items()}
 
     def sample(self, replicate: int) -> "pandas.DataFrame":
         import pandas
@@ -185,29 +244,34 @@ class Experiment:
         columns = self._columns(self.source.fitter(), np.array([replicate]))
         return pandas.DataFrame({name: np.ravel(values) for name, values in columns.items()})
 
-    def simulate(
-        self, start: int, stop: int, cancelled: Callable[[], bool] = lambda: False
-    ) -> dict[str, np.ndarray] | None:
+    def simulate(self, start: int, stop: int, cancelled: Callable[[], bool] = lambda: False) -> Batch | None:
         """The stored columns of replicates `start` to `stop`, which run along each array's last axis."""
-        count, size = stop - start, len(self.estimands)
-        shapes = {"narrow": [size], "wide": [size], "z": [], "gamma_hat": [], "controls": [size, 5]}
-        rows = {
-            name: np.empty((*shape, count))
-            for name, shape in (shapes | {"extras": [size, len(self.extras)]}).items()
-        }
-        rows |= {name: np.empty(count, np.int8) for name in ("status", "status_narrow")}
+        return self.replicates(np.arange(start, stop), cancelled)
+
+    def replicates(self, numbers: np.ndarray, cancelled: Callable[[], bool] = lambda: False) -> Batch | None:
+        """The same for any replicates, or None once `cancelled` says so."""
+        count, size = len(numbers), len(self.estimands)
+        whole = Batch(
+            narrow=np.empty((size, count)),
+            wide=np.empty((size, count)),
+            z=np.empty(count),
+            gamma_hat=np.empty(count),
+            status=np.empty(count, np.int8),
+            status_narrow=np.empty(count, np.int8),
+            controls=np.empty((size, 5, count)),
+            extras=np.empty((size, len(self.extras), count)),
+        )
         fitter = self.source.fitter()
         work = self.setting.n * (len(self.analysis.freed) + self.bootstrap) // 2
-        batch = 8 if self.estimators else min(max(_BATCH_VALUES // work // 8, 1) * 8, _BATCH_REPLICATES)
-        for first in range(start, stop, batch):
+        step = 8 if self.estimators else min(max(_BATCH_VALUES // work // 8, 1) * 8, _BATCH_REPLICATES)
+        for first in range(0, count, step):
             if cancelled():
                 return None
-            replicates = np.arange(first, min(first + batch, stop))
-            for name, values in self._batch(fitter, replicates).items():
-                rows[name][..., first - start : first - start + batch] = values
-        return rows
+            for name, values in arrays_in(self._batch(fitter, numbers[first : first + step])).items():
+                whole[name][..., first : first + step] = values
+        return whole
 
-    def _batch(self, fitter: Fitter, replicates: np.ndarray) -> dict[str, np.ndarray]:
+    def _batch(self, fitter: Fitter, replicates: np.ndarray) -> Batch:
         samples = self.source.to_fit(fitter, self.key, replicates)
         found = self.analysis.of(self.source, fitter, samples, at_truth=self.truth is None)
         gamma = found.fits[-1].parameters[len(self.setting.theta) :]
@@ -228,7 +292,7 @@ class Experiment:
             "gamma_hat": along,
             "status": found.fits[-1].status,
             "status_narrow": found.fits[0].status,
-            "controls": self._predictions.controls(found.at_truth)[..., : len(replicates)],
+            "controls": self._true_values.controls(found.at_truth)[..., : len(replicates)],
             "extras": extras,
         }
 
@@ -255,9 +319,13 @@ class Experiment:
             extras.append([each.statistic(y) if each else np.full(len(y), np.nan) for each in contenders])
         if self.analysis.submodels:
             extras += [*found.values, *(fit.loglik for fit in found.fits)]
+        if self.takes_midpoints and found.midpoints is not None:
+            extras.append(found.midpoints[0] + 2 * found.midpoints[-1])
         for estimator in self.estimators:
             names = [focus.name for focus in self.estimands]
-            extras += [*estimator.apply(columns, names, self._key_for(estimator.name), replicates)]
+            extras += [
+                *estimator.apply(columns, names, self._key_for(estimator.name), replicates, self._heading)
+            ]
         gamma = found.fits[-1].parameters[len(self.setting.theta) :]
         return [*extras, *gamma] if len(gamma) > 1 else extras
 

@@ -1,8 +1,10 @@
 """Estimators that are any Python function of the sample."""
 
+import contextlib
 import inspect
 import logging
 import math
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,8 +14,9 @@ import numpy as np
 from ...estimators.errors import MisspecError, unknown
 from ...estimators.likelihood.fitter import Key
 from ...estimators.specs.calls import Call, parse_call
-from ...estimators.specs.user_code import fingerprint
+from ...estimators.specs.fingerprint import fingerprint
 from ..scenario import resolve
+from . import whereabouts
 
 _reported: set[tuple[str, str]] = set()
 
@@ -40,7 +43,12 @@ class PythonEstimator:
         self.identity = f"{self.name}={fingerprint(self._function)}"
 
     def apply(
-        self, columns: Mapping[str, np.ndarray], estimands: Sequence[str], key: Key, replicates: np.ndarray
+        self,
+        columns: Mapping[str, np.ndarray],
+        estimands: Sequence[str],
+        key: Key,
+        replicates: np.ndarray,
+        cell: str,
     ) -> np.ndarray:
         """The estimates, and whether the function raised, each by estimand and replicate."""
         results = np.zeros((2, len(estimands), len(replicates)))
@@ -50,9 +58,12 @@ class PythonEstimator:
         try:
             for r, replicate in enumerate(replicates):
                 sample = {name: values[r] if values.ndim == 2 else values for name, values in columns.items()}
-                found = [self._once(sample, group, [*key, replicate]) for group in groups]
-                results[:, :, r] = np.concatenate(found).T
+                whereabouts.tell(f"the estimator {self.name}, in replicate {replicate} of cell {cell}")
+                with contextlib.redirect_stdout(sys.stderr):
+                    estimates = [self._once(sample, group, [*key, replicate]) for group in groups]
+                results[:, :, r] = np.concatenate(estimates).T
         finally:
+            whereabouts.tell("")
             np.random.set_state(saved)  # noqa: NPY002
         return results
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...estimators.errors import MisspecError, unknown
+from ...estimators.errors import MisspecError, check_known
 from ...estimators.limit.tolerance import Tolerance
 from ...estimators.models.estimand import Focus
 from ...estimators.models.evaluation import evaluate
@@ -20,8 +20,29 @@ from .source import Source
 
 
 class Setting:
-    """`theta` overrides the scenario's default values, `x` describes the design, and `options` are the
-    scenario's own (`share`, `covariates`, `doubtful`). Files are named relative to `base`.
+    """A scenario at one n, θ and design.
+
+    Parameters
+    ----------
+    scenario : str, Scenario or callable
+        A built-in name, ``"file.py:name"``, or the object.
+    n : int
+        The sample size.
+    theta : dict, optional
+        True values, in place of the scenario's defaults.
+    x : dict, optional
+        The design, as a study's key ``x``.
+    options : dict, optional
+        The scenario's own arguments, such as ``share``.
+    direction : list of float, optional
+        With several departures, the direction along which a is measured.
+    base : Path, optional
+        The folder from which files are named.
+
+    Examples
+    --------
+    >>> round(Setting("weibull", n=200).tolerance.kappa(), 4)
+    0.7797
     """
 
     def __init__(
@@ -36,6 +57,7 @@ class Setting:
     ) -> None:
         self.call, self.scenario = find_scenario(scenario, options, base)
         self.name, self.n, self.base, self.model = self.call.name, int(n), base, self.scenario.model
+        self._is_named = isinstance(scenario, str)
         smallest = max(self.scenario.smallest_n, len(self.model.parameters))
         if n < smallest:
             raise MisspecError(f"n = {n} is too small for {self.name}, which needs at least {smallest}")
@@ -51,6 +73,7 @@ class Setting:
     @cached_property
     def tolerance(self) -> Tolerance:
         """The information at the narrow model, with κ and all else that follows from it."""
+        self.source.check_draws()
         information = self.source.population().moments(self.source.parameters).information
         diagonal = information.diagonal()
         if not np.isfinite(information).all():
@@ -66,6 +89,11 @@ class Setting:
                 )
         return Tolerance(information, len(self.model.gamma), self.model.boundary)
 
+    @property
+    def is_built_in(self) -> bool:
+        """Whether the scenario is one of misspec's own."""
+        return self._is_named and not self.call.file
+
     def estimand(self, spec: Any = None) -> tuple[Call, Focus]:
         """An estimand bound to this design; by default the scenario's first."""
         spec = next(iter(self.scenario.menu)) if spec is None else spec
@@ -79,6 +107,7 @@ class Setting:
         return self._estimands[spec]
 
     def estimands(self, specs: Sequence[Any] = ()) -> list[Focus]:
+        """Those estimands, each once; by default the scenario's first."""
         by_name: dict[str, Focus] = {}
         for focus in (self.estimand(spec)[1] for spec in specs or [None]):
             if by_name.setdefault(focus.name, focus).identity != focus.identity:
@@ -94,8 +123,7 @@ class Setting:
 
     def _checked_theta(self, given: Mapping[str, Any]) -> dict[str, float]:
         theta = {symbol.name: symbol.value for symbol in self.model.theta}
-        for name in given.keys() - theta.keys():
-            raise unknown(f"parameter of {self.name}", name, theta)
+        check_known(f"parameter of {self.name}", given, theta)
         theta |= given
         for symbol in self.model.theta:
             value, allowed = theta[symbol.name], self.range_of(symbol)

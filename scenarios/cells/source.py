@@ -16,7 +16,9 @@ from ...estimators.models.symbols import Expr
 from ..design import Design
 from ..sampler import Sampler
 
-_PILOT_KEY = (1, 2, 3)
+PILOT_KEY = (1, 2, 3)
+_CHECKED_VALUES = 2048
+_STRAY_SHARE = 0.002  # where γ is extreme, a rare draw may underflow; its fit is then counted as failed
 _PILOT_DRAWS = 32
 SIMULATED_VALUES = 2**22
 
@@ -83,24 +85,29 @@ class Source:
         return fixed | dict(zip(fitter.columns, samples.swapaxes(0, 1), strict=True))
 
     def pilot(self, count: int) -> np.ndarray:
-        """Seeded samples, checked for what a sampler can get wrong in any one of them."""
-        fitter = self.fitter()
-        samples = self.draw(fitter, _PILOT_KEY, np.arange(count))
+        """Seeded samples, which no study sees."""
+        return self.draw(self.fitter(), PILOT_KEY, np.arange(count))
+
+    def check_draws(self, samples: np.ndarray | None = None) -> None:
+        """Refuse what a sampler can get wrong in any one of these pilot samples, or of a few new ones."""
+        if samples is None:
+            samples = self.pilot(max(_CHECKED_VALUES // self.n, 1))
         for column, values in zip(self.model.columns, samples.swapaxes(0, 1), strict=False):
             with np.errstate(invalid="ignore"):
                 outside = values[~column.admits(values)]
-            # Where γ is extreme, a rare draw may underflow; its fit is then counted as failed.
-            if len(outside) > 0.002 * values.size:
+            if len(outside) > _STRAY_SHARE * values.size:
                 raise MisspecError(
                     f"the sampler drew {column} = {outside[0]:g}, but {column} must be {column.support}"
                 )
-        if self.sampler.function and not np.array_equal(
-            self.draw(fitter, _PILOT_KEY, np.arange(1))[0], samples[0], True
-        ):
+        if self.sampler.function and not np.array_equal(self.pilot(1)[0], samples[0], equal_nan=True):
             raise MisspecError(
                 "the sampler gave two samples for one seed: it must take all its draws from rng"
             )
-        return samples
+
+    def check_density(self) -> None:
+        """Refuse a parameter that is in its declared range, but at which the density has no value."""
+        if np.isnan(self.fitter().expansion(self.pilot(8))[0]).all():
+            raise MisspecError("the log-density is undefined at its draws")
 
     def pilot_at(self, rows: np.ndarray) -> np.ndarray:
         """A few draws of the first data column, down one column for each of `rows`."""

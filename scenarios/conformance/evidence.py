@@ -1,12 +1,12 @@
 """What the conformance checks look at: draws from the sampler beside the density, at one parameter."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.integrate import cumulative_trapezoid
 
 from ...estimators.compiled.codegen.moments import on_support
 from ...estimators.models.symbols import Expr
@@ -39,7 +39,9 @@ class Evidence:
 
     @cached_property
     def samples(self) -> np.ndarray:
-        return self.source.pilot(min(_SAMPLES, max(_MOST_VALUES // self.source.n, 200)))
+        samples = self.source.pilot(min(_SAMPLES, max(_MOST_VALUES // self.source.n, 200)))
+        self.source.check_draws(samples)
+        return samples
 
     @cached_property
     def expansion(self) -> np.ndarray:
@@ -74,25 +76,51 @@ class Evidence:
         alone = self.source.on(self.source.design.rows[[row]])
         return alone.fitter().expansion(y[:, None, None])[0]
 
-    def _margin(self, row: int, draws: np.ndarray, rng: np.random.Generator) -> Margin:
+    def levels_within_range(self, row: int, draws: np.ndarray) -> np.ndarray:
+        """Where `draws` fall in the part of the density that they span; none if that cannot be told."""
+        levels = self._margin(row, draws, np.random.default_rng(0), within_range=True).levels
+        return levels if np.isfinite(levels).all() else levels[:0]
+
+    def _margin(
+        self, row: int, draws: np.ndarray, rng: np.random.Generator, within_range: bool = False
+    ) -> Margin:
         (y,) = self.source.model.columns
-        draws = draws[y.admits(draws)]
         with np.errstate(all="ignore"):
+            draws = draws[y.admits(draws)]
             if y.kind != "real":
                 counts = np.arange(min(4 * draws.max() + 200, _MOST_COUNTS))
                 chances = np.exp(self.log_density(row, counts))
-                chances = np.where(y.admits(counts) & np.isfinite(chances), chances, 0)
-                below = np.append(0, chances.cumsum())
+                counted = y.admits(counts) & np.isfinite(chances)
+                if within_range:
+                    draws = draws[draws < _MOST_COUNTS]
+                    counted &= counts <= draws.max(initial=-1)
+                below = np.append(0, np.where(counted, chances, 0).cumsum())
                 levels = np.interp(draws + rng.random(len(draws)), np.arange(len(below)), below)
                 return Margin(below[-1], levels / below[-1])
             stretched = y.unbounded(draws)
+            if within_range:
+                return self._between_draws(row, np.sort(stretched))
             low, centre, high = np.quantile(stretched, [0.25, 0.5, 0.75], method="nearest")
             nodes = centre + (spread := high - low or 1) * np.sinh(_GRID)
-            values, log_slopes = on_support(y, nodes)
-            heights = np.exp(self.log_density(row, values) + log_slopes)
-            heights = np.where(y.admits(values) & np.isfinite(heights), heights, 0)
-            below = cumulative_trapezoid(heights * spread * np.cosh(_GRID), _GRID, initial=0)
+            heights = self._heights(row, nodes) * spread * np.cosh(_GRID)
+            below = np.append(0, np.cumsum((heights[1:] + heights[:-1]) / 2 * np.diff(_GRID)))
             return Margin(below[-1], np.interp(stretched, nodes, below) / below[-1])
+
+    def _between_draws(self, row: int, ordered: np.ndarray) -> Margin:
+        """The sorted draws are the nodes, so they follow any shape of the density. Ties are atoms."""
+        trimmed = ordered[len(ordered) // 100 : -len(ordered) // 100]
+        gaps = np.diff(trimmed)
+        if not (gaps > 0).all():
+            return Margin(math.nan, np.empty(0))
+        below = np.cumsum(self._heights(row, trimmed[:-1] + gaps / 2) * gaps)
+        return Margin(below[-1], below / below[-1])
+
+    def _heights(self, row: int, nodes: np.ndarray) -> np.ndarray:
+        """The density of y on the scale that stretches its support to the whole line."""
+        (y,) = self.source.model.columns
+        values, log_slopes = on_support(y, nodes)
+        heights = np.exp(self.log_density(row, values) + log_slopes)
+        return np.where(y.admits(values) & np.isfinite(heights), heights, 0)
 
 
 def at_default(setting: Setting) -> Evidence:

@@ -11,11 +11,13 @@ from ...estimators.models.evaluation import evaluate
 from ...estimators.models.model import Model, Search
 from ...estimators.status import FAILED, NO_MAXIMUM, STATUSES
 from ..cells.setting import Setting
+from ..cells.source import PILOT_KEY, Source
 from ..sampler import Sampler
 from .evidence import Evidence
 
-_SAMPLES = 64
+SAMPLES = 64
 _LOGLIK_ERROR = 1e-5
+_ANOTHER_MAXIMUM = 1e-3  # in log-likelihood
 _FITS = ("narrow", "wide")
 
 Shortcut = tuple[str, str]  # a fit and a field of its Search, or "model" and a field of the Model
@@ -36,7 +38,7 @@ def shortcuts_of(model: Model) -> list[Shortcut]:
 def check_fits(setting: Setting, points: list[Evidence]) -> str:
     count = 0
     for point in _ends(points):
-        count += len(samples := point.samples[:_SAMPLES])
+        count += len(samples := point.samples[:SAMPLES])
         fits, _ = point.source.fitter().fit(samples, _freed(setting.model))
         for name, fit in zip(_FITS, fits, strict=True):
             failed, lost = np.sum(fit.status == FAILED), np.sum(fit.status == NO_MAXIMUM)
@@ -53,6 +55,9 @@ def check_shortcuts(setting: Setting, points: list[Evidence]) -> str:
     shortcuts = shortcuts_of(setting.model)
     if setting.model.predictor is not None:
         _check_predictor(points[-1])
+    for point in _ends(points):
+        if fault := lost_to_shortcuts(point.source, len(point.samples), only_far_starts=True):
+            raise MisspecError(f"{fault} {point.place}")
     if fault := next(_faults(setting.model, points), None):
         # Each shortcut alone takes a compilation, so that waits until something is wrong.
         for shortcut in shortcuts if len(shortcuts) > 1 else ():
@@ -61,6 +66,28 @@ def check_shortcuts(setting: Setting, points: list[Evidence]) -> str:
                 break
         raise MisspecError(f"with {_named(shortcuts)}, {fault}")
     return f"{', '.join(dict.fromkeys(name for _, name in shortcuts))}: as good as the general path"
+
+
+def lost_to_shortcuts(source: Source, count: int, *, only_far_starts: bool = False) -> str | None:
+    """How a simulation's fits fall short of those that `fit` makes of the same samples, if they do."""
+    model = source.model
+    claims = [f"{fit}.skip_far_starts" for fit in _FITS if getattr(model, fit).skip_far_starts]
+    if model.one_maximum and not only_far_starts:
+        claims.append("model.one_maximum")
+    if not claims:
+        return None
+    fitter = source.fitter()
+    samples = source.to_fit(fitter, PILOT_KEY, np.arange(count))
+    simulated, _ = fitter.fit(samples, _freed(model), [AT_TRUTH])
+    fitted, _ = fitter.fit(samples, _freed(model))
+    for name, quick, thorough in zip(_FITS, simulated, fitted, strict=True):
+        lost = (thorough.status < NO_MAXIMUM) & ~(quick.loglik > thorough.loglik - _ANOTHER_MAXIMUM)
+        if lost.any():
+            return (
+                f"with {' and '.join(claims)}, a simulation's {name} fit misses the maximum that `fit` finds "
+                f"for {lost.sum()} of {count} samples"
+            )
+    return None
 
 
 def _check_predictor(point: Evidence) -> None:
@@ -78,7 +105,7 @@ def _check_predictor(point: Evidence) -> None:
 def _faults(model: Model, points: list[Evidence]) -> Iterator[str]:
     freed, observed = _freed(model), [Probe("observed", 0), Probe("observed", 1)]
     for point in _ends(points):
-        samples = point.samples[:_SAMPLES]
+        samples = point.samples[:SAMPLES]
         own = replace(point.source, sampler=replace(point.source.sampler, model=model))
         general, _ = replace(own, sampler=Sampler(_keeping(model, []), {})).fitter().fit(samples, freed)
         ways = [(own, observed)]

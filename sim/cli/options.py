@@ -1,6 +1,7 @@
 """What every command that prints a table shares."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -8,6 +9,12 @@ import click
 if TYPE_CHECKING:
     import pandas as pd
 
+folder_argument = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+study_option = click.option(
+    "--study",
+    metavar="NAME",
+    help="One of the studies that `status` lists.  [default: the last that was run]",
+)
 format_option = click.option(
     "--format",
     "format",

@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .options import figure_format_option, format_option, print_frame
+from .options import figure_format_option, folder_argument, format_option, print_frame, study_option
 
 if TYPE_CHECKING:
     from ...results.results import Results
 
-_folder_argument = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 _rule_option = click.option(
     "--rule",
     "rules",
@@ -32,15 +31,22 @@ def print_table(results: "Results", format: str, **options: Any) -> None:
         click.echo(note, err=True)
 
 
-def _load(folder: Path, rules: tuple[str, ...], where: tuple[str, ...]) -> "tuple[Results, list[str], Any]":
+def _load(
+    folder: Path, study: str | None, rules: tuple[str, ...], where: tuple[str, ...]
+) -> "tuple[Results, list[str], Any]":
     from ...results.results import load
     from ...results.summary.selection import parse_conditions, split_list
 
-    return load(folder), [rule for given in rules for rule in split_list(given)], parse_conditions(where)
+    return (
+        load(folder, study),
+        [rule for given in rules for rule in split_list(given)],
+        parse_conditions(where),
+    )
 
 
 @click.command()
-@_folder_argument
+@folder_argument
+@study_option
 @_rule_option
 @click.option(
     "--measure",
@@ -55,29 +61,40 @@ def _load(folder: Path, rules: tuple[str, ...], where: tuple[str, ...]) -> "tupl
 )
 @_where_option
 @format_option
-def table(folder: Path, rules: tuple[str, ...], where: tuple[str, ...], format: str, **options: Any) -> None:
+def table(
+    folder: Path,
+    study: str | None,
+    rules: tuple[str, ...],
+    where: tuple[str, ...],
+    format: str,
+    **options: Any,
+) -> None:
     """Print the summary of the results in DIR, for any rules."""
-    results, listed, conditions = _load(folder, rules, where)
+    results, listed, conditions = _load(folder, study, rules, where)
     print_table(results, format, rules=listed, where=conditions, **options)
 
 
 @click.command()
-@_folder_argument
+@folder_argument
+@study_option
 @click.option("--rule", "rules", metavar="RULE", multiple=True, help="Give two. [default: narrow and wide]")
 @_where_option
 @format_option
-def radius(folder: Path, rules: tuple[str, ...], where: tuple[str, ...], format: str) -> None:
+def radius(
+    folder: Path, study: str | None, rules: tuple[str, ...], where: tuple[str, ...], format: str
+) -> None:
     """Find the a at which two rules' n·MSE really cross, at each n."""
     from ...results.analysis.radius import for_reading
 
-    results, listed, conditions = _load(folder, rules, where)
+    results, listed, conditions = _load(folder, study, rules, where)
     frame = results.radius(listed, where=conditions)
     shown, notes = (frame, frame.attrs["progress"]) if format == "csv" else for_reading(frame)
     print_frame(shown, format, notes)
 
 
 @click.command()
-@_folder_argument
+@folder_argument
+@study_option
 @_rule_option
 @click.option(
     "--within", default=0.05, show_default=True, help="How far from the limit still counts, as a share."
@@ -85,13 +102,18 @@ def radius(folder: Path, rules: tuple[str, ...], where: tuple[str, ...], format:
 @_where_option
 @format_option
 def agreement(
-    folder: Path, rules: tuple[str, ...], within: float, where: tuple[str, ...], format: str
+    folder: Path,
+    study: str | None,
+    rules: tuple[str, ...],
+    within: float,
+    where: tuple[str, ...],
+    format: str,
 ) -> None:
     """Find the n from which every rule's n·MSE stays near its limit."""
     from ...results.analysis.agreement import agreement_page
     from ...results.tables.formats import render_page
 
-    results, listed, conditions = _load(folder, rules, where)
+    results, listed, conditions = _load(folder, study, rules, where)
     frame = results.agreement(listed, within=within, where=conditions)
     if format == "csv":
         print_frame(frame, format, frame.attrs["progress"])
@@ -100,7 +122,8 @@ def agreement(
 
 
 @click.command()
-@_folder_argument
+@folder_argument
+@study_option
 @click.option(
     "--kind",
     "kinds",
@@ -118,6 +141,7 @@ def agreement(
 @_where_option
 def plot(
     folder: Path,
+    study: str | None,
     kinds: tuple[str, ...],
     out: Path | None,
     format: str,
@@ -127,19 +151,20 @@ def plot(
     """Draw the figures of the results in DIR."""
     from ...results.plots.catalogue import save_figures, subjects
 
-    results, listed, conditions = _load(folder, rules, where)
+    results, listed, conditions = _load(folder, study, rules, where)
     about = subjects(results, listed, conditions)
     for path in save_figures(about, out or folder / "figures", kinds, format):
         click.echo(path)
 
 
 @click.command()
-@_folder_argument
+@folder_argument
+@study_option
 @click.option("--out", type=click.Path(path_type=Path), help="The file to write. [default: DIR/report.html]")
 @_rule_option
-def report(folder: Path, out: Path | None, rules: tuple[str, ...]) -> None:
+def report(folder: Path, study: str | None, out: Path | None, rules: tuple[str, ...]) -> None:
     """Put the tables and figures of DIR, its study and its versions in one HTML file."""
-    results, listed, _ = _load(folder, rules, ())
+    results, listed, _ = _load(folder, study, rules, ())
     click.echo(results.report(out or folder / "report.html", listed))
 
 

@@ -10,12 +10,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ...estimators.errors import MisspecError, unknown
-from .options import format_option, print_frame
+from .options import folder_argument, format_option, print_frame, study_option
 
 if TYPE_CHECKING:
     from ..studies.study import Study
-
-_folder_argument = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 
 
 def _values(_context: Any, _option: Any, text: str | None) -> list[Any] | None:
@@ -121,8 +119,8 @@ def _print_run(session: Any, format: str) -> None:
 def _study(source: str, keys: dict[str, Any]) -> "Study":
     from ...results.summary.selection import split_list
     from ...scenarios.catalogue import BUILT_IN
+    from ...scenarios.record import DEPARTURES
     from ..studies.study import Study, built_in_studies
-    from ..studies.sweep import DEPARTURES
 
     for key in keys.keys() & {"rules", "estimands"}:
         keys[key] = [item for given in keys[key] for item in split_list(given)]
@@ -139,34 +137,38 @@ def _study(source: str, keys: dict[str, Any]) -> "Study":
 
 
 @click.command()
-@_folder_argument
+@folder_argument
+@study_option
 @format_option
-def status(folder: Path, format: str) -> None:
+def status(folder: Path, study: str | None, format: str) -> None:
     """Show what is done, missing, skipped or damaged."""
     from ..folders.survey import Survey
 
-    survey = Survey.of(folder)
+    survey = Survey.of(folder, study)
     print_frame(survey.table, format, survey.notes)
 
 
 @click.command()
-@_folder_argument
+@folder_argument
 @click.option("--chunks", default=5, show_default=True, help="How many chunks to remake.")
+@study_option
 @format_option
-def verify(folder: Path, chunks: int, format: str) -> None:
+def verify(folder: Path, study: str | None, chunks: int, format: str) -> None:
     """Remake a few chunks from the folder's own inputs and compare them. Exits with 1 if any is wrong."""
     from ..folders import remaking
 
-    table = remaking.verify(folder, chunks)
+    table = remaking.verify(folder, chunks, study)
     wrong = sum(result not in remaking.SOUND_RESULTS for result in table["result"])
     verdict = f"{wrong} of {len(table)} chunks failed." if wrong else "Every chunk that was remade agrees."
+    if not wrong and (left := list(table["result"]).count("not remade")):
+        verdict += f" {left} of {len(table)} are sound, but from a release that this one cannot repeat."
     print_frame(table, format, [verdict])
     if wrong:
         sys.exit(1)
 
 
 @click.command(context_settings={"default_map": {"format": "csv"}})
-@_folder_argument
+@folder_argument
 @click.option(
     "--cell", required=True, help="The cell's id, or its first digits; `misspec status` lists them."
 )

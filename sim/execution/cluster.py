@@ -1,8 +1,11 @@
 """Running the tasks on a Dask cluster, through joblib's backend."""
 
+import contextlib
 import logging
 import time
+from collections.abc import Iterator
 from concurrent.futures import CancelledError, Future
+from pathlib import Path
 from typing import Any
 
 import joblib
@@ -11,9 +14,9 @@ from distributed.comm.core import CommClosedError
 from joblib._dask import DaskDistributedBackend
 
 from ...estimators.errors import MisspecError
+from ...estimators.release import release
 from .schedule import Schedule
-from .tasks import Task
-from .workers import Threads, unordered
+from .workers import Remote, unordered
 
 _CONNECT_SECONDS = 10
 # Enough tasks in the scheduler's hands to feed workers that join later.
@@ -21,10 +24,10 @@ _LEAST_AHEAD = 64
 _HUSH_SECONDS = 5
 
 
-class Cluster(Threads):
+class Cluster(Remote):
     """Dask gives a dead worker's tasks to the others. With no worker, the run waits for one."""
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, out: Path) -> None:
         for name in ("distributed.client", "distributed.batched", "tornado.application", "asyncio"):
             logging.getLogger(name).addFilter(_HUSH)
         try:
@@ -34,13 +37,12 @@ class Cluster(Threads):
         self._address = address
         self._backend = _Backend(client=self._client)
         threads: Any = self._client.nthreads()
-        super().__init__(max(sum(threads.values()), 2))
+        super().__init__(max(sum(threads.values()), 2), out)
+        self._check_releases()
 
     def run(self, schedule: Schedule) -> None:
         try:
             super().run(schedule)
-        except (CancelledError, KilledWorker) as fault:
-            raise self._explained(fault) from None
         finally:
             self.stop()
 
@@ -51,6 +53,7 @@ class Cluster(Threads):
         self._client.close(timeout=1)
 
     def check(self) -> None:
+        super().check()
         fault = self._backend.fault
         if not self._stopping and (fault or self._client.status != "running"):
             raise self._explained(fault)
@@ -59,13 +62,39 @@ class Cluster(Threads):
         if fault is None or isinstance(fault, CancelledError):
             return MisspecError(f"lost the Dask scheduler at {self._address}; finished chunks are kept")
         cause = str(fault).partition("\n")[0]
+        if isinstance(fault, KilledWorker) and (culprit := self.watch.culprit()):
+            cause = f"workers died while running {culprit}"
         return MisspecError(f"Dask gave up on a chunk ({type(fault).__name__}): {cause}")
 
-    def _parallel(self) -> joblib.Parallel:
-        return unordered(self._backend, self.jobs, ahead=max(3 * self.jobs, _LEAST_AHEAD))
+    @contextlib.contextmanager
+    def _working(self) -> Iterator[joblib.Parallel]:
+        self.watch.open()
+        try:
+            with unordered(self._backend, self.jobs, ahead=max(3 * self.jobs, _LEAST_AHEAD)) as parallel:
+                yield parallel
+        except (CancelledError, KilledWorker) as fault:
+            raise self._explained(fault) from None
 
-    def _call(self, task: Task) -> Any:
-        return joblib.delayed(task.for_travel().elsewhere)()
+    def _check_releases(self) -> None:
+        """Before any task is sent, since another version might not even unpickle it."""
+
+        def installed() -> str:
+            """Nested, so that it travels by value."""
+            import importlib
+
+            try:
+                return importlib.import_module("misspec.estimators.release").release()
+            except ImportError:
+                return "0.1.0, or none"
+
+        releases: Any = self._client.run(installed)
+        for address, theirs in releases.items():
+            if theirs != release():
+                self.stop()
+                raise MisspecError(
+                    f"the Dask worker at {address} has misspec {theirs}, but this is {release()}: "
+                    "install one version on every machine"
+                )
 
 
 class _Hush(logging.Filter):

@@ -101,10 +101,10 @@ def _seconds_a_replicate(cell: Cell, base: Path) -> float:
 
     def seconds(count: int) -> float:
         began = time.thread_time()
-        arrays = cell.experiment.simulate(0, count)
-        assert arrays
-        chunk_format.encode(record, 0, arrays)
-        tally_chunk(record, cell.plan, 0, arrays, base)
+        batch = cell.experiment.simulate(0, count)
+        assert batch
+        chunk_format.encode(record, 0, batch)
+        tally_chunk(record, cell.plan, 0, batch, base)
         return time.thread_time() - began
 
     seconds(2)  # compiles
@@ -123,5 +123,5 @@ def _notes(plan: Plan, table: pd.DataFrame, out: Path, jobs: int, shard: Shard) 
         f"{counted(len(plan.cells), 'cell')}, {len(skipped):,} skipped. Nothing was written.",
         f"Time: {about} {duration(total['seconds'] / shard.total)} with {counted(jobs, 'job')}{each}.",
         f"Disk: {about} {size(total['megabytes'] * 1e6)}; {out} has {size(_free_bytes(out))} free.",
-        *(f"Skipped: {cell.label}: {cell.experiment.skipped}" for cell in skipped),
+        *(f"Skipped: {cell.experiment.label}: {cell.experiment.skipped}" for cell in skipped),
     ]

@@ -1,51 +1,96 @@
 """From a plan to a results folder that is ready for chunks. Whatever can be refused is refused first."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
-from ...results.storage.chunk_format import Record
+from ...estimators.errors import MisspecError
+from ...estimators.release import release
 from ...results.storage.manifest import Manifest
 from ...results.storage.store import Store
 from ...results.summary.cell_summary import summarise
+from ...results.summary.labels import told_apart
 from ...results.summary.tally import tally_chunk
+from ...scenarios.conformance.screening import screen
+from ...scenarios.record import CellRecord
 from ..studies.plan import Cell, Plan
 from ..studies.recipe import RecipeWriter
 from .shards import Shard
+from .tasks import SpotCheck
+from .workers import Threads
 
 _REHEARSED_REPLICATES = 2
 
 
 def prepare(
-    plan: Plan, out: Path, shard: Shard, carry_on: Callable[[str], None]
-) -> tuple[Store, Manifest, list[Record]]:
-    """Make `plan` the current study of the folder `out`. Returns each cell's record too.
+    plan: Plan, out: Path, shard: Shard, workers: Threads, carry_on: Callable[[str], None]
+) -> tuple[Store, Manifest, list[Cell], list[CellRecord]]:
+    """Make `plan` the current study of the folder `out`. Returns its cells as stored, and their records.
 
     `carry_on` is told of each step, and raises if the run must stop.
     """
-    study = plan.study
-    for family in plan.families():
-        carry_on(f"compiling {family[0].scenario}")
-        _rehearse(family[0], study.base)
+    study, existing = plan.study, Store.find(out)
+    if existing and shard.total > 1 and existing.stored_cells():
+        existing.check_writer("this shard", ", or if no other shard is running, resume once without --shard")
     for cell in plan.cells:
         carry_on("planning")
         cell.experiment.setting.tolerance  # noqa: B018 (it refuses a singular information)
+    for family in plan.families():
+        carry_on(f"compiling {family[0].scenario}")
+        _rehearse(family[0], study.base)
+    current = _current_records(existing, plan.cells)
+    for cell in plan.cells:
+        if cell.id not in current:
+            carry_on(f"checking {cell.scenario}")
+            _screen(cell)
 
     store = Store.create(out)
+    carry_on("remaking a few stored replicates")
+    cells = _reusable(plan.cells, store, workers)
     inputs = store.copy_inputs(study.base, plan.files)
     recipe = RecipeWriter(store, inputs)
-    records: dict[str, Record] = {}
+    records: dict[str, CellRecord] = {}
     # A record can take a second, so each is stored at once, and shards start with different ones.
-    in_turn = sorted(enumerate(plan.cells), key=lambda pair: shard.turn(pair[0]))
-    for _, cell in in_turn:
-        carry_on(f"computing true values and limits, {len(records):,} of {len(plan.cells):,} cells")
-        record = store.read_record(cell.id)
+    for _, cell in sorted(enumerate(cells), key=lambda pair: shard.turn(pair[0])):
+        carry_on(f"computing true values and limits, {len(records):,} of {len(cells):,} cells")
+        record = current.get(cell.id) or _current_records(store, [cell]).get(cell.id)
         if record is None:
-            record = cell.experiment.record()
-            store.write_record(record | {"recipe": recipe(cell.recipe)})
+            record = replace(cell.experiment.record(), recipe=recipe(cell.recipe))
+            store.write_record(record)
         records[cell.id] = record
-    manifest = Manifest(study.name, study.to_toml(), tuple(cell.plan for cell in plan.cells), inputs)
+    manifest = Manifest(study.name, study.to_toml(), tuple(cell.plan for cell in cells), inputs)
     store.write_manifest(manifest)
-    return store, manifest, [records[cell.id] for cell in plan.cells]
+    return store, manifest, cells, told_apart([records[cell.id] for cell in cells])
+
+
+def _current_records(store: Store | None, cells: list[Cell]) -> dict[str, CellRecord]:
+    """The stored records that this release, and the estimands as they now are, would write again."""
+    stored = ((cell, store and store.read_record(cell.id)) for cell in cells)
+    return {
+        cell.id: record
+        for cell, record in stored
+        if record and record.release == release() and cell.experiment.declares(record)
+    }
+
+
+def _screen(cell: Cell) -> None:
+    experiment = cell.experiment
+    if not (experiment.setting.is_built_in or experiment.truth or experiment.skipped):
+        try:
+            screen(experiment.source, cell.plan.replicates)
+        except MisspecError as error:
+            raise MisspecError(f"{experiment.label}: {error}") from None
+
+
+def _reusable(cells: list[Cell], store: Store, workers: Threads) -> list[Cell]:
+    """Each cell under the first of its ids whose stored replicates, if any, its Python code still makes."""
+    cells, unchecked = list(cells), [k for k, cell in enumerate(cells) if cell.experiment.has_python_code]
+    while unchecked := [k for k in unchecked if store.chunks(cells[k].id)]:
+        passed = workers.spot_check([SpotCheck(store, cells[k].experiment) for k in unchecked])
+        unchecked = [k for k in unchecked if not passed[cells[k].id]]
+        for k in unchecked:
+            cells[k] = cells[k].next_generation()
+    return cells
 
 
 def _rehearse(cell: Cell, base: Path) -> None:
@@ -53,6 +98,6 @@ def _rehearse(cell: Cell, base: Path) -> None:
     experiment = cell.experiment
     if experiment.needs_processes:
         experiment = cell.recipe._replace(options=cell.recipe.options | {"estimators": []}).experiment(base)
-    record, arrays = experiment.record(), experiment.simulate(0, _REHEARSED_REPLICATES)
-    assert arrays
-    summarise(record, cell.plan, tally_chunk(record, cell.plan, 0, arrays, base), base)
+    record, batch = experiment.record(), experiment.simulate(0, _REHEARSED_REPLICATES)
+    assert batch
+    summarise(record, cell.plan, tally_chunk(record, cell.plan, 0, batch, base), base)

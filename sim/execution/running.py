@@ -95,16 +95,19 @@ class Session:
         self._study, self._scheduler, self._supervisor = study, scheduler, supervisor
         self._jobs, self._shard = job_count(jobs), Shard.parse(shard)
         self._reporter, self._step = Reporter(progress), "planning"
+        self._workers = Threads(self._jobs, self.out)
 
     def run(self, present: Callable[[Results], T]) -> T | None:
         """What `present` makes of the results. None if there was no time for it, or other shards lag."""
         supervisor, began = self._supervisor, time.monotonic()
         # One BLAS thread for the cells' constants too, or their last bits could depend on the cores.
-        with contextlib.closing(self._reporter), threadpool_limits(1):
+        with contextlib.closing(self), threadpool_limits(1):
             try:
-                supervisor.watch(self._prepare, lambda: self._show(self._step, supervisor.must_stop))
+                supervisor.watch(self._prepare, self._gives_up_preparing)
             except Abandoned:
-                self.ending = f"{self._cause()} while {self._step}, before any replicate was made."
+                self._stop_workers()
+                ending = f"{self._cause()} while {self._step}, before any replicate was made."
+                self.ending = f"{ending} {self._workers.watch.stuck()}".strip()
                 return None
             finished = self._simulate()
             try:
@@ -116,27 +119,37 @@ class Session:
         self.ending = self._ending(finished, shown is not None, time.monotonic() - began)
         return shown
 
+    def close(self) -> None:
+        self._reporter.close()
+        self._workers.close()
+
+    def _gives_up_preparing(self) -> bool:
+        self._workers.check()
+        return self._show(self._step, self._supervisor.must_stop)
+
     def _prepare(self) -> None:
         Store.find(self.out)
         if self._supervisor.limit == float("inf"):
             check_disk(self._study, self.out)
         plan = Plan.of(self._study)
         if self._scheduler:
-            self._workers = _cluster(self._scheduler)
-        else:
-            self._workers = (Processes if plan.needs_processes else Threads)(self._jobs)
+            self._workers = _cluster(self._scheduler, self.out)
+        elif plan.needs_processes:
+            self._workers = Processes(self._jobs, self.out)
         try:
-            self._store, self._manifest, records = prepare(plan, self.out, self._shard, self._carry_on)
+            self._store, self._manifest, cells, records = prepare(
+                plan, self.out, self._shard, self._workers, self._carry_on
+            )
         except BaseException:
             self._workers.stop()
             raise
-        rows = sum(len(c.plan.rules) * len(r["estimands"]) for c, r in zip(plan.cells, records, strict=True))
+        rows = sum(len(c.plan.rules) * len(r.estimands) for c, r in zip(cells, records, strict=True))
         spare = min(_SHARE_OF_LIMIT * self._supervisor.limit, _MOST_SPARE_SECONDS)
         self._reserve = _TABLE_SECONDS + _TABLE_SECONDS_A_ROW * rows + spare
         # Rules are read from the folder's copies, so the user may go on editing their files.
         self._base = self._store.input_path(self._manifest.inputs)
-        self._cells, self._records = plan.cells, records
-        self.schedule = Schedule(self._store, self._base, plan.cells, records, self._shard)
+        self._cells, self._records = cells, records
+        self.schedule = Schedule(self._store, self._base, cells, records, self._shard)
 
     def _carry_on(self, step: str) -> None:
         self._step = step
@@ -219,10 +232,11 @@ class Session:
         parts = [f"{who} {counted(self.schedule.workload.made, 'new replicate')} in {duration(seconds)}."]
         if not finished:
             parts.append(f"{self._cause()}: the same command carries on from here.")
+            parts.append(self._workers.watch.stuck())
         parts.append(
             f"Results are in {self.out}" + ("" if has_table else "; `misspec table` summarises them.")
         )
-        return " ".join(parts)
+        return " ".join(filter(None, parts))
 
 
 def _study(given: Study | PathLike, replicates: int | None) -> Study:
@@ -234,9 +248,9 @@ def _folder(study: Study, out: PathLike | None) -> Path:
     return Path("runs", study.name) if out is None else Path(out).expanduser()
 
 
-def _cluster(address: str) -> Threads:
+def _cluster(address: str, out: Path) -> Threads:
     try:
         from .cluster import Cluster
     except ImportError:
         raise MisspecError("a scheduler needs Dask: pip install 'dask[distributed]'") from None
-    return Cluster(address)
+    return Cluster(address, out)

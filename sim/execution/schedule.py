@@ -5,10 +5,10 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...results.storage.chunk_format import Record
 from ...results.storage.store import Store
 from ...results.summary.cell_summary import CellSummary, is_precise, largest_error, summarise
 from ...results.summary.tally import Tally
+from ...scenarios.record import CellRecord
 from ..studies.plan import Cell
 from .shards import Shard
 from .tasks import Outcome, Task
@@ -18,7 +18,7 @@ from .workload import Workload
 class _Course:
     """One cell on its way: chunks are handed out in order, and tallied in order whenever they return."""
 
-    def __init__(self, place: int, cell: Cell, record: Record, shard: Shard) -> None:
+    def __init__(self, place: int, cell: Cell, record: CellRecord, shard: Shard) -> None:
         self.place, self.cell, self.record = place, cell, record
         self.bounds = cell.chunks
         self.waiting = shard.share(place, len(self.bounds), whole=cell.plan.precision is not None)
@@ -68,7 +68,7 @@ class Schedule:
     """Hands out tasks and takes their outcomes, from any thread."""
 
     def __init__(
-        self, store: Store, base: Path, cells: list[Cell], records: list[Record], shard: Shard
+        self, store: Store, base: Path, cells: list[Cell], records: list[CellRecord], shard: Shard
     ) -> None:
         self._store, self._base = store, base
         self._lock = threading.Lock()

@@ -1,10 +1,13 @@
 """Who runs the tasks: joblib's threads, or its processes where a study has Python estimators."""
 
+import contextlib
 import os
 import signal
 import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Future
+from pathlib import Path
 from typing import Any
 
 import joblib
@@ -12,7 +15,8 @@ from joblib.parallel import LokyBackend, ThreadingBackend
 
 from ...estimators.errors import MisspecError
 from .schedule import Schedule
-from .tasks import Task
+from .tasks import SpotCheck, Task
+from .watch import Watch
 
 _OWED_PER_WORKER = 128
 
@@ -29,17 +33,21 @@ def job_count(jobs: int | None) -> int:
 class Threads:
     """The kernels release the GIL, so threads serve, and they stop within milliseconds."""
 
-    def __init__(self, jobs: int) -> None:
-        self.jobs = jobs
+    def __init__(self, jobs: int, out: Path) -> None:
+        self.jobs, self.watch = jobs, Watch(out)
         self._stopping = False
 
     def run(self, schedule: Schedule) -> None:
         """Work until the schedule has nothing left. A round ends when the next tasks wait on outcomes."""
-        with self._parallel() as parallel:
+        with self._working() as parallel:
             while schedule.has_tasks:
                 calls = map(self._call, schedule.tasks(_OWED_PER_WORKER * self.jobs))
                 outcomes: Any = parallel(calls)
                 _drain(outcomes, schedule)
+
+    def spot_check(self, checks: list[SpotCheck]) -> dict[str, bool]:
+        """By cell, whether it passed."""
+        return dict(check() for check in checks)
 
     def stop(self) -> None:
         """Called from another thread, to make `run` return soon."""
@@ -48,35 +56,55 @@ class Threads:
     def check(self) -> None:
         """Called from another thread, to raise a fault that `run` would wait on for ever."""
 
-    def _parallel(self) -> joblib.Parallel:
+    def close(self) -> None:
+        """Called once nothing more will be run."""
+
+    def _working(self) -> contextlib.AbstractContextManager[joblib.Parallel]:
         return unordered(ThreadingBackend(nesting_level=0), self.jobs, ahead=3 * self.jobs)
 
     def _call(self, task: Task) -> Any:
         return joblib.delayed(task.__call__)(lambda: self._stopping)
 
 
-class Processes(Threads):
-    def __init__(self, jobs: int) -> None:
-        super().__init__(jobs)
-        self._backend = _OwnProcesses(nesting_level=0, inner_max_num_threads=1)
+class Remote(Threads):
+    """Workers in other processes, where a user's code may hang or crash."""
 
-    def run(self, schedule: Schedule) -> None:
-        try:
-            super().run(schedule)
-        except BrokenExecutor as error:
-            raise MisspecError(
-                "a worker process died, in a Python estimator or for lack of memory; finished chunks are kept"
-            ) from error
+    def spot_check(self, checks: list[SpotCheck]) -> dict[str, bool]:
+        with self._working() as parallel:
+            passed: Any = parallel(joblib.delayed(check.elsewhere)(self.watch.folder) for check in checks)
+            return dict(passed)
+
+    def check(self) -> None:
+        self.watch.poll()
+
+    def close(self) -> None:
+        self.watch.close()
+
+    def _call(self, task: Task) -> Any:
+        return joblib.delayed(task.for_travel().elsewhere)(self.watch.folder)
+
+
+class Processes(Remote):
+    def __init__(self, jobs: int, out: Path) -> None:
+        super().__init__(jobs, out)
+        self._backend = _OwnProcesses(nesting_level=0, inner_max_num_threads=1)
+        self._backend.run_name = self.watch.folder.name
 
     def stop(self) -> None:
         self._backend.abort_everything(ensure_ready=False)
 
-    def _parallel(self) -> joblib.Parallel:
-        # Given one job, joblib would run the user's code in this process.
-        return unordered(self._backend, max(self.jobs, 2), ahead=1 if self.jobs == 1 else 2 * self.jobs)
-
-    def _call(self, task: Task) -> Any:
-        return joblib.delayed(task.for_travel().elsewhere)()
+    @contextlib.contextmanager
+    def _working(self) -> Iterator[joblib.Parallel]:
+        self.watch.open()
+        ahead = 1 if self.jobs == 1 else 2 * self.jobs
+        try:
+            # Given one job, joblib would run the user's code in this process.
+            with unordered(self._backend, max(self.jobs, 2), ahead) as parallel:
+                yield parallel
+        except BrokenExecutor as error:
+            culprit = self.watch.culprit()
+            cause = f"while running {culprit}" if culprit else f"({str(error).partition('.')[0]})"
+            raise MisspecError(f"a worker process died {cause}; finished chunks are kept") from error
 
 
 def unordered(backend: Any, jobs: int, ahead: int) -> joblib.Parallel:
@@ -97,9 +125,13 @@ class _OwnProcesses(LokyBackend):
     """Workers that leave signals to this process, and do not outlive it."""
 
     _aborting = threading.Lock()
+    # joblib reuses workers that have equal arguments, and with them the modules of an earlier run.
+    run_name = ""
 
     def configure(self, *args: Any, **options: Any) -> Any:
-        return super().configure(*args, **options | {"initializer": _serve, "initargs": (os.getpid(),)})
+        return super().configure(
+            *args, **options | {"initializer": _serve, "initargs": (os.getpid(), self.run_name)}
+        )
 
     def submit(self, func: Any, callback: Any = None) -> Any:
         try:
@@ -117,12 +149,15 @@ class _OwnProcesses(LokyBackend):
                 super().abort_everything(ensure_ready=False)
 
 
-def _serve(parent: int) -> None:
+def _serve(parent: int, _run_name: str) -> None:
     def leave_with_parent() -> None:
         while os.getppid() == parent:
             time.sleep(0.5)
         os._exit(1)
 
+    # The table goes to stdout, so not even a compiled library's prints may.
+    with contextlib.suppress(OSError):
+        os.dup2(2, 1)
     # A batch system signals every process, and a worker that died in mid-message would hang joblib.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)

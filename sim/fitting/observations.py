@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...estimators.errors import MisspecError, unknown
+from ...estimators.errors import MisspecError, check_known
 from ...estimators.models.model import Model
 from ...scenarios.data.files import DataSource
 from ..units import counted
@@ -35,8 +35,7 @@ def observations(
 ) -> Observations:
     symbols = [*model.columns, *model.covariates]
     names = [symbol.name for symbol in symbols]
-    for name in columns.keys() - set(names):
-        raise unknown("column of the model", name, names)
+    check_known("column of the model", columns, names)
     read = source.read([str(columns.get(name, name)) for name in names], decimal, _ADVICE)
     for (first, heading), (second, other) in itertools.combinations(zip(names, read.names, strict=True), 2):
         if heading == other:

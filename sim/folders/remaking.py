@@ -1,24 +1,24 @@
 """Making stored replicates again, from the results folder alone."""
 
 import os
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from ...estimators.errors import MisspecError
-from ...results.storage import chunk_format
-from ...results.storage.chunk_format import Arrays
+from ...estimators.release import release
 from ...results.storage.chunks import Bounds
 from ...results.storage.store import Store
+from ...results.storage.studies import choose_study
+from ...scenarios.cells.experiment import Experiment
+from ...scenarios.record import CellRecord, arrays_in
 from ..studies.limits import MOST_REPLICATES
 from ..studies.recipe import remake
 from ..studies.values import whole
+from .comparing import OTHER_MACHINE, agree, machine_changes
 
-SOUND_RESULTS = ("identical", "agrees")
-# Another CPU type or package version agrees only to the solver's tolerance.
-_TOLERANCE_IN_SPREADS = 1e-4
+SOUND_RESULTS = ("identical", "agrees", "not remade")
 
 
 def sample(folder: str | os.PathLike[str], cell: str, replicate: int) -> pd.DataFrame:
@@ -35,22 +35,29 @@ def sample(folder: str | os.PathLike[str], cell: str, replicate: int) -> pd.Data
     record = store.read_record(matches[0])
     if record is None:
         raise MisspecError(f"the record of cell {matches[0]} is damaged; running its study again remakes it")
-    if record["skipped"]:
-        raise MisspecError(f"cell {matches[0]} has no samples, as it was skipped: {record['skipped']}")
+    if record.skipped:
+        raise MisspecError(f"cell {matches[0]} has no samples, as it was skipped: {record.skipped}")
     with threadpool_limits(1):
-        return remake(store, record).sample(replicate)
+        experiment = remake(store, record, samples_only=True)
+        if not _draws_as_stored(experiment, store, record):
+            raise MisspecError(
+                f"cell {record.cell} cannot be remade: its inputs have changed, "
+                "or it was made by a release of misspec that drew differently"
+            )
+        return experiment.sample(replicate)
 
 
-def verify(folder: str | os.PathLike[str], chunks: int = 5) -> pd.DataFrame:
-    """Remake some chunks, spread over the current study, and check the checksums of the rest.
+def verify(folder: str | os.PathLike[str], chunks: int = 5, study: str | None = None) -> pd.DataFrame:
+    """Remake some chunks, spread over a study, and check the checksums of the rest.
 
-    `result` is identical, agrees (made elsewhere, and equal to the solver's tolerance), differs or damaged.
+    `result` is identical, agrees (made elsewhere, and equal to the solver's tolerance), not remade
+    (sound, but made by a release that drew or fitted otherwise), differs or damaged.
     """
     if chunks < 1:
         raise MisspecError(f"chunks must be at least 1, not {chunks}")
     store = Store.open(folder)
     stored = [
-        (plan.cell, bounds) for plan in store.read_manifest().cells for bounds in store.chunks(plan.cell)
+        (plan.cell, bounds) for plan in choose_study(store, study).cells for bounds in store.chunks(plan.cell)
     ]
     if not stored:
         raise MisspecError(f"{folder} has no replicates to verify yet")
@@ -68,28 +75,37 @@ def _check(store: Store, cell: str, bounds: Bounds) -> tuple[str, str]:
     stored = record and store.read_chunk(record, bounds)
     if not record or not stored:
         return "damaged", "running the study again remakes it"
+    changes = machine_changes(store, cell, bounds)
+    is_older = record.release != release()
+    other_release = (
+        f"its checksum is sound, but this release cannot remake what misspec {record.release} made"
+    )
     try:
         with threadpool_limits(1):
-            remade = remake(store, record).simulate(*bounds)
+            experiment = remake(store, record)
+            remade = experiment.simulate(*bounds)
     except MisspecError as error:
-        return "differs", str(error)
+        return ("not remade", f"{other_release}: {error}") if is_older else ("differs", str(error))
     assert remade
-    unequal = [name for name in stored if not np.array_equal(stored[name], remade[name], equal_nan=True)]
+    unequal = [
+        name for name, array in arrays_in(stored).items() if not np.array_equal(array, remade[name], True)
+    ]
     if not unequal:
         return "identical", ""
-    then, now = store.made_with(cell, bounds) or {}, chunk_format.this_machine()
-    changes = ", ".join(f"{key} {value}" for key, value in then.items() if now.get(key) != value)
-    if changes and all(_close(stored, remade, name) for name in unequal):
+    if changes and agree(stored, remade):
         return "agrees", f"made with {changes}"
+    if is_older and experiment.id != cell:
+        return "not remade", other_release
     return "differs", f"in {', '.join(unequal)}" + (f"; made with {changes}" if changes else "")
 
 
-def _close(stored: Arrays, remade: Arrays, name: str) -> bool:
-    def agree(old: Any, new: Any) -> bool:
-        finite = old[np.isfinite(old)]
-        spread = np.median(np.abs(finite - np.median(finite))) if finite.size else 0.0
-        tolerance = _TOLERANCE_IN_SPREADS
-        return np.allclose(old, new, rtol=tolerance, atol=tolerance * max(spread, 1e-8), equal_nan=True)
-
-    length = stored[name].shape[-1]
-    return all(map(agree, stored[name].reshape(-1, length), remade[name].reshape(-1, length)))
+def _draws_as_stored(experiment: Experiment, store: Store, record: CellRecord) -> bool:
+    """Whether the first replicates have their stored z, which rests on the samples alone."""
+    stored = next(filter(None, (store.read_chunk(record, b) for b in store.chunks(record.cell)[:1])), None)
+    if stored is None:
+        return True
+    start, z = store.chunks(record.cell)[0][0], stored["z"][:8]
+    remade = experiment.simulate(start, start + len(z))
+    assert remade
+    # Most of them, since releases may differ in a rare maximum.
+    return bool(np.isclose(z, remade["z"], rtol=0, atol=10 * OTHER_MACHINE, equal_nan=True).mean() > 0.7)

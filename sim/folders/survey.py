@@ -9,22 +9,27 @@ from typing import Any
 
 import pandas as pd
 
-from ...results.storage.chunk_format import Record
 from ...results.storage.chunks import Bounds, chunk_bounds
-from ...results.storage.manifest import CellPlan
+from ...results.storage.manifest import CellPlan, Manifest
 from ...results.storage.store import Store
+from ...results.storage.studies import choose_study, studies_in
 from ...results.summary.cell_summary import is_precise
+from ...results.summary.frames import cells_frame, telling_settings
+from ...results.summary.labels import told_apart
 from ...results.summary.tally import tally_chunk
+from ...scenarios.record import CellRecord
 from ..units import counted
 
 _STATES = ("done", "partial", "missing", "skipped", "damaged")
-_COLUMNS = ["cell", "scenario", "n", "a", "theta", "state", "replicates", "wanted", "note"]
+_STATE_COLUMNS = ["cell", "state", "replicates", "wanted", "note"]
 _NAMED_CHUNKS = 3
 
 
-def status(folder: str | os.PathLike[str]) -> pd.DataFrame:
-    """A row for each cell of the current study. `state` is done, partial, missing, skipped or damaged."""
-    return Survey.of(folder).table
+def status(folder: str | os.PathLike[str], study: str | None = None) -> pd.DataFrame:
+    """A row for each cell of a study. `state` is done, partial, missing, skipped or damaged."""
+    survey = Survey.of(folder, study)
+    survey.table.attrs["notes"] = survey.notes
+    return survey.table
 
 
 @dataclass(frozen=True)
@@ -33,25 +38,29 @@ class Survey:
     notes: list[str]
 
     @classmethod
-    def of(cls, folder: str | os.PathLike[str]) -> "Survey":
+    def of(cls, folder: str | os.PathLike[str], study: str | None = None) -> "Survey":
         store = Store.open(folder)
-        manifest = store.read_manifest()
+        manifest = choose_study(store, study)
         damaged = {
             cell: [bounds for bounds in store.chunks(cell) if not store.is_sound(cell, bounds)]
             for cell in {*store.stored_cells(), *(plan.cell for plan in manifest.cells)}
         }
         base = store.input_path(manifest.inputs)
-        rows = [_row(store, plan, base, damaged[plan.cell]) for plan in manifest.cells]
-        table = pd.DataFrame(rows, columns=_COLUMNS).astype({"n": "Int64", "a": float})
-        settings = {(row["scenario"], row["theta"]) for row in rows if "theta" in row}
-        if len(settings) == len(dict(settings)):
-            table = table.drop(columns="theta")
+        started = told_apart([record for plan in manifest.cells if (record := store.read_record(plan.cell))])
+        records = {record.cell: record for record in started}
+        rows = [
+            _row(store, plan, records.get(plan.cell), base, damaged[plan.cell]) for plan in manifest.cells
+        ]
+        table = _labels(started).merge(pd.DataFrame(rows, columns=_STATE_COLUMNS), on="cell", how="right")
 
         states = Counter(table["state"])
         tally = ", ".join(f"{states[state]:,} {state}" for state in _STATES if states[state])
         notes = [f"{counted(len(table), 'cell')}: {tally}."]
-        if earlier := len(damaged) - len(table):
-            notes.append(f"The folder also keeps {counted(earlier, 'cell')} of earlier studies.")
+        if len(kept := studies_in(store)) > 1:
+            notes.append(
+                f"This is the study {manifest.name} ({manifest.id}). --study picks one by name or id:"
+            )
+            notes += [f"{each.name} ({each.id}): {_outline(store, each)}" for each in kept]
         for cell in sorted(damaged):
             paths = (store.chunk_path(cell, bounds).relative_to(store.path) for bounds in damaged[cell])
             notes.extend(f"Damaged: {Path(folder) / path}" for path in paths)
@@ -60,33 +69,48 @@ class Survey:
         return cls(table, notes)
 
 
-def reaches_precision(store: Store, record: Record, plan: CellPlan, base: Path) -> int | None:
+def reaches_precision(store: Store, record: CellRecord, plan: CellPlan, base: Path) -> int | None:
     """The chunk bound at which the stored replicates are precise enough, if there is one."""
     tally = None
-    for bounds in chunk_bounds(record["n"], plan.replicates) if plan.precision else []:
-        arrays = store.read_chunk(record, bounds)
-        if arrays is None:
+    for bounds in chunk_bounds(record.n, plan.replicates) if plan.precision else []:
+        batch = store.read_chunk(record, bounds)
+        if batch is None:
             break
-        part = tally_chunk(record, plan, bounds[0], arrays, base)
+        part = tally_chunk(record, plan, bounds[0], batch, base)
         tally = tally.merged(part) if tally else part
         if is_precise(record, plan, tally):
             return min(bounds[1], plan.replicates)
     return None
 
 
-def _row(store: Store, plan: CellPlan, base: Path, damaged: list[Bounds]) -> dict[str, Any]:
+def _labels(records: list[CellRecord]) -> pd.DataFrame:
+    """What tells the cells apart."""
+    cells = cells_frame(records).drop_duplicates("cell")
+    telling = telling_settings(cells)
+    if cells.a.isna().any() or cells.duplicated(["scenario", "n", "a", *telling]).any():
+        telling.append("departure")
+    return cells.reindex(columns=["cell", "scenario", "n", "a", *telling]).astype({"n": "Int64"})
+
+
+def _outline(store: Store, manifest: Manifest) -> str:
+    records = [record for plan in manifest.cells if (record := store.read_record(plan.cell))]
+    scenarios = ", ".join(dict.fromkeys(record.scenario for record in records))
+    sizes = ", ".join(map(str, sorted({record.n for record in records})))
+    return f"{counted(len(manifest.cells), 'cell')} of {scenarios} at n = {sizes}"
+
+
+def _row(
+    store: Store, plan: CellPlan, record: CellRecord | None, base: Path, damaged: list[Bounds]
+) -> dict[str, Any]:
     row = {"cell": plan.cell, "replicates": 0, "wanted": plan.replicates, "note": ""}
-    record = store.read_record(plan.cell)
     if record is None:
         state = "damaged" if store.has_record(plan.cell) else "missing"
         return row | {"state": state, "note": f"its record is {state}"}
-    row |= {key: record[key] for key in ("scenario", "n", "a")}
-    row["theta"] = ", ".join(f"{name}={value:g}" for name, value in record["theta"].items())
-    if record["skipped"]:
-        return row | {"state": "skipped", "wanted": 0, "note": record["skipped"]}
+    if record.skipped:
+        return row | {"state": "skipped", "wanted": 0, "note": record.skipped}
 
     wanted = reaches_precision(store, record, plan, base) or plan.replicates
-    needed = chunk_bounds(record["n"], wanted)
+    needed = chunk_bounds(record.n, wanted)
     stored = {bounds for bounds in store.chunks(plan.cell) if bounds[0] < wanted}
     broken = [bounds for bounds in damaged if bounds in stored]
     missing = list(itertools.islice((bounds for bounds in needed if bounds not in stored), _NAMED_CHUNKS))

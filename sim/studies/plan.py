@@ -9,12 +9,13 @@ from typing import Any
 from ...estimators.errors import MisspecError
 from ...estimators.rules.catalogue import NONPARAMETRIC, check_study_rule
 from ...estimators.rules.submodels import is_submodel_rule, submodel_rule
+from ...estimators.specs.user_code import forget_files
 from ...results.storage.chunks import Bounds, chunk_bounds
 from ...results.storage.manifest import CellPlan
 from ...scenarios.cells.experiment import Experiment
 from ...scenarios.cells.setting import Setting
 from .recipe import Recipe
-from .study import Study, naming_sweep, written
+from .study import Study, naming_sweep
 from .sweep import Sweep
 
 
@@ -36,10 +37,12 @@ class Cell:
     def n(self) -> int:
         return self.recipe.setting["n"]
 
-    @property
-    def label(self) -> str:
-        ((key, value),) = written(self.recipe.departure).items()
-        return f"{self.scenario}, n = {self.n}, {key} = {f'{value:g}' if isinstance(value, float) else value}"
+    def next_generation(self) -> "Cell":
+        """The same cell under a new id, for code that no longer gives the replicates stored under this."""
+        options: dict[str, Any] = self.recipe.options | {"generation": self.experiment.generation + 1}
+        experiment = Experiment(self.experiment.setting, self.recipe.departure, **options)
+        plan = replace(self.plan, cell=experiment.id)
+        return replace(self, recipe=self.recipe._replace(options=options), experiment=experiment, plan=plan)
 
     @property
     def chunks(self) -> Sequence[Bounds]:
@@ -58,9 +61,11 @@ class Plan:
     def of(cls, study: Study) -> "Plan":
         cells: dict[str, Cell] = {}
         files: set[str] = set()
+        named: dict[str, Any] = {}
+        forget_files()
         for index, sweep in enumerate(study.sweeps):
             with naming_sweep(index, len(study.sweeps)):
-                rules = _checked_rules(sweep.rules, study.base, files)
+                rules = _checked_rules(sweep.rules, study.base, files, named)
                 for cell in _cells(sweep, index, rules, study.base, files):
                     cells[cell.id] = _joined(cells[cell.id], cell) if cell.id in cells else cell
         return cls(study, list(cells.values()), files)
@@ -75,13 +80,14 @@ class Plan:
         return [list(cells) for _, cells in itertools.groupby(running, lambda cell: cell.family)]
 
 
-def _checked_rules(specs: list[Any], base: Path, files: set[str]) -> tuple[Any, ...]:
-    """Each rule once, in its one spelling."""
+def _checked_rules(specs: list[Any], base: Path, files: set[str], named: dict[str, Any]) -> tuple[Any, ...]:
+    """Each rule once, in its one spelling. `named` has those of all sweeps so far."""
     rules: dict[str, Any] = {}
     for spec in specs:
         call = check_study_rule(spec, base)
         rule = str(call) if isinstance(spec, str) else spec
-        if rules.setdefault(str(call), rule) != rule:
+        rules[str(call)] = rule
+        if named.setdefault(str(call), rule) != rule:
             raise MisspecError(f"two rules are both named {str(call)!r}: give each function its own name")
         if call.file:
             files.add(call.file)
@@ -112,6 +118,9 @@ def _cells(sweep: Sweep, index: int, rules: tuple[Any, ...], base: Path, files: 
         for departure in sweep.departures:
             experiment = Experiment(setting, departure, **options)
             files.update(experiment.files)
+            for estimator in experiment.estimators:
+                if estimator.name in (*rules, "narrow", "wide"):
+                    raise MisspecError(f"the estimator {estimator.name} has a rule's name: give it another")
             recipe = Recipe(arguments, departure, options)
             yield Cell(recipe, experiment, replace(asked, cell=experiment.id), setting.name, (index, place))
 
@@ -121,7 +130,9 @@ def _joined(first: Cell, second: Cell) -> Cell:
     one, other = first.plan, second.plan
     for key in ("controls", "interval_weight"):
         if getattr(one, key) != getattr(other, key):
-            raise MisspecError(f"an earlier sweep gives the cell {first.label} another value of {key}")
+            raise MisspecError(
+                f"an earlier sweep gives the cell {first.experiment.label} another value of {key}"
+            )
     plan = replace(
         one,
         rules=(*one.rules, *(rule for rule in other.rules if rule not in one.rules)),

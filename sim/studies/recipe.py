@@ -9,10 +9,10 @@ import cloudpickle
 
 from ...estimators.errors import MisspecError
 from ...results.storage import files
-from ...results.storage.chunk_format import Record
 from ...results.storage.store import Store
 from ...scenarios.cells.experiment import Experiment
 from ...scenarios.cells.setting import Setting
+from ...scenarios.record import CellRecord
 
 _OBJECT = "python object"
 
@@ -58,16 +58,16 @@ class RecipeWriter:
         return name
 
 
-def remake(store: Store, record: Record) -> Experiment:
-    """A stored cell, from the folder's own copies of what made it."""
-    stored = _decoded(store, record["recipe"])
+def remake(store: Store, record: CellRecord, *, samples_only: bool = False) -> Experiment:
+    """A stored cell, from the folder's own copies of what made it. Its id may differ, as between releases."""
+    stored = _decoded(store, record.recipe)
     base = store.input_path(stored.pop("inputs"))
+    if samples_only:
+        stored["options"] |= {"estimators": [], "intervals": None}
+        return Recipe(**stored).experiment(base)
     experiment = Recipe(**stored).experiment(base)
-    if experiment.id != record["cell"]:
-        raise MisspecError(
-            f"cell {record['cell']} cannot be remade: its inputs have changed, "
-            "or it was made by a release of misspec that drew or fitted differently"
-        )
+    if experiment.extras != record.extras or len(experiment.estimands) != len(record.estimands):
+        raise MisspecError(f"cell {record.cell} would now store other quantities")
     return experiment
 
 

@@ -12,8 +12,9 @@ import tomli_w
 
 from ... import scenarios
 from ...estimators.errors import MisspecError, unknown
+from ...scenarios.record import DEPARTURES
 from .limits import check_cells
-from .sweep import DEPARTURES, Sweep
+from .sweep import Sweep
 from .values import Written, listed, plain
 
 BUILT_IN_FOLDER = Path(scenarios.__file__).parent / "studies"

@@ -9,10 +9,10 @@ from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationErr
 from ...estimators.errors import MisspecError, unknown
 from ...estimators.rules.catalogue import PAPER_RULES
 from ...results.storage.manifest import CellPlan
+from ...scenarios.record import DEPARTURES
 from .limits import MOST_N, MOST_REPLICATES
 from .values import Axis, Listed, Number, Point, Spec, whole
 
-DEPARTURES = ("a", "delta", "gamma", "truth")
 Statistic = Literal["lr", "wald_narrow", "known", "score"]
 Fraction = Annotated[Number, Field(gt=0, lt=1)]
 Positive = Annotated[Number, Field(gt=0)]

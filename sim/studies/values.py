@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, PlainValidator
 
-from ...estimators.errors import MisspecError, unknown
+from ...estimators.errors import MisspecError, check_known
 from .limits import check_cells
 
 _RANGE_KEYS = ("from", "to", "step")
@@ -23,7 +23,7 @@ class Written(float):
 
 
 def plain(value: Any) -> Any:
-    """Arrays, tuples, ranges and NumPy's scalars as the lists and numbers that TOML would give."""
+    """Batch, tuples, ranges and NumPy's scalars as the lists and numbers that TOML would give."""
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, range):
@@ -75,8 +75,7 @@ def axis(value: Any) -> list[Any]:
 
 
 def _stepped(table: dict[str, Any]) -> list[float]:
-    for key in table.keys() - _RANGE_KEYS:
-        raise unknown("key of a range", key, _RANGE_KEYS)
+    check_known("key of a range", table, _RANGE_KEYS)
     if len(table) < len(_RANGE_KEYS):
         raise MisspecError("a range needs from, to and step, as in { from = 0, to = 3, step = 0.5 }")
     # In decimals, so that the steps land on 0 and on `to` exactly.

@@ -9,6 +9,7 @@ from misspec.results.results import Results
 from misspec.results.storage.chunks import chunk_bounds
 from misspec.results.storage.manifest import CellPlan, Manifest
 from misspec.results.storage.store import Store
+from misspec.scenarios.record import CellRecord
 
 TRUTH = 2.0
 
@@ -55,16 +56,16 @@ def make_record(n=100, a=1.0, *, tau0=0.8, b=0.6, seed=1, estimands=("mu",), **c
             for k, name in enumerate(estimands, 1)
         ],
     } | changes
-    return record | {"cell": hashlib.sha256(repr(record).encode()).hexdigest()[:12]}
+    return CellRecord.from_json(record | {"cell": hashlib.sha256(repr(record).encode()).hexdigest()[:12]})
 
 
 def simulate(record, start, stop):
     """As the engine's, a replicate does not depend on how the chunks are cut."""
-    u, v = np.random.default_rng(int(record["cell"], 16)).normal(size=(stop, 2))[start:].T
-    a, root_n, size = record["a"], record["n"] ** 0.5, stop - start
-    tau0, minus_b = np.array([each["gradient"] for each in record["estimands"]]).T[:, :, None]
-    extras = np.zeros((len(tau0), len(record["extras"]), size))
-    if record["intervals"]:
+    u, v = np.random.default_rng(int(record.cell, 16)).normal(size=(stop, 2))[start:].T
+    a, root_n, size = record.a, record.n**0.5, stop - start
+    tau0, minus_b = np.array([each.gradient for each in record.estimands]).T[:, :, None]
+    extras = np.zeros((len(tau0), len(record.extras), size))
+    if record.intervals:
         extras[:, 0], extras[:, 1] = tau0 / root_n, np.hypot(tau0, minus_b) / root_n
     return {
         "narrow": TRUTH + (tau0 * u - minus_b * a) / root_n,
@@ -81,11 +82,11 @@ def simulate(record, start, stop):
 def fill(path, records, replicates=2000, rules=PAPER_RULES, *, alter=None, inputs="", **plan):
     """A complete results folder. `alter` may change each chunk's arrays before they are stored."""
     store = Store.create(path)
-    plans = tuple(CellPlan(record["cell"], tuple(rules), replicates, **plan) for record in records)
+    plans = tuple(CellPlan(record.cell, tuple(rules), replicates, **plan) for record in records)
     store.write_manifest(Manifest("limit", 'scenario = "limit"\n', plans, inputs))
     for record in records:
         store.write_record(record)
-        for start, stop in [] if record["skipped"] else chunk_bounds(record["n"], replicates):
+        for start, stop in [] if record.skipped else chunk_bounds(record.n, replicates):
             arrays = simulate(record, start, stop)
             if alter:
                 alter(record, arrays)

@@ -10,10 +10,10 @@ from misspec.estimators.errors import MisspecError
 
 def drift(record, arrays):
     """n·MSE is its limit times 1 + 8a/n, but for one bump and one undefined estimate."""
-    factor = 1 + 8 * record["a"] / record["n"] + 0.2 * ((record["a"], record["n"]) == (0.5, 100))
+    factor = 1 + 8 * record.a / record.n + 0.2 * ((record.a, record.n) == (0.5, 100))
     for fit in ("narrow", "wide"):
         arrays[fit] = TRUTH + (arrays[fit] - TRUTH) * np.sqrt(factor)
-    if (record["a"], record["n"]) == (0, 20):
+    if (record.a, record.n) == (0, 20):
         arrays["wide"][0, 3] = np.nan
 
 

@@ -18,7 +18,7 @@ def test_controls_recover_the_radius_to_rounding_on_any_grid(tmp_path, grid):
 
 def test_the_radius_follows_the_data_and_not_the_limit(tmp_path):
     def shift(record, arrays):
-        arrays["narrow"] -= 0.6 * 0.25 / record["n"] ** 0.5
+        arrays["narrow"] -= 0.6 * 0.25 / record.n**0.5
 
     rows = fill(tmp_path, make_grid([50], np.arange(-10, 11) / 5), 1000, alter=shift).radius()
     np.testing.assert_allclose(rows.radius, [-0.75, 1.25], atol=1e-3)
@@ -29,7 +29,7 @@ def test_a_risk_that_soars_beyond_the_crossing_does_not_drag_it(tmp_path):
         return np.expm1(3 * a) / np.expm1(3 * 0.75)
 
     def soar(record, arrays):
-        arrays["narrow"] += 0.6 * (bias(record["a"]) - record["a"]) / record["n"] ** 0.5
+        arrays["narrow"] += 0.6 * (bias(record.a) - record.a) / record.n**0.5
 
     rows = fill(tmp_path, make_grid([50], np.arange(5) / 2), 1000, alter=soar).radius()
     by_a_straight_line = np.interp(0, bias(np.array([0.5, 1])) ** 2 - 1, [0.5, 1])
@@ -62,7 +62,7 @@ def test_root_intervals_cover_on_fine_and_coarse_grids(step):
 
 def test_without_a_crossing_there_is_a_reason_and_no_number(tmp_path):
     def spoil(record, arrays):
-        arrays["wide"][:, 0] = np.nan if record["n"] == 30 and record["a"] > 1 else TRUTH
+        arrays["wide"][:, 0] = np.nan if record.n == 30 and record.a > 1 else TRUTH
 
     records = [*make_grid([10], (0.0, 0.5)), *make_grid([20], (2.0, 3.0)), *make_grid([30], (0.0, 0.5, 2.0))]
     rows = fill(tmp_path / "a", records, alter=spoil).radius()

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+from misspec.results.statistics.controls import Foresight
 from misspec.results.statistics.estimates import location_measures, percent, squared_errors
 from misspec.results.statistics.order import OrderStatistics
 from misspec.results.statistics.sums import Block
@@ -32,14 +33,14 @@ def test_pooled_medians_and_tails_are_exact(sizes, seed):
     pooled = functools.reduce(OrderStatistics.merged, (OrderStatistics.of(part.copy()) for part in parts))
     np.testing.assert_array_equal(pooled.median()[0], np.median(values, axis=1))
     for row in range(len(values)):
-        tail = pooled.tail(row)
+        tail = pooled.tails.tail(row)
         np.testing.assert_array_equal(tail, np.sort(values[row])[-len(tail) :])
 
 
 def test_kept_values_grow_as_the_root_of_the_count():
     parts = (OrderStatistics.of(np.ones((1, 5000))) for _ in range(200))
     pooled = functools.reduce(OrderStatistics.merged, parts)
-    assert pooled.middle.size + pooled.top.size < 15 * 1000
+    assert pooled.middle.size + pooled.tails.top.size < 15 * 1000
 
 
 def test_controls_are_least_squares_on_the_other_parity():
@@ -60,7 +61,10 @@ def test_controls_are_least_squares_on_the_other_parity():
 
 def test_degenerate_controls_are_dropped_and_exact_ones_leave_a_rounding_floor():
     u = np.random.default_rng(3).normal(size=2000)
-    found = squared_errors(sums_of(u, np.array([0 * u, u, 2 * u, u**2 - 1, 1e-17 * u**3])), controls=True)
+    sums = sums_of(u, np.array([0 * u, u, 2 * u, u**2 - 1, 1e-17 * u**3]))
+    assert not squared_errors(sums, controls=True).controlled[0]  # it might have a branch that was not drawn
+    linear = Foresight.none(1)._replace(can_be_exact=np.ones(1, bool))
+    found = squared_errors(sums, controls=True, foresight=linear)
     assert 0 < found.errors[0] < 1e-7
     assert abs(found.means[0] - 1) < found.errors[0]
     for useless in (0, np.nan, np.inf):
@@ -118,7 +122,9 @@ def test_errors_without_a_fourth_moment_lose_their_standard_error_and_their_cont
     for _ in range(100):
         normal = generator.normal(size=2000)
         errors = np.array([normal / np.sqrt(generator.exponential(size=2000)), normal])
-        found = squared_errors(sums_of(errors, normal**2 - 1), controls=True)
+        controls = np.array([normal, 0 * normal, normal**2 - 1, 0 * normal, 0 * normal])
+        linear = Foresight.none(2)._replace(can_be_exact=np.ones(2, bool))
+        found = squared_errors(sums_of(errors, controls), controls=True, foresight=linear)
         assert found.controlled[1]
         if found.tail_shapes[0]:
             flagged += 1

@@ -50,13 +50,13 @@ def test_a_chunk_reads_back_bit_for_bit(tmp_path):
     store.write_chunk(record, 1000, arrays)
     read = store.read_chunk(record, (1000, 1013))
     assert {k: v.tobytes() for k, v in read.items()} == {k: v.tobytes() for k, v in arrays.items()}
-    assert {"cpu", "numpy", "numba", "misspec"} <= store.made_with(record["cell"], (1000, 1013)).keys()
+    assert {"cpu", "numpy", "numba", "misspec"} <= store.made_with(record.cell, (1000, 1013)).keys()
 
 
 def test_pandas_alone_reads_cells_that_differ_in_their_extras(tmp_path):
     records = [make_record(), make_record(a=2.0, estimands=("first", "second"), extras=["x", "y"])]
     fill(tmp_path, records).save()
-    (tmp_path / "replicates" / records[0]["cell"] / ".partial-killed").write_text("half a file")
+    (tmp_path / "replicates" / records[0].cell / ".partial-killed").write_text("half a file")
     rows = pd.read_parquet(tmp_path / "replicates")
     assert len(rows) == 3 * 2000
     assert not rows.duplicated(["cell", "estimand", "replicate"]).any()
@@ -73,8 +73,8 @@ def test_any_flipped_bit_or_truncation_is_seen(tmp_path):
     store.write_record(record)
     store.write_chunk(record, 0, simulate(record, 0, 3))
     checks = {
-        store.chunk_path(record["cell"], (0, 3)): lambda: store.is_sound(record["cell"], (0, 3)),
-        tmp_path / "records" / f"{record['cell']}.json": lambda: store.read_record(record["cell"]),
+        store.chunk_path(record.cell, (0, 3)): lambda: store.is_sound(record.cell, (0, 3)),
+        tmp_path / "records" / f"{record.cell}.json": lambda: store.read_record(record.cell),
     }
     for path, is_sound in checks.items():
         assert is_sound()
@@ -90,7 +90,7 @@ def test_any_flipped_bit_or_truncation_is_seen(tmp_path):
 def test_a_chunk_in_another_ones_place_is_not_sound(tmp_path):
     record = make_record()
     store = fill(tmp_path, [record]).store
-    shutil.copy(store.chunk_path(record["cell"], (0, 1000)), store.chunk_path(record["cell"], (1000, 2000)))
+    shutil.copy(store.chunk_path(record.cell, (0, 1000)), store.chunk_path(record.cell, (1000, 2000)))
     assert store.read_chunk(record, (1000, 2000)) is None
 
 
@@ -99,7 +99,7 @@ def test_a_lost_chunk_is_left_out_even_of_a_saved_summary(tmp_path, fault):
     record = make_record()
     made = fill(tmp_path, [record], 5000, controls=False)
     made.save()
-    path = made.store.chunk_path(record["cell"], (1000, 2000))
+    path = made.store.chunk_path(record.cell, (1000, 2000))
     content = bytearray(path.read_bytes())
     content[20_000] ^= 64
     path.write_bytes(content) if fault == "flip" else path.unlink()
@@ -125,7 +125,7 @@ def test_a_saved_summary_is_the_computed_one_and_goes_with_its_study(tmp_path):
 
 def test_cells_that_have_not_started_make_a_table_partial(tmp_path):
     store, record = Store.create(tmp_path), make_record()
-    store.write_manifest(Manifest("early", "", (CellPlan(record["cell"], ("eb",), 2000),)))
+    store.write_manifest(Manifest("early", "", (CellPlan(record.cell, ("eb",), 2000),)))
     assert results.load(tmp_path).summary().empty
     for format in ("text", "markdown", "latex"):
         assert "partial: of 1 cells, 1 not started" in results.load(tmp_path).table(format)
@@ -151,7 +151,7 @@ def test_writers_at_once_leave_each_replicate_once_and_readers_see_whole_chunks(
     [
         ("thesis.tex", "mine", "holds other files, such as 'thesis.tex'"),
         (".bashrc", "mine", "holds other files"),
-        ("misspec-format", "2\n", "format version 2, newer"),
+        ("misspec-format", "3\n", "format version 3, newer"),
         ("misspec-format", "", "is damaged"),
     ],
 )

@@ -86,3 +86,12 @@ def test_a_missing_estimate_is_not_dropped():
 def test_bad_input_is_named(data, options, message):
     with pytest.raises(MisspecError, match=message):
         results.measures(data, 0.5, **options)
+
+
+@pytest.mark.parametrize("gap", [{"se": None}, {"se": np.inf}, {"estimate": np.nan}])
+def test_rows_without_an_interval_are_left_out_of_coverage_and_it_says_so(gap):
+    rows = [{"estimate": estimate, "se": 0.2} for estimate in (0.9, 1.1, 1.0, 1.2, 0.8)]
+    rows[2] |= gap
+    found = results.measures(pd.DataFrame(rows), true=1.0, se="se").iloc[0]
+    assert (found.coverage, found.power, found.model_se) == (1, 1, pytest.approx(0.2))
+    assert "from the 4 of 5 rows" in found.note

@@ -16,6 +16,7 @@ from misspec.results.storage.manifest import CellPlan
 from misspec.results.storage.store import Store
 from misspec.results.summary.cell_summary import COLUMNS, MEASURES, summarise
 from misspec.results.summary.tally import Tally, tally_chunk
+from misspec.scenarios.record import EstimandRecord, InfiniteMse
 
 WITH_INTERVALS = {"intervals": 0.9, "extras": ["se_narrow", "se_wide"]}
 
@@ -53,7 +54,7 @@ def test_plain_measures_are_those_of_the_first_replicates(tmp_path):
 
 def test_pooling_uneven_chunks_equals_one_pass():
     record = make_record(estimands=("first", "second"), **WITH_INTERVALS)
-    plan = CellPlan(record["cell"], PAPER_RULES, 45_003)
+    plan = CellPlan(record.cell, PAPER_RULES, 45_003)
 
     def summary(*edges):
         pieces = itertools.pairwise(edges)
@@ -131,7 +132,7 @@ def test_undefined_and_infinite_estimates_are_counted_and_never_dropped(tmp_path
 
 def test_a_declared_infinite_mse_reaches_the_rules_that_use_that_fit(tmp_path):
     record = make_record()
-    record["estimands"][0]["infinite_mse"]["wide"] = "it divides by a slope"
+    record.estimands[0] = replace(record.estimands[0], infinite_mse=InfiniteMse(wide="it divides by a slope"))
     rows = by_rule(fill(tmp_path, [record]), "narrow", "wide", "eb")
     assert np.isinf(rows.n_mse).tolist() == [False, True, True]
     assert rows.note.str.contains("it divides by a slope").tolist() == [False, True, True]
@@ -141,7 +142,8 @@ def test_a_declared_infinite_mse_reaches_the_rules_that_use_that_fit(tmp_path):
 def test_where_b_is_zero_there_is_n_mse_but_no_risk(tmp_path):
     rows = fill(tmp_path, [make_record(b=0.0)], rules=["narrow", "eb", "adaptive_soft"]).summary()
     assert rows[["risk", "risk_se", "limit_risk"]].isna().all().all()
-    np.testing.assert_allclose(rows[["n_mse", "limit_n_mse"]], 0.64)
+    np.testing.assert_allclose(rows.limit_n_mse, 0.64)
+    assert (abs(rows.n_mse - 0.64) < 4 * rows.n_mse_se).all()
     assert rows.note.str.startswith("b = 0").all()
     assert not rows.best.any()
 
@@ -157,7 +159,9 @@ def test_a_switch_too_rare_to_be_drawn_is_within_the_standard_error(tmp_path):
 
 
 def test_a_skipped_cell_keeps_its_rows_and_its_reason(tmp_path):
-    skipped = make_record(a=-3.0, skipped="γ = -0.3 is out of range") | {"estimands": [{"name": "mu"}]}
+    skipped = replace(
+        make_record(a=-3.0, skipped="γ = -0.3 is out of range"), estimands=[EstimandRecord("mu")]
+    )
     made = fill(tmp_path, [skipped, make_record()])
     assert made.summary().note.tolist() == ["skipped: γ = -0.3 is out of range"] * 7 + [""] * 7
     assert "[a] skipped: γ = -0.3 is out of range" in made.table()
@@ -180,7 +184,7 @@ def test_own_estimators_join_the_rules_and_their_exceptions_are_reported(tmp_pat
     record = make_record(estimators=names, extras=[*extras, "nonparametric"])
     made = fill(tmp_path, [record], 2000, ["wide", "nonparametric"], alter=estimate)
     rows = by_rule(made)
-    assert rows.n_mse["mine.py:good"] == pytest.approx(rows.n_mse["wide"])
+    assert rows.n_mse_plain["mine.py:good"] == pytest.approx(rows.n_mse_plain["wide"])
     assert "raised an exception in 6 of 2000 replicates" in rows.note["mine.py:bad"]
     assert rows.note["nonparametric"] == "this estimand has no nonparametric estimate"
     assert rows.loc[names, ["limit_n_mse", "wide_share"]].isna().all().all()
@@ -205,11 +209,12 @@ def test_a_users_rule_comes_from_the_folders_copy_unless_the_file_is_here(tmp_pa
     fill(tmp_path / "out", [make_record()], rules=["mine.py:half", "linear(c=0.5)"], inputs=key)
     source.write_text("def half(z):\n    return z\n")
     made = results.load(tmp_path / "out")
-    study, linear = made.summary().n_mse
-    assert study == pytest.approx(linear) == made.summary("mine.py:half").n_mse[0]
+    study, linear = made.summary().n_mse_plain
+    wide = made.summary("wide").n_mse_plain[0]
+    assert study == pytest.approx(linear) == made.summary("mine.py:half").n_mse_plain[0]
     monkeypatch.chdir(tmp_path)
-    assert made.summary("mine.py:half").n_mse[0] == pytest.approx(1)
-    assert made.summary([lambda z: z / 2, lambda z: z]).n_mse.tolist() == pytest.approx([linear, 1])
+    assert made.summary("mine.py:half").n_mse_plain[0] == pytest.approx(wide)
+    assert made.summary([lambda z: z / 2, lambda z: z]).n_mse_plain.tolist() == pytest.approx([linear, wide])
 
 
 def test_a_precision_fixes_the_replicates_for_every_rule(tmp_path):
@@ -234,6 +239,6 @@ def test_a_handful_of_replicates_gives_a_table(tmp_path, replicates):
 
 def test_estimates_are_the_rules_applied_to_the_stored_rows(tmp_path):
     record = make_record()
-    found = fill(tmp_path, [record], 1500).estimates(record["cell"], ["eb"])
+    found = fill(tmp_path, [record], 1500).estimates(record.cell, ["eb"])
     rows = pd.read_parquet(tmp_path / "replicates").sort_values("replicate").head(1500)
     np.testing.assert_allclose(found.eb, (rows.narrow + rows.z**2 * rows.wide) / (1 + rows.z**2))

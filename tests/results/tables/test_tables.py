@@ -147,7 +147,7 @@ def test_only_a_notes_first_number_becomes_a_range():
 
 def test_each_table_has_its_own_footnotes_and_only_those_on_its_measure(tmp_path):
     def spoil(record, arrays):
-        arrays["status"][: 100 if record["scenario"] == "first" else 500] = 1
+        arrays["status"][: 100 if record.scenario == "first" else 500] = 1
         arrays["wide"][0, 7] = 1000
 
     made = fill(tmp_path, [make_record(scenario=name) for name in ("first", "second")], 1000, alter=spoil)
@@ -195,7 +195,7 @@ def test_the_report_is_self_contained_and_keeps_names_as_text(awkward):
 
 def test_a_partial_csv_says_so_on_stderr_alone(tmp_path):
     record = make_record()
-    fill(tmp_path, [record]).store.chunk_path(record["cell"], (0, 1000)).unlink()
+    fill(tmp_path, [record]).store.chunk_path(record.cell, (0, 1000)).unlink()
     options = [str(tmp_path), "--format", "csv"]
     done = CliRunner().invoke(
         reading.table, [*options, "--rule", "eb,eps_bayes(eps=0.1, sigma=3)", "--where", "n=100"]

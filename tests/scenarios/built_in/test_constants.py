@@ -134,12 +134,14 @@ def test_estimands_and_their_gradients_agree_with_scipy(name):
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
-def test_ratios_and_the_t_deviation_declare_their_infinite_mse(name):
+def test_ratios_the_t_deviation_and_the_weibull_mean_declare_their_infinite_mse(name):
     record = Experiment(Setting(name, 100), {"a": 0}, estimands=list(ESTIMANDS[name])).record()
-    for each in record["estimands"]:
-        ratio, declared = each["name"].startswith("crossing"), each["infinite_mse"]
-        assert bool(declared["narrow"]) == ratio
-        assert bool(declared["wide"]) == (ratio or (name, each["name"]) == ("student_t", "sd"))
+    for each in record.estimands:
+        ratio, declared = each.name.startswith("crossing"), each.infinite_mse
+        assert bool(declared.narrow) == ratio
+        assert bool(declared.wide) == (
+            ratio or (name, each.name) in [("student_t", "sd"), ("weibull", "mean")]
+        )
 
 
 @pytest.mark.parametrize(

@@ -27,10 +27,10 @@ from misspec import sim
 GRID = {"n": [100, 300], "a": [0, 1, 2], "replicates": 100_000}
 
 
-def dask(part, *arguments, folder):
+def dask(part, *arguments, folder, **variables):
     command = [sys.executable, "-m", f"distributed.cli.dask_{part}", *arguments, "--host", "127.0.0.1"]
     command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    environment = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(folder)}
+    environment = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(folder)} | variables
     return running(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
 
@@ -98,3 +98,13 @@ def test_losing_the_scheduler_ends_the_run_with_one_line(tmp_path, scheduler):
         process.kill()
         code, table, message = finish(run)
     assert_refused((code, table, message.splitlines()[-1]), "lost the Dask scheduler", address)
+
+
+def test_a_worker_of_another_version_is_refused(tmp_path, scheduler, cli):
+    _, address = scheduler
+    (other := tmp_path / "other" / "misspec-9.0.dist-info").mkdir(parents=True)
+    (other / "METADATA").write_text("Name: misspec\nVersion: 9.0\n")
+    with dask("worker", address, "--no-nanny", folder=tmp_path, PYTHONPATH=str(other.parent)):
+        finished = cli("run", saved(tmp_path), "--out", tmp_path / "out", "--scheduler", address)
+    assert_refused(finished, "has misspec 9.0", "install one version")
+    assert not chunk_files(tmp_path / "out")

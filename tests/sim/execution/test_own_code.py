@@ -81,7 +81,12 @@ def test_a_script_gives_the_same_results_and_can_verify_the_notebooks(in_process
     (tmp_path / "script.py").write_text(NOTEBOOK + ending, encoding="utf-8")
     done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout == "identical\n", done.stderr
-    pd.testing.assert_frame_equal(replicates(tmp_path / "out"), replicates(in_processes), check_exact=True)
+    # The script has source and the stand-in for a notebook has none, so their cells go by different ids.
+    script, notebook = (
+        replicates(folder).drop(columns="cell").sort_values("z", ignore_index=True)
+        for folder in (tmp_path / "out", in_processes)
+    )
+    pd.testing.assert_frame_equal(script, notebook, check_exact=True)
 
 
 def experiment_in(notebook):

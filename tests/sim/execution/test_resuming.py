@@ -2,6 +2,7 @@
 
 import io
 
+import numpy as np
 import pandas as pd
 import pytest
 from support.runs import MINE, assert_same_results, chunk_files, contents, saved, stamps, study, summary
@@ -31,11 +32,11 @@ def test_options_take_calls_and_lists_of_them(cli, tmp_path):
 
 
 def test_the_summary_made_on_the_way_is_that_of_the_stored_replicates(tmp_path):
-    fresh = sim.run(study(replicates=7500, estimands=["median", "mean"]), tmp_path, jobs=2).summary()
+    fresh = sim.run(study(replicates=7500, estimands=["median", "survival(t=1)"]), tmp_path, jobs=2).summary()
     pd.testing.assert_frame_equal(fresh, results.load(tmp_path).summary(), check_exact=True)
-    rows = pd.read_parquet(tmp_path / "replicates").query("replicate < 7500 and estimand == 'mean'")
-    row = fresh.query("a == 0 and estimand == 'mean' and rule == 'wide'").iloc[0]
-    errors = rows.loc[rows["cell"] == row["cell"], "wide"] - 1  # The exponential of rate 1 has mean 1.
+    rows = pd.read_parquet(tmp_path / "replicates").query("replicate < 7500 and estimand != 'median'")
+    row = fresh.query("a == 0 and estimand != 'median' and rule == 'wide'").iloc[0]
+    errors = rows.loc[rows["cell"] == row["cell"], "wide"] - np.exp(-1)
     assert row["n_mse_plain"] == pytest.approx(20 * (errors**2).mean(), rel=1e-10)
 
 

@@ -10,11 +10,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from support.runs import chunk_files, stamps
 
 from misspec import results, scenarios, sim
+from misspec.estimators import MisspecError
 
 RELEASE = Path(__file__).parents[2] / "fixtures" / "release_1"
 PINNED = json.loads((RELEASE / "cells.json").read_text())
+
+# Under separation these now store a midpoint where the release stored NaN.
+NEW_IDS = {
+    "logistic_regression": "92d5b8e92436",
+    "logistic_quadratic": "b6d34c24d09e",
+    "logistic_power": "de9b6e1e9882",
+}
 
 
 @pytest.fixture
@@ -25,7 +34,7 @@ def folder(tmp_path):
 @pytest.mark.parametrize("name", PINNED)
 def test_a_built_in_cell_keeps_its_id_key_and_draws(name):
     cell, pinned = scenarios.Experiment(scenarios.Setting(name, n=50), {"a": 1}), PINNED[name]
-    assert cell.id == pinned["id"]
+    assert cell.id == NEW_IDS.get(name, pinned["id"])
     assert list(cell.key) == pinned["key"]
     for replicate, draws in zip((0, 1000), pinned["draws"], strict=True):
         np.testing.assert_allclose(cell.sample(replicate)["y"][: len(draws)], draws, rtol=1e-10)
@@ -66,5 +75,42 @@ def test_it_gives_tables_for_its_own_rules_and_for_new_ones(cli, folder):
         assert "partial" not in table
 
 
-def test_it_verifies(cli, folder):
-    assert cli("verify", folder).code == 0
+def test_verify_tells_what_this_release_cannot_remake_from_what_is_damaged(cli, folder):
+    outcomes = sim.verify(folder)["result"].tolist()
+    assert set(outcomes[:2]) <= {"identical", "agrees"}
+    assert outcomes[2] == "not remade"
+    code, out, _ = cli("verify", folder)
+    assert (code, "cannot remake" in out, "differs" in out, "damaged" in out) == (0, True, False, False)
+    next(folder.glob("replicates/8d4*/*")).write_bytes(b"nothing")
+    next(folder.glob("replicates/9ce*/*")).write_bytes(b"nothing")
+    assert cli("verify", folder).code == 1
+
+
+def test_its_samples_can_be_drawn_even_where_its_fits_have_changed(folder):
+    cell = results.load(folder).cells({"scenario": "logistic_quadratic"}).iloc[0]
+    assert cell["design"] == "x=[0.2, 0.4, 0.6, 0.8]"
+    stored = pd.read_parquet(folder / "replicates" / cell["cell"]).iloc[3]
+    refitted = sim.fit("logistic_quadratic", sim.sample(folder, cell["cell"], 3))
+    assert refitted["z"][0] == pytest.approx(stored["z"], abs=1e-5)
+
+
+def test_the_cells_of_its_earlier_study_open_and_take_new_rules(folder):
+    earlier = results.load(folder, "earlier").summary(["narrow", "aic"])
+    assert list(earlier["scenario"]) == ["normal_mean"] * 2
+    assert earlier["n_mse"][0] == pytest.approx(4)
+
+
+def test_a_new_run_keeps_its_study_and_reuses_what_is_unchanged(folder):
+    before = results.load(folder).summary()
+    chunks = stamps(chunk_files(folder))
+    run = sim.run(sim.Study(scenario="normal_mean", n=10, a=2, replicates=1000), folder)
+    assert run.summary()["replicates"].min() == 1000
+    assert stamps(chunk_files(folder)) == chunks
+    assert (folder / "misspec-format").read_text() == "2\n"
+    pd.testing.assert_frame_equal(results.load(folder, "study").summary(), before)
+
+
+def test_a_shard_does_not_join_the_run_of_another_release(folder):
+    with pytest.raises(MisspecError, match=r"this shard has misspec .* has 0\.1\.0"):
+        sim.run(RELEASE / "study" / "study.toml", folder, shard="1/2")
+    assert (folder / "misspec-format").read_text() == "1\n"

@@ -1,0 +1,149 @@
+"""What is stored of a cell beside its replicates, and the replicates' own shape. It imports no model."""
+
+import hashlib
+import math
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypedDict, get_args
+
+import numpy as np
+
+from ..estimators.specs.calls import Call
+
+DepartureKind = Literal["a", "delta", "gamma", "truth"]
+DEPARTURES: tuple[DepartureKind, ...] = get_args(DepartureKind)
+Json = dict[str, Any]
+
+_LONGEST_LABEL = 48
+
+
+class Batch(TypedDict):
+    """Some replicates of one cell. They run along the last axis of every array."""
+
+    narrow: np.ndarray  # by estimand
+    wide: np.ndarray  # by estimand
+    z: np.ndarray
+    gamma_hat: np.ndarray
+    status: np.ndarray  # of the wide fit
+    status_narrow: np.ndarray
+    controls: np.ndarray  # by estimand and control
+    extras: np.ndarray  # by estimand and by the names in the record's `extras`
+
+
+def arrays_in(batch: Batch) -> dict[str, np.ndarray]:
+    """A batch, for code that treats all its arrays alike."""
+    return {name: array for name, array in batch.items() if isinstance(array, np.ndarray)}
+
+
+@dataclass(frozen=True)
+class Departure:
+    """How a study gave a cell's departure. The value of a truth is its name."""
+
+    kind: DepartureKind
+    value: float | list[float] | str
+
+
+@dataclass(frozen=True)
+class InfiniteMse:
+    """For each fit, why its estimate has no finite MSE in this cell, if the estimand declares so."""
+
+    narrow: str | None = None
+    wide: str | None = None
+
+
+@dataclass(frozen=True)
+class EstimandRecord:
+    """One estimand in one cell. A number that does not exist is NaN."""
+
+    name: str
+    true_value: float = math.nan
+    gradient: list[float] | None = None  # at the narrow model
+    infinite_mse: InfiniteMse = InfiniteMse()
+    wide_variance: float = math.nan
+    least_false_narrow: float = math.nan
+    least_false_wide: float = math.nan
+    sandwich_variance: float = math.nan
+    nonparametric_variance: float = math.nan
+
+    def to_json(self) -> Json:
+        fields = vars(self) | {"infinite_mse": vars(self.infinite_mse)}
+        return {
+            name: None if isinstance(value, float) and not math.isfinite(value) else value
+            for name, value in fields.items()
+        }
+
+    @classmethod
+    def from_json(cls, stored: Json) -> "EstimandRecord":
+        fields = {name: value for name, value in stored.items() if value is not None}
+        fields["infinite_mse"] = InfiniteMse(**stored.get("infinite_mse", {}))
+        return cls(**fields)
+
+
+@dataclass(frozen=True)
+class CellRecord:
+    """A cell's settings, true values and limit constants. Under a truth, a, δ and γ are None."""
+
+    cell: str
+    scenario: str
+    n: int
+    seed: int
+    z: str
+    theta: dict[str, float]
+    design: str
+    options: Json
+    direction: list[float] | None
+    departure: Departure
+    a: float | None
+    delta: list[float] | None
+    gamma: list[float] | None
+    gamma0: list[float]
+    gamma_names: list[str]
+    boundary: bool
+    kappa: float
+    information: list[list[float]]  # of one observation, at the narrow model
+    intervals: float | None
+    bootstrap: int
+    estimators: list[str]
+    extras: list[str]
+    skipped: str | None
+    files: list[str]
+    estimands: list[EstimandRecord]
+    has_branches: bool = False  # whether a fit or an estimand can change its formula from sample to sample
+    # A digest of each thing that has a name: "scenario", "truth", "estimand median", "estimator mine".
+    identities: dict[str, str] = field(default_factory=dict)
+    release: str = "0.1.0"  # of misspec, which that one did not record
+    recipe: Json = field(default_factory=dict)
+
+    @property
+    def truth(self) -> str | None:
+        return str(self.departure.value) if self.departure.kind == "truth" else None
+
+    def to_json(self) -> Json:
+        return vars(self) | {
+            "departure": {self.departure.kind: self.departure.value},
+            "estimands": [estimand.to_json() for estimand in self.estimands],
+        }
+
+    @classmethod
+    def from_json(cls, stored: Json) -> "CellRecord":
+        """Reads the records of every format version."""
+        fields: Json = {"has_branches": stored["boundary"]} | stored
+        fields.pop("truth", None)
+        fields["departure"] = Departure(*next(iter(stored["departure"].items())))
+        fields["estimands"] = [EstimandRecord.from_json(estimand) for estimand in stored["estimands"]]
+        design = stored.get("recipe", {}).get("setting", {}).get("x") or {}
+        if "release" not in stored and design.keys() & {"file", "values"}:
+            # Format 1 gave one label to several designs.
+            fields["design"] = table_label(design)
+        return cls(**fields)
+
+
+def table_label(x: Json) -> str:
+    """A design from a file, with its columns; or a list, in full if short and else by a digest."""
+    if "file" in x:
+        renamed = ", ".join(f"{name}={heading}" for name, heading in x.get("columns", {}).items())
+        return f"{x['file']} ({renamed})" if renamed else str(x["file"])
+    label = str(Call("values", x["values"])).removeprefix("values(").removesuffix(")")
+    if len(label) <= _LONGEST_LABEL:
+        return label
+    rows = len(next(iter(x["values"].values())))
+    return f"{rows} given rows #{hashlib.sha256(label.encode()).hexdigest()[:6]}"
