@@ -1,31 +1,42 @@
 """The four kinds of test statistic, each of which tends to N(a, 1)."""
 
+from typing import Literal, get_args
+
 import numpy as np
 
-from .likelihood.fitter import Fit, eliminated
-from .models.model import Model
-from .status import FAILED, NO_MAXIMUM
+from .likelihood.fitter import eliminated
+from .numerics.typing import Array
 
-KINDS = ("lr", "wald_narrow", "known", "score")
+Kind = Literal["lr", "wald_narrow", "known", "score"]
+KINDS: tuple[str, ...] = get_args(Kind)
 NEEDS_INFORMATION = ("wald_narrow", "score")
+MEANINGS = {
+    "lr": "the root of the likelihood ratio statistic",
+    "wald_narrow": "Wald's statistic with κ at the narrow fit",
+    "known": "Wald's statistic with κ at the scenario's θ, not the fitted one",
+    "score": "the score statistic",
+}
 
 
-def statistic(kind: str, model: Model, narrow: Fit, wide: Fit, information: np.ndarray | None) -> np.ndarray:
+def statistic(
+    kind: str, departure: Array, rise: Array, at_null: tuple[Array, Array] | None, precision: Array | None
+) -> Array:
     """z for each sample: signed for one departure, and the unsigned root for several.
 
-    `information` is the sample's total: for "known" the one matrix Q⁻¹n, and for the kinds that
-    need it at each narrow fit, what the kernel `at_null` gives.
+    `departure` is γ̂ − γ₀, and `rise` the wide log-likelihood less the narrow. `at_null` is the score and
+    the packed information at each narrow fit, and `precision` the true nQ⁻¹, for the kinds that need them.
     """
-    p, size, count = len(model.theta), len(model.parameters), len(wide.loglik)
-    departure = wide.parameters[p:] - np.array([[g.value] for g in model.gamma])
-    sign = departure[0]
+    q, sign = len(departure), departure[0]
     with np.errstate(invalid="ignore", divide="ignore"):
-        if information is None:
-            square = 2 * np.maximum(wide.loglik - narrow.loglik, 0)
+        if kind == "lr":
+            square = 2 * np.maximum(rise, 0)
         elif kind == "known":
-            square = np.einsum("ir,ij,jr->r", departure, information, departure)
+            assert precision is not None
+            square = np.einsum("ir,ij,jr->r", departure, precision, departure)
         else:
-            scores, pivots, entry = eliminated(information[1 : 1 + size, :count], information[1 + size :])
+            assert at_null is not None
+            scores, pivots, entry = eliminated(*at_null)
+            size, p = len(scores), len(scores) - q
             if kind == "score":
                 square, sign = (scores[p:] ** 2 / pivots[p:]).sum(axis=0), scores[p]
             else:
@@ -34,10 +45,4 @@ def statistic(kind: str, model: Model, narrow: Fit, wide: Fit, information: np.n
                     for j in range(p, size)
                 ]
                 square = (pivots[p:] * np.square(parts)).sum(axis=0)
-        if kind in ("known", "wald_narrow"):
-            square = np.where(wide.status == NO_MAXIMUM, np.inf, square)
-        z = np.sqrt(square) * (np.sign(sign) if size - p == 1 else 1)
-    if wide.status.max() >= NO_MAXIMUM or narrow.status.max() >= NO_MAXIMUM:
-        z[narrow.status == NO_MAXIMUM] = 0
-        z[(narrow.status == FAILED) | ((wide.status == FAILED) & (kind != "score"))] = np.nan
-    return np.maximum(z, 0) if model.boundary else z
+        return np.sqrt(square) * (np.sign(sign) if q == 1 else 1)

@@ -2,12 +2,5 @@
 
 import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_loader.attach(
-    __name__,
-    submod_attrs={
-        "plots.limits": ["plot_hodges", "plot_risk"],
-        "summary.any_table": ["measures"],
-        "results": ["Results", "load"],
-        "tables.formats": ["render"],
-    },
-)
+# The public names are those in __init__.pyi. Each is imported when it is first used.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

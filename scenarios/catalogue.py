@@ -51,7 +51,19 @@ def find_scenario(
 
 
 def get(spec: Any, **options: Any) -> Scenario:
-    """The scenario with this name, or in this "file.py:name"."""
+    """Find a scenario.
+
+    Parameters
+    ----------
+    spec : str
+        A built-in name, or ``"file.py:name"``.
+    **options
+        Its own arguments, such as ``share``.
+
+    Returns
+    -------
+    Scenario
+    """
     return find_scenario(spec, options)[1]
 
 

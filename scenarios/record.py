@@ -2,11 +2,14 @@
 
 import hashlib
 import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Literal, TypedDict, get_args
 
 import numpy as np
 
+from ..estimators.errors import unknown
 from ..estimators.specs.calls import Call
 
 DepartureKind = Literal["a", "delta", "gamma", "truth"]
@@ -117,6 +120,10 @@ class CellRecord:
     def truth(self) -> str | None:
         return str(self.departure.value) if self.departure.kind == "truth" else None
 
+    def stores(self, names: Sequence[str]) -> bool:
+        """Whether its replicates have these quantities."""
+        return all(name in _places(tuple(self.extras)) for name in names)
+
     def to_json(self) -> Json:
         return vars(self) | {
             "departure": {self.departure.kind: self.departure.value},
@@ -135,6 +142,34 @@ class CellRecord:
             # Format 1 gave one label to several designs.
             fields["design"] = table_label(design)
         return cls(**fields)
+
+
+class Quantities(Mapping[str, np.ndarray]):
+    """A view of one estimand's `extras` by name. Columns named x[0], x[1], ... are the rows of x."""
+
+    def __init__(self, columns: Sequence[str], values: np.ndarray) -> None:
+        self._places, self._values = _places(tuple(columns)), values
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self._places:
+            raise unknown("stored quantity", name, self._places)
+        return self._values[self._places[name]]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._places
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+
+@lru_cache(maxsize=256)
+def _places(columns: tuple[str, ...]) -> dict[str, int | list[int]]:
+    stems = [column.partition("[")[0] for column in columns]
+    rows = {stem: [k for k, other in enumerate(stems) if other == stem] for stem in set(stems)}
+    return {**rows, **{column: k for k, column in enumerate(columns)}}
 
 
 def table_label(x: Json) -> str:

@@ -21,12 +21,29 @@ from .sampler import Sampler
 
 @dataclass(frozen=True, eq=False)
 class Scenario:
-    """`sampler` is a formula in standard draws or a function that Numba can compile; with several data
-    columns it is a dict of those, by column or by tuple of columns.
+    """A model, a way to draw from it, and its estimands.
 
-    `estimands` are functions that give a formula or an `Estimand`, the default first. Their arguments
-    are what a study sets, as in `quantile(p=0.9)`. `design` is the default for a study's `x`, or a
-    function from n to the covariates' rows.
+    Parameters
+    ----------
+    model : Model
+    sampler : formula, function or dict
+        A formula in standard draws, or a function that Numba can compile. With several data columns, a dict
+        of those by column or by tuple of columns.
+    estimands : dict or list of functions
+        Each is a formula, an `Estimand`, or a function that gives one from the arguments that a study sets,
+        as in ``quantile(p=0.9)``. The first is the default.
+    name, description : str, optional
+    design : dict or callable, optional
+        The default for a study's ``x``, or a function from n to the covariates' rows.
+    smallest_n : int, optional
+
+    Examples
+    --------
+    >>> from misspec.estimators import column, normal, parameter
+    >>> y, mean = column("y"), parameter("mean", 0)
+    >>> model = Model(-((y - mean) ** 2) / 2, theta=[], gamma=[mean])
+    >>> Scenario(model, sampler=mean + normal(), estimands={"mean": mean}).estimand_names()
+    ['mean']
     """
 
     model: Model
@@ -51,6 +68,7 @@ class Scenario:
 
     @cached_property
     def draws(self) -> Sampler:
+        """The sampler, checked."""
         return Sampler.of(self.model, self.sampler)
 
     @cached_property
@@ -114,15 +132,21 @@ class Scenario:
 
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """Data from outside the wide model: a sampler, as for a scenario, and each estimand's true value.
+    """Data from outside the wide model.
 
-    A key of `values` is an estimand's call, or its name; the value may be a function of its arguments.
+    Parameters
+    ----------
+    sampler : formula, function or dict
+        As for a `Scenario`.
+    values : dict
+        Each estimand's true value, by its call or its name. It may be a function of the estimand's arguments.
     """
 
     sampler: Any
     values: Mapping[str, Any]
 
     def value(self, estimand: Call) -> float:
+        """The true value of one estimand."""
         keys = {str(parse_call(key)): value for key, value in self.values.items()}
         value = keys.get(str(estimand), keys.get(estimand.name))
         if value is None:

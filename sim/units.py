@@ -28,12 +28,5 @@ def duration(seconds: float) -> str:
     return f"{math.ceil(seconds)} s"
 
 
-def size(count: float) -> str:
-    for unit, length in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6)):
-        if count >= length:
-            return f"{count / length:,.1f} {unit}"
-    return f"{math.ceil(count / 1e3)} kB"
-
-
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -3,39 +3,32 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
 from ..errors import MisspecError
+from ..intervals import Interval, usual_interval
 from ..limit.problem import Limit
 from ..limit.tolerance import Tolerance
-from ..rules.catalogue import rule
+from ..rules.catalogue import Context, RuleLike, resolve_rule
+from ..rules.combination import Combination, Fits
 from ..rules.quadrature import LARGEST_A
 from ..rules.rule import Rule
-from ..rules.submodels import SubmodelRule, is_submodel_rule, submodel_rule
+from ..rules.submodels import SubmodelRule
+from ..z import MEANINGS
 
 COVERAGES = ("coverage_at_null", "coverage_at_radius", "least_coverage")
 _SEARCHED_A = np.array([0.5, 1.5, 2, 2.5, 3, 3.5, 4, 5, 7, 10, 30, 0.99 * LARGEST_A])
-_Z_NAMES = {
-    "lr": "the root of the likelihood ratio statistic",
-    "wald_narrow": "Wald's statistic with κ at the narrow fit",
-    "known": "Wald's statistic with κ at the scenario's θ, not the fitted one",
-    "score": "the score statistic",
-}
 
 
 @dataclass(frozen=True)
 class Fitted:
-    """One estimand at each fit, from the narrow one to the wide one."""
+    """One estimand's fits to the one sample, and its gradient at the narrow fit."""
 
     name: str
-    values: np.ndarray
-    se_narrow: float
-    se_wide: float
-    gradient: np.ndarray  # at the narrow fit
+    fits: Fits
+    gradient: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +63,10 @@ class Evidence:
         a_hat = tolerance.a(root_n * departure) if finite else float(departure[0])
         return {"kappa": kappa, "radius": radius, "gamma_radius": radius / root_n, "a_hat": a_hat}
 
-    def rows(self, fitted: Fitted, rules: Sequence[Any], base: Path = Path()) -> list[dict[str, Any]]:
-        """A row for each rule."""
+    def rows(
+        self, fitted: Fitted, rules: Sequence[RuleLike], interval: Interval | None = None
+    ) -> list[dict[str, Any]]:
+        """A row for each rule, with `interval` where that applies and else the rule's usual one."""
         limit = None
         if self.tolerance and np.isfinite(fitted.gradient).all():
             limit = Limit(self.tolerance, fitted.gradient, np.zeros(self.tolerance.q), self.n)
@@ -88,12 +83,19 @@ class Evidence:
             "loglik_wide": self.logliks[-1],
             "n": self.n,
             **self.position,
-            "se_narrow": fitted.se_narrow,
-            "se_wide": fitted.se_wide,
+            "se_narrow": float(fitted.fits["se_narrow"][0]),
+            "se_wide": float(fitted.fits["se_wide"][0]),
             "level": self.level,
         }
-        made = [self._rule(spec, limit, base) for spec in rules]
-        return [self._estimate(fitted, each) | self._coverages(limit, each) | shared for each in made]
+        rows = []
+        for spec in rules:
+            rule = resolve_rule(spec, Context(self.n, self.gamma_names, limit.r if limit else None))
+            kind = usual_interval(rule, [interval] if interval else [])
+            for name in (*rule.needs, *kind.needs):
+                if name not in fitted.fits.quantities:
+                    raise MisspecError(f"{rule.name} or its interval needs {name}, which only a study has")
+            rows.append(self._estimate(fitted, rule, kind) | self._coverages(limit, rule, kind) | shared)
+        return rows
 
     def verdict(self) -> str:
         """Where γ̂ lies against the tolerance radius."""
@@ -113,7 +115,7 @@ class Evidence:
         return f"{region} The estimate is {side}, at {radii:.3g} times the radius."
 
     def notes(self) -> list[str]:
-        q, about_z = len(self.gamma_names), f"z = {self.z:.4g} is {_Z_NAMES[self.z_kind]}."
+        q, about_z = len(self.gamma_names), f"z = {self.z:.4g} is {MEANINGS[self.z_kind]}."
         if self.tolerance is None or not math.isfinite(self.z):
             return [self.verdict(), about_z]
         noise = f"Its noise is about {1 if q == 1 else f'√{q}'}, no less than the radius."
@@ -127,29 +129,19 @@ class Evidence:
             f"in the limit theory of the wide model: at γ₀, at the radius, and at the worst {worst}.",
         ]
 
-    def _rule(self, spec: Any, limit: Limit | None, base: Path) -> Rule | SubmodelRule:
-        if is_submodel_rule(spec):
-            return submodel_rule(spec, n=self.n, gamma_names=self.gamma_names)
-        r = max(limit.r, 1e-4) if limit else None
-        return rule(spec, n=self.n, q=len(self.gamma_names), r=r, base=base)
-
-    def _estimate(self, fitted: Fitted, made: Rule | SubmodelRule) -> dict[str, Any]:
-        if isinstance(made, Rule):
-            estimate, weight = made.combine(fitted.values[0], fitted.values[-1], self.z), made.weight(self.z)
-        else:
-            estimate, weight = made.combine(fitted.values, self.logliks), made.weights(self.logliks)[-1]
-        error = fitted.se_narrow if _is_narrow(made) else fitted.se_wide
-        centre, reach = float(estimate), NormalDist().inv_cdf((1 + self.level) / 2) * float(error)
+    def _estimate(self, fitted: Fitted, rule: Combination, kind: Interval) -> dict[str, Any]:
+        low, high = kind.ends(rule, fitted.fits, self.level)
         return {
             "estimand": fitted.name,
-            "rule": made.name,
-            "estimate": centre,
-            "wide_weight": float(weight),
-            "low": centre - reach,
-            "high": centre + reach,
+            "rule": rule.name,
+            "estimate": float(rule.apply(fitted.fits)[0]),
+            "wide_weight": float(rule.wide_weights(fitted.fits)[0]),
+            "low": float(low[0]),
+            "high": float(high[0]),
+            "interval": kind.name,
         }
 
-    def _coverages(self, limit: Limit | None, made: Rule | SubmodelRule) -> dict[str, float]:
+    def _coverages(self, limit: Limit | None, rule: Combination, kind: Interval) -> dict[str, float]:
         if limit is None or not limit.tau:
             return dict.fromkeys(COVERAGES, math.nan)
         tolerance = limit.tolerance
@@ -157,10 +149,10 @@ class Evidence:
 
         def at(a: float) -> float:
             there = replace(limit, delta=tolerance.delta(a, worst))
-            return there.coverage(made, self.level, "own" if _is_narrow(made) else "wide")
+            return kind.in_the_limit(there, rule, self.level)[0]
 
         # Only a user's rule can treat the two signs differently.
-        signs = [1] if tolerance.boundary or not isinstance(made, Rule) or _is_odd(made) else [1, -1]
+        signs = [1] if tolerance.boundary or _is_odd(rule) else [1, -1]
         null, edge = at(0), min(at(sign * tolerance.radius / tolerance.kappa()) for sign in signs)
         searched = {sign * a: at(sign * a) for sign in signs for a in _SEARCHED_A}
         lowest = min(searched, key=lambda a: searched[a])
@@ -168,9 +160,7 @@ class Evidence:
         return dict(zip(COVERAGES, (null, edge, min(null, edge, searched[lowest], *nearby)), strict=True))
 
 
-def _is_narrow(made: Rule | SubmodelRule) -> bool:
-    return (made.constant if isinstance(made, Rule) else made.fixed) == 0
-
-
-def _is_odd(made: Rule) -> bool:
-    return np.allclose(made.weight(_SEARCHED_A), made.weight(-_SEARCHED_A))
+def _is_odd(rule: Combination) -> bool:
+    if isinstance(rule, Rule):
+        return np.allclose(rule.weight(_SEARCHED_A), rule.weight(-_SEARCHED_A))
+    return isinstance(rule, SubmodelRule)

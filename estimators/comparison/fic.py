@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..limit.outcomes import submodel_projections
+from ..limit.experiment import submodel_projections
 from ..limit.problem import Limit
 
 

@@ -128,7 +128,9 @@ class Point:
     @property
     def parameters(self) -> np.ndarray:
         """What a focus is given."""
-        return np.append(self.coefficients, [math.sqrt(self.scale)] * self.regression.has_sigma)
+        if self.regression.has_sigma:
+            return np.append(self.coefficients, math.sqrt(self.scale))
+        return self.coefficients.copy()
 
     def score(self) -> np.ndarray:
         fit = self.regression
@@ -156,8 +158,9 @@ def nesting(narrow: Regression, wide: Regression) -> tuple[np.ndarray, list[int]
     embedding = np.linalg.lstsq(wide.x / units, narrow.x)[0]
     sizes = np.linalg.norm(narrow.x, axis=0)
     misses = np.linalg.norm(wide.x / units @ embedding - narrow.x, axis=0) / sizes
-    for k in np.flatnonzero(misses > 1e-8):
-        swapped = "; the narrow model comes first" * (len(narrow.names) > len(wide.names))
+    if (misses > 1e-8).any():
+        k = np.argmax(misses > 1e-8)
+        swapped = "; the narrow model comes first" if len(narrow.names) > len(wide.names) else ""
         raise MisspecError(f"the models are not nested: the wide one lacks {narrow.names[k]}{swapped}")
     embedding[abs(embedding) < 1e-8 * sizes] = 0
     basis, extra = embedding, []

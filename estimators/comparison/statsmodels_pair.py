@@ -9,10 +9,14 @@ import numpy as np
 import pandas as pd
 
 from ..errors import MisspecError, unknown
+from ..intervals import INTERVALS, Interval
 from ..limit.problem import Limit
 from ..limit.tolerance import Tolerance
-from ..rules.catalogue import PAPER_RULES
-from ..rules.submodels import freed, is_submodel_rule
+from ..rules.catalogue import PAPER_RULES, needs_of
+from ..rules.combination import Fits
+from ..rules.submodels import freed
+from ..specs.user_code import named_or_given
+from ..z import statistic
 from .evidence import Evidence, Fitted
 from .fic import focused_criteria
 from .regression import Point, Regression, nesting, solved
@@ -29,16 +33,44 @@ def compare(
     rules: Any = PAPER_RULES,
     z: str = "lr",
     level: float = 0.95,
+    interval: str | Interval | None = None,
 ) -> "Comparison":
-    """Estimate `focus` by each rule from two fits of OLS, GLM, Logit, Probit or Poisson.
+    """Estimate a quantity by each rule, from two nested statsmodels fits.
 
-    `focus` gets the wide parameter vector, which it may index by place or by name. For OLS, the last
-    entry is `sigma`, the maximum likelihood estimate.
+    Parameters
+    ----------
+    narrow, wide : statsmodels results
+        Fits of OLS, GLM, Logit, Probit or Poisson to the same rows.
+    focus : callable
+        The estimand. It gets the wide parameter vector, which it may index by place or by name.
+        For OLS the last entry is ``sigma``, the maximum likelihood estimate.
+    rules : list, optional
+        By default the paper's seven.
+    z : {"lr", "wald_narrow", "score"}
+        The test statistic.
+    level : float
+        The intervals' nominal level.
+    interval : str or Interval, optional
+        The kind of interval, for the rules that it applies to.
+
+    Returns
+    -------
+    Comparison
+        With the table `estimates`, its `notes`, and the `submodels` with their FIC.
+
+    Examples
+    --------
+    >>> import statsmodels.api as sm, statsmodels.formula.api as smf
+    >>> engel = sm.datasets.engel.load_pandas().data
+    >>> line, curve = (smf.ols(f"foodexp ~ income{more}", engel).fit() for more in ("", " + I(income**2)"))
+    >>> round(compare(line, curve, lambda p: p["income"]).z, 1)
+    -7.6
     """
     if z not in _Z_KINDS:
         raise unknown("kind of z", z, _Z_KINDS)
     listed = list(rules) if isinstance(rules, list | tuple) else [rules]
-    return Comparison(Regression(narrow, "narrow"), Regression(wide, "wide"), focus, listed, z, level)
+    kind = None if interval is None else named_or_given(interval, Interval, INTERVALS)
+    return Comparison(Regression(narrow, "narrow"), Regression(wide, "wide"), focus, listed, z, level, kind)
 
 
 class Comparison:
@@ -55,6 +87,7 @@ class Comparison:
         rules: Sequence[Any],
         z: str,
         level: float,
+        interval: Interval | None,
     ) -> None:
         self._regression, self._focus = wide, focus
         self._embedding, extra = nesting(narrow, wide)
@@ -67,7 +100,11 @@ class Comparison:
         self.tolerance = Tolerance(self._information(self._narrow) / self.n, len(extra))
         self.z = self._statistic(z)
 
-        points = self._points if any(map(is_submodel_rule, rules)) else [self._narrow, self._wide]
+        points = (
+            self._points
+            if any(name.startswith("submodel_") for spec in rules for name in needs_of(spec))
+            else [self._narrow, self._wide]
+        )
         evidence = Evidence(
             n=self.n,
             gamma_names=self.gamma_names,
@@ -81,20 +118,22 @@ class Comparison:
             level=level,
         )
         name = getattr(focus, "__name__", "")
-        fitted = Fitted(
-            name if name.isidentifier() else "focus",
-            np.array([self._value(point.parameters) for point in points]),
-            self._error(self._narrow, self.tolerance.p),
-            self._error(self._wide, self.tolerance.p + len(extra)),
-            self._gradient(self._narrow),
-        )
+        estimates = np.array([[self._value(point.parameters)] for point in points])
+        quantities = {
+            "se_narrow": np.array([self._error(self._narrow, self.tolerance.p)]),
+            "se_wide": np.array([self._error(self._wide, self.tolerance.p + len(extra))]),
+            "submodel_estimate": estimates,
+            "submodel_loglik": evidence.logliks[:, None],
+        }
+        fits = Fits(estimates[0], estimates[-1], np.array([self.z]), self.n, len(extra), quantities)
+        fitted = Fitted(name if name.isidentifier() else "focus", fits, self._gradient(self._narrow))
         self.kappa, self.radius, self.gamma_radius, self.a_hat = evidence.position.values()
         self.notes = evidence.notes()
         if narrow.is_robust or wide.is_robust:
             self.notes.append(
                 "The fits' robust covariances are not used: all errors come from the likelihood."
             )
-        self.estimates = pd.DataFrame(evidence.rows(fitted, rules))
+        self.estimates = pd.DataFrame(evidence.rows(fitted, rules, interval))
         self.estimates.attrs["notes"] = self.notes
 
     @cached_property
@@ -146,15 +185,11 @@ class Comparison:
         return information
 
     def _statistic(self, kind: str) -> float:
-        whitener, sign = self.tolerance.whitener, self.gamma_hat[0]
-        if kind == "lr":
-            size = math.sqrt(2 * max(self._wide.loglik - self._narrow.loglik, 0))
-        elif kind == "wald_narrow":
-            size = np.linalg.norm(whitener @ self.gamma_hat) * math.sqrt(self.n)
-        else:
-            score = self._extra.T @ self._narrow.score()
-            size, sign = np.linalg.norm(np.linalg.solve(whitener.T, score)) / math.sqrt(self.n), score[0]
-        return float(size * (np.sign(sign) if self.tolerance.q == 1 else 1))
+        information = self._information(self._narrow)
+        score = np.append(np.zeros(self.tolerance.p), self._extra.T @ self._narrow.score())
+        at_null = score[:, None], information[np.tril_indices(len(score))][:, None]
+        rise = np.array([self._wide.loglik - self._narrow.loglik])
+        return float(statistic(kind, self.gamma_hat[:, None], rise, at_null, None)[0])
 
     def _error(self, at: Point, size: int) -> float:
         slope = self._gradient(at)[:size]
@@ -172,7 +207,8 @@ class Comparison:
 
     def _value(self, parameters: np.ndarray) -> float:
         vector = parameters.view(_Parameters)
-        vector.names = [*self._regression.names, *["sigma"] * self._regression.has_sigma]
+        names = self._regression.names
+        vector.names = [*names, "sigma"] if self._regression.has_sigma else names
         try:
             value = np.asarray(self._focus(vector), float)
         except MisspecError:

@@ -6,21 +6,22 @@ vector u. Then Λ = τ₀N + √(b′Qb)·error, where error = u′(a − â(Z))
 
 import math
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
-from scipy.special import ive, ndtr, ndtri
+from scipy.special import ive, ndtr
 
 from ..numerics.panels import gauss
 from ..numerics.threads import one_thread
+from ..numerics.typing import Array
+from ..rules.combination import Combination
 from ..rules.quadrature import REACH, finite_estimates, just_inside, nodes_near, normal_density, smooth_edges
-from ..rules.rule import Array, Curve
-from ..rules.submodels import SubmodelRule, freed
+from ..rules.rule import Curve
+from ..rules.submodels import SubmodelRule
+from .experiment import LimitExperiment, quasi_normal, submodel_projections
 
 _CELLS_PER_UNIT = 256
 _ANGLE_CELLS = 384
-_SOBOL_POWER = 17
-_SOBOL_BLOCK = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,16 +98,17 @@ def among_submodels(rule: SubmodelRule, whitener: Array, a: Array, u: Array) -> 
     return Outcomes(errors, np.full(len(errors), 1 / len(errors)), wide_weights)
 
 
+def by_simulation(rule: Combination, experiment: LimitExperiment) -> Outcomes:
+    """Any rule, applied to the experiment's Gaussian fits."""
+    applied = [(rule.apply(fits), rule.wide_weights(fits)) for fits in experiment.batches()]
+    estimates, wide_weights = np.hstack(applied)
+    errors = math.sqrt(experiment.n) * estimates / (np.linalg.norm(experiment.b) or 1)
+    return Outcomes(errors, np.full(len(errors), 1 / len(errors)), wide_weights)
+
+
 def _noncentral_chi_density(x: Array, degrees: int, centre: float) -> Array:
     order, centre = degrees / 2 - 1, max(centre, 1e-7)
     return x * (x / centre) ** order * np.exp(-0.5 * (x - centre) ** 2) * ive(order, centre * x)
-
-
-def submodel_projections(whitener: Array) -> Array:
-    """For each submodel, the projection on its departures in whitened coordinates."""
-    q = len(whitener)
-    bases = (np.linalg.qr(whitener[:, freed(s, q)])[0] for s in range(2**q))
-    return np.array([basis @ basis.T for basis in bases])
 
 
 @lru_cache(maxsize=4)
@@ -116,20 +118,9 @@ def _averaged(rule: SubmodelRule, whitener: tuple[float, ...], a: tuple[float, .
     q = rule.q
     projections = submodel_projections(np.reshape(whitener, (q, q))).reshape(2**q, q * q)
     estimates, wide_weights = [], []
-    for noise in _quasi_normal(q):
+    for noise in quasi_normal(q):
         z = np.array(a)[:, None] + noise
         weights = rule.weights(projections @ (z[:, None] * z).reshape(q * q, -1) / 2)
         estimates.append(np.einsum("ijr,jr->ir", (projections.T @ weights).reshape(q, q, -1), z))
         wide_weights.append(weights[-1].copy())
     return np.hstack(estimates), np.concatenate(wide_weights)
-
-
-@cache
-def _quasi_normal(q: int) -> list[Array]:
-    from scipy.stats import qmc
-
-    points = ndtri(qmc.Sobol(q, bits=52, rng=0).random_base2(_SOBOL_POWER)).T
-    # Exact first and second moments make the result exact wherever one submodel has all the weight.
-    points -= points.mean(axis=1, keepdims=True)
-    points = np.linalg.solve(np.linalg.cholesky(np.cov(points, bias=True)), points)
-    return [block.copy() for block in np.hsplit(points, points.shape[1] // _SOBOL_BLOCK)]

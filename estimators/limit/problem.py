@@ -10,24 +10,45 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from ..errors import MisspecError, unknown
+from ..numerics.typing import Array
 from ..rules import catalogue
+from ..rules.combination import Combination
 from ..rules.quadrature import LARGEST_A
-from ..rules.rule import Array, Rule
+from ..rules.rule import Rule
 from ..rules.submodels import SubmodelRule
 from . import curves, outcomes
+from .experiment import LimitExperiment
 from .law import Law
 from .outcomes import Outcomes
 from .tolerance import Tolerance
 
-AnyRule = catalogue.RuleLike | SubmodelRule
+AnyRule = catalogue.RuleLike
 Width = Literal["own", "wide"]
 
 
 @dataclass(frozen=True, eq=False)
 class Limit:
-    """`gradient` is ∂μ/∂(θ, γ) at the narrow model, and γ = γ₀ + delta/√n. Errors are on the √n scale.
+    """The limit theory of one estimand at one departure. Errors are on the √n scale.
 
-    `n` is needed only for rules such as "bic", given as text.
+    Its methods take a rule as a study does: a call, a function, a prior or a `Combination`.
+
+    Parameters
+    ----------
+    tolerance : Tolerance
+        The information at the narrow model.
+    gradient : array_like
+        ∂μ/∂(θ, γ) there.
+    delta : array_like
+        The departure: γ = γ₀ + delta/√n.
+    n : int, optional
+        Needed only by rules that depend on it, such as ``bic``.
+
+    Examples
+    --------
+    >>> weibull = Tolerance([[1, 0.42278], [0.42278, 1.82368]])
+    >>> median = Limit(weibull, gradient=[-0.69315, 0.25405], delta=weibull.delta(a=1.5))
+    >>> round(median.n_mse("eb"), 4)
+    0.6663
     """
 
     tolerance: Tolerance
@@ -76,7 +97,21 @@ class Limit:
 
     @cached_property
     def a(self) -> float:
+        """δ/κ, or for several departures the unsigned √(δ′Q⁻¹δ)."""
         return self.tolerance.a(self.delta)
+
+    @cached_property
+    def experiment(self) -> LimitExperiment:
+        """The Gaussian fits that this problem tends to."""
+        a = self.tolerance.whitener @ np.asarray(self.delta)
+        return LimitExperiment(self.tolerance, a, self._whitened_b, self.tau0, self.n or 1)
+
+    def covers(self, rule: Combination) -> bool:
+        """Whether the rule has a limit: it reads only what the limit has, and moves with the estimates."""
+        if isinstance(rule, Rule | SubmodelRule):
+            return True
+        experiment = self.experiment
+        return all(map(experiment.has, rule.needs)) and experiment.moves_with_estimates(rule.apply)
 
     def band(self, direction: ArrayLike | None = None) -> float:
         """The a along the direction up to which narrow beats wide for this estimand (5I).
@@ -97,22 +132,26 @@ class Limit:
         return self.tau0**2 + self.spread * self._mean_square(rule)
 
     def bias(self, rule: AnyRule) -> float:
-        found = self._outcomes(rule)
-        return math.sqrt(self.spread) * float(found.errors @ found.probabilities)
+        """EΛ."""
+        outcome = self._outcomes(rule)
+        return math.sqrt(self.spread) * float(outcome.errors @ outcome.probabilities)
 
     def standard_deviation(self, rule: AnyRule) -> float:
+        """The standard deviation of Λ."""
         return math.sqrt(max(self.n_mse(rule) - self.bias(rule) ** 2, 0))
 
     def mean_absolute_error(self, rule: AnyRule) -> float:
+        """E|Λ|."""
         return self.law(rule).mean_absolute()
 
     def median_absolute_error(self, rule: AnyRule) -> float:
+        """The median of |Λ|."""
         return self.law(rule).median_absolute()
 
     def wide_share(self, rule: AnyRule) -> float:
         """The mean weight of the wide fit: for a rule that selects, how often it is chosen."""
-        found = self._outcomes(rule)
-        return float(found.wide_weights @ found.probabilities)
+        outcome = self._outcomes(rule)
+        return float(outcome.wide_weights @ outcome.probabilities)
 
     def law(self, rule: AnyRule) -> Law:
         """The law of Λ, with `pdf`, `cdf`, `ppf` and `rvs`."""
@@ -124,13 +163,13 @@ class Limit:
         The "own" standard error is (1 − c)τ₀ + cτ. That gives the narrow interval, the wide one, and
         the naive one after a pre-test. The "wide" one is τ, whatever the rule.
         """
-        found = self._resolved_outcomes(rule)
-        return self._law(found).within(self._half_lengths(found, level, width))
+        outcome = self._resolved_outcomes(rule)
+        return self._law(outcome).within(self._half_lengths(outcome, level, width))
 
     def interval_length(self, rule: AnyRule, level: float = 0.9, width: Width = "own") -> float:
         """√n times that interval's mean length."""
-        found = self._outcomes(rule)
-        return 2 * float(self._half_lengths(found, level, width) @ found.probabilities)
+        outcome = self._outcomes(rule)
+        return 2 * float(self._half_lengths(outcome, level, width) @ outcome.probabilities)
 
     def interval_risk(self, rule: AnyRule, level: float, weight: float, width: Width = "own") -> float:
         """That interval's chance of missing, plus `weight` times √n times its length."""
@@ -172,12 +211,12 @@ class Limit:
     def _whitened_b(self) -> Array:
         return np.linalg.solve(self.tolerance.whitener.T, self.b)
 
-    def _rule(self, rule: AnyRule) -> Rule | SubmodelRule:
-        if not isinstance(rule, SubmodelRule):
-            return catalogue.rule(rule, n=self.n, q=self.tolerance.q, r=self.r)
-        if rule.q != self.tolerance.q:
-            raise MisspecError(f"{rule.name} was made for {rule.q} departures, not {self.tolerance.q}")
-        return rule
+    def _rule(self, rule: AnyRule) -> Combination:
+        q = self.tolerance.q
+        if isinstance(rule, SubmodelRule) and rule.q != q:
+            raise MisspecError(f"{rule.name} was made for {rule.q} departures, not {q}")
+        names = [f"gamma{j + 1}" for j in range(q)]
+        return catalogue.resolve_rule(rule, catalogue.Context(self.n, names, self.r))
 
     def _outcomes(self, rule: AnyRule, in_cells: bool = False) -> Outcomes:
         made = self._rule(rule)
@@ -185,7 +224,7 @@ class Limit:
             self._known[made, in_cells] = self._new_outcomes(made, in_cells)
         return self._known[made, in_cells]
 
-    def _new_outcomes(self, rule: Rule | SubmodelRule, in_cells: bool) -> Outcomes:
+    def _new_outcomes(self, rule: Combination, in_cells: bool) -> Outcomes:
         tolerance, q = self.tolerance, self.tolerance.q
         if abs(self.a) > LARGEST_A:
             raise MisspecError(f"the limit theory is computed for |a| up to {LARGEST_A:g}, not {self.a:g}")
@@ -194,6 +233,10 @@ class Limit:
         along = float(u @ a)
         if isinstance(rule, SubmodelRule):
             return outcomes.among_submodels(rule, tolerance.whitener, a, u)
+        if not isinstance(rule, Rule):
+            if not self.covers(rule):
+                raise MisspecError(f"{rule.name} has no limit, as it does not move with the estimates alone")
+            return outcomes.by_simulation(rule, self.experiment)
         if (c := rule.constant) is not None and not tolerance.boundary:
             return outcomes.normal((1 - c) * along, c**2, c)
         if q > 1:
@@ -204,22 +247,24 @@ class Limit:
     def _resolved_outcomes(self, rule: AnyRule) -> Outcomes:
         """Outcomes that serve for probabilities: Gauss nodes do only if τ₀N blurs the gaps between them."""
         made = self._rule(rule)
-        found = self._outcomes(made)
-        return found if found.gap * math.sqrt(self.spread) <= 0.7 * self.tau0 else self._outcomes(made, True)
+        outcome = self._outcomes(made)
+        return (
+            outcome if outcome.gap * math.sqrt(self.spread) <= 0.7 * self.tau0 else self._outcomes(made, True)
+        )
 
     def _mean_square(self, rule: AnyRule) -> float:
-        found = self._outcomes(rule)
-        return float(found.errors**2 @ found.probabilities) + found.variance
+        outcome = self._outcomes(rule)
+        return float(outcome.errors**2 @ outcome.probabilities) + outcome.variance
 
-    def _law(self, found: Outcomes) -> Law:
-        scale, sd = math.sqrt(self.spread), math.sqrt(self.tau0**2 + self.spread * found.variance)
-        half_widths = np.zeros(len(found.errors)) + scale * found.half_widths
-        return Law(scale * found.errors, half_widths, found.probabilities, sd)
+    def _law(self, outcome: Outcomes) -> Law:
+        scale, sd = math.sqrt(self.spread), math.sqrt(self.tau0**2 + self.spread * outcome.variance)
+        half_widths = np.zeros(len(outcome.errors)) + scale * outcome.half_widths
+        return Law(scale * outcome.errors, half_widths, outcome.probabilities, sd)
 
-    def _half_lengths(self, found: Outcomes, level: float, width: Width) -> Array:
+    def _half_lengths(self, outcome: Outcomes, level: float, width: Width) -> Array:
         if not 0 < level < 1:
             raise MisspecError(f"an interval's level must be strictly between 0 and 1, not {level!r}")
         if width not in ("own", "wide"):
             raise unknown("width", width, ("own", "wide"))
-        c = found.wide_weights if width == "own" else np.ones(len(found.errors))
+        c = outcome.wide_weights if width == "own" else np.ones(len(outcome.errors))
         return ndtri((1 + level) / 2) * np.maximum((1 - c) * self.tau0 + c * self.tau, 0)

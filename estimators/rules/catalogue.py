@@ -1,22 +1,24 @@
 """From a rule as the user writes it to a Rule."""
 
+import copy
 import inspect
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import MisspecError, unknown
 from ..specs.calls import Call, parse_call
-from ..specs.user_code import load_object
+from ..specs.user_code import load_object, made_by
 from . import bayes, formulas, least_favourable, regret, submodels
 from .arguments import check_ranges, named, split_scale
 from .arrays import on_arrays
+from .combination import Combination, FunctionOfFits
 from .custom import Function
 from .priors import Prior
 from .rule import Curve, Rule
 
-RuleLike = str | Rule | Prior | Callable[..., Any]
+RuleLike = str | Combination | Prior | Callable[..., object]
 
 PAPER_RULES = (
     "narrow",
@@ -41,25 +43,51 @@ _BUILDERS: dict[str, Callable[..., Curve]] = {
 }
 # What a cell supplies. The user may give n and r instead.
 _CONTEXT = {"n": "the sample size", "r": "the estimand", "q": "the number of departures"}
-_FROM_FILES: dict[tuple[int, str], tuple[object, Rule]] = {}
+_FROM_FILES: dict[tuple[int, str], tuple[object, Combination]] = {}
+_LEAST_R = 1e-4
+
+
+class Context(NamedTuple):
+    """What a rule may depend on, and the folder from which a user's file is named."""
+
+    n: int | None
+    gamma_names: Sequence[str]
+    r: float | None
+    base: Path = Path()
 
 
 def rule(
     spec: RuleLike, *, n: float | None = None, q: int = 1, r: float | None = None, base: Path = Path()
 ) -> Rule:
-    """The rule for a call such as "pretest(m=1)" or "mine.py:shrink(m=1)", a function â(z), or a prior.
+    """A rule in z, from its call, a function â(z), or a prior for a.
 
-    Some rules depend on the sample size `n`, the number `q` of departures, or r = |b|κ/τ.
-    A user's file is relative to `base`.
+    Parameters
+    ----------
+    spec : str, callable, Prior or SciPy distribution
+        Such as ``"pretest(m=1)"`` or ``"mine.py:shrink(m=1)"``.
+    n, q, r : optional
+        The sample size, the number of departures and r = |b|κ/τ, for the rules that depend on them.
+    base : Path, optional
+        The folder from which a file is named.
+
+    Returns
+    -------
+    Rule
+
+    Examples
+    --------
+    >>> float(rule("eb").combine(narrow=10, wide=20, z=2))
+    18.0
     """
-    if isinstance(spec, Rule):
-        return spec
-    if not isinstance(spec, str):
-        name = _name_of(spec)
-        return Rule(name, _users_curve(spec, name))
-    call, log_scale = split_scale(parse_call(spec))
-    if call.file:
-        return _from_file(call, log_scale, base)
+    made = users_rule(spec, base)
+    if isinstance(made, Rule):
+        return made
+    if made is not None:
+        raise MisspecError(
+            f"{made.name} is not a function of z: its risk depends on the model, so use a study"
+        )
+
+    call, log_scale = split_scale(parse_call(str(spec)))
     call = _built_in_call(call)
     # Rounding r lets cells that differ only by rounding share one solution.
     context = {"n": n, "q": q, "r": None if r is None else min(round(float(r), 4), 0.9999)}
@@ -79,25 +107,40 @@ def several(specs: Sequence[RuleLike] | RuleLike, *, n: float | None, r: float |
     return [rule(spec, n=n, r=r) for spec in listed]
 
 
+def resolve_rule(spec: RuleLike, context: Context) -> Combination:
+    """Any rule as the user gave it, made for one estimand of one model."""
+    if submodels.is_submodel_rule(spec) and isinstance(spec, str):
+        return submodels.submodel_rule(spec, n=context.n, gamma_names=context.gamma_names)
+    r = None if context.r is None else max(context.r, _LEAST_R)
+    return users_rule(spec, context.base) or rule(spec, n=context.n, q=len(context.gamma_names), r=r)
+
+
 def check_study_rule(spec: RuleLike, base: Path = Path()) -> Call:
     """The rule's one spelling, if a study can use it. No built-in rule is solved for."""
-    if isinstance(spec, str):
-        call = parse_call(spec)
+    made = users_rule(spec, base)
+    if made is None:
+        call = parse_call(str(spec))
         if submodels.is_submodel_rule(spec):
             return submodels.completed(call)
-        if call.file is None and call.name == NONPARAMETRIC:
+        if call.name == NONPARAMETRIC:
             return call.completed(lambda: None)
-        if call.file is None:
-            bare, log_scale = split_scale(call)
-            return named(_built_in_call(bare), log_scale)
-    made = rule(spec, base=base)
-    at_zero = float(made.estimate(0.0))
-    if not abs(at_zero) < 1e-9:
+        bare, log_scale = split_scale(call)
+        return named(_built_in_call(bare), log_scale)
+    if isinstance(made, Rule) and not abs(at_zero := float(made.estimate(0.0))) < 1e-9:
         raise MisspecError(
             f"{made.name} has â(0) = {at_zero:.3g}, so its weight â(z)/z is infinite at z = 0; "
             "a study needs â(0) = 0"
         )
     return parse_call(made.name) if isinstance(spec, str) else Call(made.name)
+
+
+def needs_of(spec: RuleLike, base: Path = Path()) -> Sequence[str]:
+    """The quantities that a rule reads. No built-in rule is solved for."""
+    if submodels.is_submodel_rule(spec):
+        return submodels.SubmodelRule.needs
+    if made := users_rule(spec, base):
+        return made.needs
+    return [NONPARAMETRIC] if spec == NONPARAMETRIC else []
 
 
 def describe_rules() -> list[tuple[str, str]]:
@@ -140,49 +183,69 @@ def _built_in(text: str, name: str, log_scale: bool, **arguments: float) -> Rule
     return Rule(text, _BUILDERS[name](**arguments), log_scale)
 
 
-def _from_file(call: Call, log_scale: bool, base: Path) -> Rule:
-    found, name = load_object(base / str(call.file), call.name), str(named(call, log_scale))
+def users_rule(spec: RuleLike, base: Path) -> Combination | None:
+    """The rule that an object or a file gives, or None for the call of a built-in one."""
+    if not isinstance(spec, str):
+        return spec if isinstance(spec, Combination) else _from_object(spec, _name_of(spec), log_scale=False)
+    call, log_scale = split_scale(parse_call(spec))
+    if not call.file:
+        return None
+    defined, name = load_object(base / call.file, call.name), str(named(call, log_scale))
     # What was loaded is kept with its rule, so its id is never reused.
-    key = (id(found), name)
+    key = (id(defined), name)
     if key not in _FROM_FILES:
-        given = _with_arguments(found, call)
-        log_scale = log_scale or (isinstance(given, Rule) and given.log_scale)
-        _FROM_FILES[key] = found, Rule(name, _users_curve(given, name), log_scale)
+        _FROM_FILES[key] = defined, _from_object(_with_arguments(defined, call), name, log_scale)
     return _FROM_FILES[key][1]
 
 
-def _with_arguments(found: Any, call: Call) -> Any:
-    """A function of z with its other arguments filled in, or what a function without z returns."""
-    if not inspect.isfunction(found):
-        if call.arguments and not callable(found):
+def _with_arguments(defined: Any, call: Call) -> Any:
+    """A function of z or of the fits with its other arguments filled in, or what any other returns."""
+    if not inspect.isfunction(defined):
+        if call.arguments and not callable(defined):
             raise MisspecError(f"{call.name} in {call.file} takes no arguments")
-        return partial(found, **call.arguments) if call.arguments else found
-    first = next(iter(inspect.signature(found).parameters.values()), None)
-    takes_z = first is not None and first.name not in call.arguments and first.default is first.empty
-    call.completed(found, [first.name] if first and takes_z else [])
-    return partial(found, **call.arguments) if takes_z else _made_by(found, call)
+        return partial(defined, **call.arguments) if call.arguments else defined
+    first = next(iter(inspect.signature(defined).parameters), None)
+    unset = [name for name in _required(defined) if name not in call.arguments]
+    supplied = unset if _uses_fits(unset) else [name for name in unset if name == first]
+    call.completed(defined, supplied)
+    return partial(defined, **call.arguments) if supplied else made_by(defined, call.arguments, str(call))
 
 
-def _made_by(factory: Callable[..., Any], call: Call) -> Any:
-    try:
-        return factory(**call.arguments)
-    except Exception as error:
-        raise MisspecError(f"{call} raised {type(error).__name__}: {error}") from error
-
-
-def _users_curve(given: Any, name: str) -> Curve:
+def _from_object(given: Any, name: str, log_scale: bool) -> Combination:
     if isinstance(given, Rule):
-        return given.curve
+        return Rule(name, given.curve, log_scale or given.log_scale)
     if isinstance(given, Prior):
-        return bayes.posterior_mean(given)
+        return Rule(name, bayes.posterior_mean(given), log_scale)
     if hasattr(given, "logpdf"):
-        return bayes.posterior_mean(Prior.from_distribution(given))
-    if not callable(given):
+        return Rule(name, bayes.posterior_mean(Prior.from_distribution(given)), log_scale)
+    if not callable(given) and not isinstance(given, Combination):
         raise MisspecError(f"{name} is not a rule: give a rule's name, a function â(z) or a prior")
-    return Function(on_arrays(given, name))
+    if not isinstance(given, Combination) and not _uses_fits(_required(given)):
+        return Rule(name, Function(on_arrays(given, name)), log_scale)
+    if log_scale:
+        raise MisspecError(f"{name} is a function of the fits, so it must take any logarithms itself")
+    if isinstance(given, Combination):
+        renamed = copy.copy(given)
+        object.__setattr__(renamed, "name", name)
+        return renamed
+    return FunctionOfFits(name, given, _required(given))
 
 
-def _name_of(given: Any) -> str:
+def _required(function: Callable[..., object]) -> list[str]:
+    try:
+        declared = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return []
+    return [
+        p.name for p in declared if p.default is p.empty and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
+    ]
+
+
+def _uses_fits(arguments: Sequence[str]) -> bool:
+    return any(name in ("narrow", "wide") or name.startswith("submodel_") for name in arguments)
+
+
+def _name_of(given: object) -> str:
     if isinstance(given, Prior) or hasattr(given, "logpdf"):
         return "bayes"
     return getattr(getattr(given, "func", given), "__name__", repr(given)).strip("<>")

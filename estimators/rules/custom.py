@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from ..errors import MisspecError
-from .rule import Array, Curve
+from ..numerics.typing import Array
+from .rule import Curve
 
 _STEP = 1e-6
 

@@ -1,13 +1,15 @@
 """A rule: the estimate â(z) of a, or equally the weight c(z) = â(z)/z of the wide fit (5.4, 5.8)."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Array = NDArray[np.floating[Any]]
+from ..numerics.typing import Array
+from .combination import Combination, Fits
 
+_FAR_Z = 100.0
+_PROBED_Z = np.linspace(-12, 12, 481)
 # Stands in for an infinite z where c(z)·z would be 0·∞.
 _HUGE = 1e12
 _BLOCK = 4096  # replicates whose temporary arrays stay in the processor's cache
@@ -45,24 +47,44 @@ class Constant(Curve):
         out.fill(self.constant)
 
 
-@dataclass(frozen=True, eq=False)
-class Rule:
-    """A named way to combine the narrow and the wide estimate. `estimators.rule` makes one."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Rule(Combination):
+    """A rule in z: the weight c(z) on the wide estimate, and the rest on the narrow. `rule` makes one.
+
+    Attributes
+    ----------
+    name : str
+        Its call, such as ``"pretest(m=1)"``.
+    curve : Curve
+        The function behind it.
+    log_scale : bool
+        Whether it combines the logarithms of the estimates.
+    """
 
     name: str
     curve: Curve
     log_scale: bool = False
 
-    def __repr__(self) -> str:
-        return f"<rule {self.name}>"
-
     @property
     def constant(self) -> float | None:
-        """The weight, if it is the same for every z."""
         return self.curve.constant
 
+    @property
+    def selects(self) -> bool:
+        return set(self.weight(_PROBED_Z).tolist()) == {0, 1}
+
+    @property
+    def always_keeps_narrow(self) -> bool:
+        return bool((self.weight([-_FAR_Z, _FAR_Z]) != 1).any())
+
+    def apply(self, fits: Fits) -> Array:
+        return self.combine(fits.narrow, fits.wide, fits.z)
+
+    def wide_weights(self, fits: Fits) -> Array:
+        return self.weight(fits.z)
+
     def estimate(self, z: ArrayLike) -> Array:
-        """â(z)."""
+        """â(z), the rule's estimate of a, with the shape of `z`."""
         return self.curve.estimates(_flat(z)).reshape(np.shape(z))[()]
 
     def weight(self, z: ArrayLike, out: Array | None = None) -> Array:

@@ -8,15 +8,17 @@ from typing import Any
 import numpy as np
 
 from ..errors import MisspecError, unknown
+from ..numerics.typing import Array
 from ..specs.calls import Call, parse_call
 from .arguments import check_ranges, named, split_scale
-from .rule import Array, average
+from .combination import Combination, Fits
+from .rule import average
 
 LARGEST_Q = 6
 
 
-@dataclass(frozen=True)
-class SubmodelRule:
+@dataclass(frozen=True, repr=False)
+class SubmodelRule(Combination):
     """Arrays have a row for each submodel: row s frees γ_j where bit j of s is set."""
 
     name: str
@@ -25,6 +27,22 @@ class SubmodelRule:
     fixed: int | None = None  # the one submodel used, or None if the data decide
     penalty: float = 0.0  # taken from the log-likelihood for each free γ_j
     smooth: bool = False
+
+    needs = ("submodel_estimate", "submodel_loglik")
+
+    @property
+    def constant(self) -> float | None:
+        return {0: 0.0, 2**self.q - 1: 1.0}.get(-1 if self.fixed is None else self.fixed)
+
+    @property
+    def is_linear(self) -> bool:
+        return self.fixed is not None
+
+    def apply(self, fits: Fits) -> Array:
+        return self.combine(fits["submodel_estimate"], fits["submodel_loglik"])
+
+    def wide_weights(self, fits: Fits) -> Array:
+        return self.weights(fits["submodel_loglik"])[-1]
 
     def weights(self, logliks: Array) -> Array:
         """The weight of each submodel in each replicate."""
@@ -88,7 +106,21 @@ def completed(call: Call) -> Call:
 def submodel_rule(
     spec: str | SubmodelRule, *, n: int | None = None, gamma_names: Sequence[str]
 ) -> SubmodelRule:
-    """`submodel(include=[...])`, `aic_select`, `bic_select` or `smoothed_aic`, for these departures."""
+    """A rule over the submodels between narrow and wide, for a `Limit`.
+
+    Parameters
+    ----------
+    spec : str
+        Its call, such as ``"aic_select"`` or ``"submodel(include=[x2])"``.
+    n : int, optional
+        The sample size, for rules that depend on it.
+    gamma_names : list of str
+        The names of the departures.
+
+    Returns
+    -------
+    Combination
+    """
     if isinstance(spec, SubmodelRule):
         return spec
     call = parse_call(spec)

@@ -8,11 +8,13 @@ import sys
 import sysconfig
 import traceback
 import types
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ..errors import MisspecError, unknown
+
+T = TypeVar("T")
 
 
 def load_object(path: Path, name: str) -> Any:
@@ -25,6 +27,20 @@ def load_object(path: Path, name: str) -> Any:
     if name not in defined:
         raise unknown(f"name in {path.name}", name, (key for key in defined if not key.startswith("_")))
     return defined[name]
+
+
+def named_or_given(spec: str | T, kind: type[T], known: Iterable[T], base: Path = Path()) -> T:
+    """A measure, an interval or the like: one of the `known` by its name, `file.py:name`, or the object."""
+    word, by_name = kind.__name__.lower(), {vars(each)["name"]: each for each in known}
+    given: object = spec
+    if isinstance(spec, str):
+        file, colon, name = spec.rpartition(".py:")
+        if not colon and spec not in by_name:
+            raise unknown(word, spec, by_name)
+        given = load_object(base / f"{file}.py", name) if colon else by_name[spec]
+    if not isinstance(given, kind):
+        raise MisspecError(f"{spec!r} is not a {word}: make one with {kind.__name__}(...)")
+    return given
 
 
 def forget_files() -> None:

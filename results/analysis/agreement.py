@@ -1,5 +1,6 @@
 """Where the asymptotics hold: the n from which every rule's n·MSE stays near its limit."""
 
+import json
 import math
 from typing import Any
 
@@ -9,17 +10,31 @@ import pandas as pd
 from ...estimators.errors import MisspecError
 from ..statistics.order import Z95
 from ..summary.frames import SETTING, telling_settings
+from ..summary.reader import Reader, Rules
+from ..summary.selection import Where
 from ..summary.series import series_of
 from ..tables.page import Entry, Page, Table
 
-_COLUMNS = ("scenario", "estimand", "departure", "within", "from_n", "largest_n", "close_call", *SETTING[1:])
+_COLUMNS = (
+    "scenario",
+    "estimand",
+    "departure",
+    "within",
+    "from_n",
+    "largest_n",
+    "close_call",
+    *SETTING[1:],
+    "departure_kind",
+    "departure_value",
+)
 _CLOSE_CALL = "?"
 
 
-def agreement_frame(summary: pd.DataFrame, within: float) -> pd.DataFrame:
+def agreement(reader: Reader, rules: Rules, within: float, where: Where | None) -> pd.DataFrame:
     """A row for each setting, estimand and departure. `from_n` is NaN if even the largest n is too far."""
     if not 0 < within < math.inf:
         raise MisspecError(f"within must be a positive share, such as 0.05, not {within!r}")
+    summary = reader.summary(rules, where=where)
     rows = summary.query("replicates > 0 and limit_n_mse > 0")
     distance = (rows.n_mse - rows.limit_n_mse).abs() - within * rows.limit_n_mse
     # An n·MSE that is infinite or undefined is surely far, and one without an s.e. could be anywhere.
@@ -27,12 +42,14 @@ def agreement_frame(summary: pd.DataFrame, within: float) -> pd.DataFrame:
     rows = rows.assign(
         near=distance <= 0, surely_near=distance + reach <= 0, maybe_near=distance - reach <= 0
     )
-    found = [
+    verdicts = [
         line.iloc[0].to_dict() | _verdict(line) | {"within": within}
         for series in series_of(rows)
         for _, line in series.sort_values("a", kind="stable").groupby("departure", sort=False)
     ]
-    return pd.DataFrame(found, columns=list(_COLUMNS))
+    frame = pd.DataFrame(verdicts, columns=list(_COLUMNS))
+    frame.attrs = {"notes": reader.footer(summary), "progress": reader.progress(summary)}
+    return frame
 
 
 def agreement_page(frame: pd.DataFrame) -> Page:
@@ -41,16 +58,22 @@ def agreement_page(frame: pd.DataFrame) -> Page:
     if frame.empty:
         return Page([], ["No cell has replicates and a limit.", *notes])
     keys = ["scenario", *telling_settings(frame), "estimand"]
-    departures = sorted(frame.departure.unique(), key=_order)
+    departures = list(
+        dict.fromkeys(str(row["departure"]) for row in sorted(frame.to_dict("records"), key=_order))
+    )
     groups = []
     for _, rows in frame.groupby(keys, sort=False):
         entries = dict(zip(rows.departure, map(_entry, rows.itertuples()), strict=True))
         heads = [Entry(str(rows[key].iloc[0])) for key in keys]
         groups.append([[*heads, *(entries.get(departure, Entry()) for departure in departures)]])
     title = f"The n from which every rule's n·MSE stays within {100 * frame.within.iloc[0]:g}% of its limit"
-    legend = [">n: not by the largest n that was run."] * bool(frame.from_n.count() < len(frame))
-    legend += ["Blank: skipped, or not run."] * (len(frame) < len(groups) * len(departures))
-    legend += [f"{_CLOSE_CALL} marks an n that Monte Carlo error could change."] * any(frame.close_call)
+    legend = []
+    if frame.from_n.count() < len(frame):
+        legend.append(">n: not by the largest n that was run.")
+    if len(frame) < len(groups) * len(departures):
+        legend.append("Blank: skipped, or not run.")
+    if any(frame.close_call):
+        legend.append(f"{_CLOSE_CALL} marks an n that Monte Carlo error could change.")
     return Page([Table(title, [*keys, *departures], groups, len(keys))], [*legend, *notes])
 
 
@@ -71,9 +94,9 @@ def _verdict(line: pd.DataFrame) -> dict[str, Any]:
 
 def _entry(row: Any) -> Entry:
     text = f">{row.largest_n}" if math.isnan(row.from_n) else f"{row.from_n:.0f}"
-    return Entry(text + _CLOSE_CALL * row.close_call)
+    return Entry(text + _CLOSE_CALL if row.close_call else text)
 
 
-def _order(departure: str) -> tuple[str, float]:
-    kind, _, size = departure.partition("=")
-    return kind, 0 if size.startswith("[") else float(size)
+def _order(row: Any) -> tuple[str, float]:
+    size = json.loads(row["departure_value"])
+    return row["departure_kind"], 0 if isinstance(size, list) else size

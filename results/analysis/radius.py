@@ -2,36 +2,43 @@
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ...estimators.errors import MisspecError
 from ..statistics.roots import NOT_BRACKETED, Root, first_root
 from ..summary.footnotes import condensed
 from ..summary.frames import SETTING, telling_settings
-from ..summary.notes import joined
+from ..summary.note import joined
+from ..summary.problem import Problem
+from ..summary.reader import Reader, Rules
+from ..summary.selection import Where
 from ..summary.series import along_a, limit_at, line_of, series_of
-
-if TYPE_CHECKING:
-    from ..results import Results
-    from ..summary.stored_cell import StoredCell
 
 _SIDES = {"negative": -1, "positive": 1}
 _MAIN = ("scenario", "n", "estimand", "side", "radius", "radius_se", "limit_radius")
 _COLUMNS = (*_MAIN, "grid_error", "rule", "reference", *SETTING[1:], "note")
 
 
-def radius_frame(results: "Results", summary: pd.DataFrame, pair: tuple[Any, ...]) -> pd.DataFrame:
-    """A row for each setting, estimand, n and side of 0. The `summary` has the pair's second as reference."""
-    paired = summary.query("replicates > 0 and rule != reference").dropna(subset=["a"])
-    rows = [
-        row
-        for series in series_of(paired)
-        for _, at_n in series.groupby("n")
-        for row in _sides(along_a(at_n), results.stored[along_a(at_n).cell.iloc[-1]], pair)
-    ]
-    return pd.DataFrame(rows, columns=list(_COLUMNS))
+def radii(reader: Reader, rules: Rules, where: Where | None) -> pd.DataFrame:
+    """A row for each setting, estimand, n and side of 0."""
+    request = reader.request(rules or ("narrow", "wide"))
+    pair = request.rules or ()
+    if len(pair) != 2:
+        raise MisspecError(f"a radius compares two rules, not {len(pair)}")
+    summary = reader.paired_summary(pair, where)
+    if len(summary) and summary.rule.nunique() < 2:
+        raise MisspecError(f"a radius compares two different rules, but both are {summary.rule[0]}")
+    rows = []
+    for series in series_of(summary.query("replicates > 0 and rule != reference").dropna(subset=["a"])):
+        for _, at_n in series.groupby("n"):
+            line = along_a(at_n)
+            rows += _sides(line, reader.stored[line.cell.iloc[-1]].problem(request, line.estimand.iloc[0]))
+    frame = pd.DataFrame(rows, columns=list(_COLUMNS))
+    frame.attrs = {"notes": reader.footer(summary), "progress": reader.progress(summary)}
+    return frame
 
 
 def for_reading(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
@@ -47,15 +54,15 @@ def for_reading(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     return shown, [legend, *frame.attrs["notes"]]
 
 
-def _sides(rows: pd.DataFrame, cell: "StoredCell", pair: tuple[Any, ...]) -> list[dict[str, Any]]:
+def _sides(rows: pd.DataFrame, problem: Problem) -> list[dict[str, Any]]:
     head = rows.iloc[0].to_dict()
-    guide, limit_crossings = _limit_contrast(cell, pair, head["estimand"])
+    guide, limit_crossings = _limit_contrast(problem)
     usable = rows.dropna(subset=["difference_se"])
     a, (difference, error) = usable.a.to_numpy(), _contrast(usable)
-    found = []
+    sides = []
     for side, sign in _SIDES.items():
         on_side = int((sign * rows.a > 0).sum())
-        if sign < 0 and not on_side and (cell.record.boundary or len(cell.record.gamma_names) > 1):
+        if sign < 0 and not on_side and (problem.record.boundary or len(problem.record.gamma_names) > 1):
             continue
         known = int((sign * a > 0).sum())
         if known:
@@ -76,8 +83,8 @@ def _sides(rows: pd.DataFrame, cell: "StoredCell", pair: tuple[Any, ...]) -> lis
             notes.append(f"the grid is coarse here: interpolation may be off by {root.grid_error:.1g}")
         limit = min((place for place in limit_crossings if sign * place > 0), key=abs, default=math.nan)
         numbers = {"radius": sign * root.place, "radius_se": root.error, "grid_error": root.grid_error}
-        found.append(head | numbers | {"side": side, "limit_radius": limit, "note": joined(notes)})
-    return found
+        sides.append(head | numbers | {"side": side, "limit_radius": limit, "note": joined(notes)})
+    return sides
 
 
 def _contrast(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
@@ -88,18 +95,15 @@ def _contrast(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     return contrast, np.where(np.isfinite(ratio_error), ratio_error, 0) * (1 - contrast) ** 2 / 2
 
 
-def _limit_contrast(
-    cell: "StoredCell", pair: tuple[Any, ...], estimand: str
-) -> tuple[Callable[[float], float], list[float]]:
+def _limit_contrast(problem: Problem) -> tuple[Callable[[float], float], list[float]]:
     """The limit of that contrast as a function of a (0 without a theory), and its roots."""
-    contest = cell.contest(pair, estimand)
-    limit, (first, second) = contest.limit, (contender.rule for contender in contest.contenders)
-    if limit is None or first is None or second is None:
+    limit, (first, second) = problem.limit, (method.rule for method in problem.methods)
+    if limit is None or not all(m.theory(limit, problem.estimand) is limit for m in problem.methods):
         return lambda a: 0.0, []
 
     def contrast(a: float) -> float:
-        there = limit_at(cell.record, limit, a)
+        there = limit_at(problem.record, limit, a)
         one, other = there.n_mse(first), there.n_mse(second)
         return (one - other) / (one + other or 1)
 
-    return contrast, limit.crossings(first, second, line_of(cell.record) or np.ones(limit.tolerance.q))
+    return contrast, limit.crossings(first, second, line_of(problem.record) or np.ones(limit.tolerance.q))

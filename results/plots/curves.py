@@ -1,69 +1,43 @@
 """Simulated measures against a or n, drawn over what the limit predicts."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ...estimators.limit.problem import Limit
-from ...scenarios.record import CellRecord
 from ..statistics.order import Z95
-from ..summary.contenders import Contest
-from ..summary.intervals import interval_limits, intervals_of
+from ..summary.measure import Measure, Theory
+from ..summary.measures import BY_NAME
 from ..summary.series import along_a, limit_at
-from ..tables.summary_table import TITLES, interval_names
+from ..tables.summary_table import measure_title
 from .style import add_legend, panels, sample_size_axis, series_style
-
-if TYPE_CHECKING:
-    from .catalogue import Subject
+from .subject import Subject
 
 _MOST_DEPARTURES = 5
 _BARS = "with 95% Monte Carlo intervals"
 
 Curve = tuple[np.ndarray, np.ndarray]
-Predictor = Callable[[Limit], float]
-Predictors = Callable[[CellRecord, Contest, str], Predictor | None]  # for the panel of that name
 
 
-def risk(subject: "Subject") -> Figure:
+def risk(subject: Subject) -> Figure | None:
     """On the R scale where there is one; else n·MSE, or the median absolute error if most are infinite."""
     rows = subject.rows
     half = len(set(rows.rule)) / 2
     usable = (m for m in ("risk", "n_mse") if len(set(rows.rule[np.isfinite(rows[m])])) >= half)
-    measure = next(usable, "median_absolute_error")
-
-    def predictor(record: CellRecord, contest: Contest, name: str) -> Predictor | None:
-        rule = next((each.rule for each in contest.contenders if each.name == name), None)
-        return None if rule is None else lambda limit: getattr(limit, measure)(rule)
-
-    label = "risk" if measure == "risk" else TITLES[measure]
-    return _by_rule(subject, rows, measure, TITLES[measure], label, predictor)
+    return of_measure(subject, BY_NAME[next(usable, "median_absolute_error")])
 
 
-def coverage(subject: "Subject") -> Figure | None:
-    rows = subject.intervals()
-    if rows.empty:
-        return None
-    level = rows.level.iloc[0]
-    rows = rows.query("level == @level")
-    title = TITLES["coverage"].format(level=f"{100 * level:g}%")
-
-    def predictor(record: CellRecord, contest: Contest, name: str) -> Predictor | None:
-        interval = next(each for each in intervals_of(record, contest) if each.name == name)
-        return lambda limit: interval_limits(interval, limit, level)[0]
-
-    figure = _by_rule(
-        subject, rows.assign(rule=interval_names(rows)), "coverage", title, "coverage", predictor
-    )
-    for axes in figure.axes:
-        axes.axhline(level, color="0.5", linewidth=0.8, zorder=1)
+def coverage(subject: Subject) -> Figure | None:
+    figure = of_measure(subject, BY_NAME["coverage"])
+    for axes in figure.axes if figure else ():
+        axes.axhline(subject.rows.level.iloc[0], color="0.5", linewidth=0.8, zorder=1)
     return figure
 
 
-def gap(subject: "Subject") -> Figure | None:
+def gap(subject: Subject) -> Figure | None:
     rows = subject.rows.query("limit_n_mse > 0 and abs(n_mse) < inf")
     if rows.empty:
         return None
@@ -72,23 +46,29 @@ def gap(subject: "Subject") -> Figure | None:
     )
     # Cells are followed across n by the departure as given, since a fixed γ has another a at each n.
     departures = list(rows.sort_values("a").departure.unique())
+    labels = {
+        departure: f"{kind} = {value.replace('-', '−', 1) if value.startswith('-') else value}"
+        for departure, kind, value in zip(
+            rows.departure, rows.departure_kind, rows.departure_value, strict=True
+        )
+    }
     picks = np.linspace(0, len(departures) - 1, _MOST_DEPARTURES).round().astype(int)
     names = [name for name in subject.rows.rule.unique() if name in set(rows.rule)]
     title = f"How far n·MSE is from its limit, {_BARS}"
-    figure, made = panels(title, names, "n", "% above the limit", subject.label)
-    for axes, name in zip(made, names, strict=True):
+    figure, all_axes = panels(title, names, "n", "% above the limit", subject.label)
+    for axes, name in zip(all_axes, names, strict=True):
         axes.axhspan(-5, 5, color="0.88", linewidth=0, label="within 5%")
         for index, pick in enumerate(dict.fromkeys(picks)):
             line = rows.loc[(rows.rule == name) & (rows.departure == departures[pick])].sort_values("n")
             line = line.assign(n=line.n * 1.03 ** (index - 2))  # so that the bars do not hide each other
-            _points(axes, line, "n", "gap", _spaced(departures[pick]), series_style(index))
+            _points(axes, line, "n", "gap", labels[departures[pick]], series_style(index))
         sample_size_axis(axes, rows.n.tolist())
         _gap_axis(axes, rows.loc[rows.departure.isin([departures[pick] for pick in picks])])
     add_legend(figure)
     return figure
 
 
-def radius(subject: "Subject") -> Figure | None:
+def radius(subject: Subject) -> Figure | None:
     rows = subject.radius()
     if rows.empty or not rows.radius.count():
         return None
@@ -107,56 +87,66 @@ def radius(subject: "Subject") -> Figure | None:
     return figure
 
 
-def _spaced(departure: str) -> str:
-    return departure.replace("=-", "=−").replace("=", " = ")
-
-
-def _limit_curves(
-    subject: "Subject", lines: list[pd.DataFrame], measure: str, predictors: Predictors
-) -> list[Curve]:
+def _limit_curves(subject: Subject, lines: list[pd.DataFrame], measure: Measure) -> list[Curve]:
     """One curve if the limit is much the same at every n, or else one for each n."""
-    limits = pd.concat(lines).groupby("a")[f"limit_{measure}"].agg(["min", "max", "size"])
+    limits = pd.concat(lines).groupby("a")[f"limit_{measure.name}"].agg(["min", "max", "size"])
     lowest, highest, cells = np.asarray(limits, float).T
     same = np.allclose(lowest, highest, rtol=0.02, atol=0.005, equal_nan=True)
     # Only cells at one a can show that, and a fixed γ has another a at each n.
     shown = lines[-1:] if same and cells.max() == len(lines) else lines
-    return [_limit_curve(subject, line, measure, predictors) for line in shown]
+    return [_limit_curve(subject, line, measure) for line in shown]
 
 
-def _limit_curve(subject: "Subject", line: pd.DataFrame, measure: str, predictors: Predictors) -> Curve:
-    record, contest = subject.contest(line.cell.iloc[-1])
-    predict = predictors(record, contest, line.rule.iloc[0])
-    if contest.limit is None or predict is None:
-        return line.a.to_numpy(), line[f"limit_{measure}"].to_numpy()
+def _limit_curve(subject: Subject, line: pd.DataFrame, measure: Measure) -> Curve:
+    cell, heading = line.cell.iloc[-1], line.rule.iloc[0]
+    problem = subject.problem(cell)
+    record, limit = problem.record, problem.limit
+    if limit is None or measure.is_paired:
+        return line.a.to_numpy(), line[f"limit_{measure.name}"].to_numpy()
+    if measure.of_intervals:
+        methods = [each.method for each in problem.intervals if each.label == heading]
+        place = [each.label for each in replace(problem, methods=methods).intervals].index(heading)
+    else:
+        methods, place = [each for each in problem.methods if each.name == heading], 0
+
+    def predicted(a: float) -> float:
+        there = replace(problem, methods=methods, limit=limit_at(record, limit, a))
+        return np.ravel(measure.limit(Theory(there, None, subject.reader.stored[cell].plan.interval_weight)))[
+            place
+        ]
+
     start = max(subject.rows.a.min() - 0.25, 0 if record.boundary else -np.inf)
     grid = np.linspace(start, subject.rows.a.max() + 0.25, 49 if len(record.gamma_names) == 1 else 17)
-    return grid, np.array([predict(limit_at(record, contest.limit, a)) for a in grid])
+    return grid, np.array([predicted(a) for a in grid])
 
 
-def _by_rule(
-    subject: "Subject", rows: pd.DataFrame, measure: str, title: str, label: str, predictors: Predictors
-) -> Figure:
+def of_measure(subject: Subject, measure: Measure) -> Figure | None:
     """A panel for each rule, with a series for each n; or, where cells have no a, against n."""
+    rows, column = subject.rows_for(measure), measure.name
+    if rows.empty:
+        return None
     names, sizes, has_a = list(rows.rule.unique()), sorted(rows.n.unique()), rows.a.count() > 0
-    figure, made = panels(f"{title}, {_BARS}", names, "a" if has_a else "n", label, subject.label)
-    for axes, name in zip(made, names, strict=True):
+    title = measure_title(measure, rows)
+    label = column if column in ("risk", "coverage") else title
+    figure, all_axes = panels(f"{title}, {_BARS}", names, "a" if has_a else "n", label, subject.label)
+    for axes, name in zip(all_axes, names, strict=True):
         own = rows.loc[rows.rule == name]
-        if not np.isfinite(own[measure]).any():
+        if not np.isfinite(own[column]).any():
             axes.text(0.5, 0.7, "infinite or undefined", transform=axes.transAxes, ha="center", color="0.3")
         if not has_a:
-            _points(axes, own.sort_values("n"), "n", measure, "simulated", series_style(0))
+            _points(axes, own.sort_values("n"), "n", column, "simulated", series_style(0))
             sample_size_axis(axes, sizes)
             continue
         lines = {n: along_a(own.loc[own.n == n]) for n in sorted(own.n.unique())}
-        limits = _draw_limits(axes, _limit_curves(subject, list(lines.values()), measure, predictors))
+        limits = _draw_limits(axes, _limit_curves(subject, list(lines.values()), measure))
         for n, line in lines.items():
-            _points(axes, line, "a", measure, f"n = {n}", series_style(sizes.index(n)))
-        if measure != "coverage":
-            _cap_scale(axes, own[measure].to_numpy(), limits)
+            _points(axes, line, "a", column, f"n = {n}", series_style(sizes.index(n)))
+        if column != "coverage":
+            _cap_scale(axes, own[column].to_numpy(), limits)
     # Narrow's risk has no bound in a; the others are comparable, so they share a scale.
-    _share_scale([axes for axes, name in zip(made, names, strict=True) if name != "narrow" or not has_a])
-    for axes, name in zip(made, names, strict=True):
-        _mark_missing(axes, rows.loc[rows.rule == name].dropna(subset=["a"]), measure)
+    _share_scale([axes for axes, name in zip(all_axes, names, strict=True) if name != "narrow" or not has_a])
+    for axes, name in zip(all_axes, names, strict=True):
+        _mark_missing(axes, rows.loc[rows.rule == name].dropna(subset=["a"]), column)
     add_legend(figure)
     return figure
 

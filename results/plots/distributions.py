@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -15,9 +14,7 @@ from ...scenarios.record import CellRecord
 from ..statistics.estimates import percent
 from ..summary.series import along_a
 from .style import COLOURS, add_legend, panels
-
-if TYPE_CHECKING:
-    from .catalogue import Subject
+from .subject import Subject
 
 _BINS = 50
 _MOST_PANELS = 8
@@ -26,29 +23,30 @@ _STATUS_STYLES = (("0.9", ""), (COLOURS[5], "///"), (COLOURS[1], "xxx"), ("black
 Cdf = Callable[[np.ndarray], np.ndarray]
 
 
-def errors(subject: "Subject") -> Figure:
+def errors(subject: Subject) -> Figure:
     """At the smallest n and the a nearest 1, where rules differ most from their limits and each other."""
     cell = _nearest_one(subject.rows).iloc[0]
-    record, contest = subject.contest(cell.cell)
+    problem = subject.problem(cell.cell)
+    record, limit = problem.record, problem.limit
     estimates = subject.estimates(cell.cell)
-    title = f"Errors{' over their limit law Λ' if contest.limit else ''} at n = {cell.n}, {_departure(cell)}"
-    names = [each.name for each in contest.contenders]
-    figure, made = panels(title, names, "√n(μ* − μ)", "density", subject.label)
-    for axes, contender in zip(made, contest.contenders, strict=True):
-        scaled = math.sqrt(record.n) * (estimates[contender.name].to_numpy() - cell.true_value)
-        law = contest.limit.law(contender.rule) if contest.limit and contender.rule else None
+    title = f"Errors{' over their limit law Λ' if limit else ''} at n = {cell.n}, {_departure(cell)}"
+    names = [each.name for each in problem.methods]
+    figure, all_axes = panels(title, names, "√n(μ* − μ)", "density", subject.label)
+    for axes, method in zip(all_axes, problem.methods, strict=True):
+        scaled = math.sqrt(record.n) * (estimates[method.name].to_numpy() - cell.true_value)
+        law = limit.law(method.rule) if limit and method.theory(limit, problem.estimand) is limit else None
         _histogram(axes, scaled, law.cdf if law else None, has_atoms=bool(law and law.atoms))
     add_legend(figure)
     return figure
 
 
-def z(subject: "Subject") -> Figure:
+def z(subject: Subject) -> Figure:
     cells = _nearest_one(subject.rows).head(_MOST_PANELS)
     names = [f"n = {cell.n}, {_departure(cell)}" for _, cell in cells.iterrows()]
     title = f"z ({cells.z.iloc[0]})" + (" over its limit law" if cells.a.count() else "")
-    figure, made = panels(title, names, "z", "density", subject.setting)
-    for axes, cell in zip(made, cells.cell, strict=True):
-        record, _ = subject.contest(cell)
+    figure, all_axes = panels(title, names, "z", "density", subject.setting)
+    for axes, cell in zip(all_axes, cells.cell, strict=True):
+        record = subject.problem(cell).record
         values, law = subject.estimates(cell).z.to_numpy(), _z_law(record)
         if not record.boundary:
             _histogram(axes, values, law)
@@ -61,12 +59,12 @@ def z(subject: "Subject") -> Figure:
     return figure
 
 
-def status(subject: "Subject") -> Figure:
+def status(subject: Subject) -> Figure:
     sizes = sorted(subject.rows.n.unique())[:_MOST_PANELS]
     names = [f"n = {n}" for n in sizes]
-    figure, made = panels("How the wide fits ended", names, "a", "% of replicates", subject.setting)
+    figure, all_axes = panels("How the wide fits ended", names, "a", "% of replicates", subject.setting)
     most = 100 * float(np.nansum([subject.rows[f"{name}_share"] for name in STATUSES[1:]], axis=0).max())
-    for axes, n in zip(made, sizes, strict=True):
+    for axes, n in zip(all_axes, sizes, strict=True):
         cells = along_a(subject.rows.loc[subject.rows.n == n])
         places = cells.a.fillna(0).to_numpy()
         width = 0.8 * (np.diff(places).min() if len(places) > 1 else 1)

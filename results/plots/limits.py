@@ -22,7 +22,22 @@ def plot_risk(
     n: float | None = None,
     r: float | None = None,
 ) -> Figure:
-    """R(a) for a from low to high. The defaults give the paper's figure."""
+    """Draw the limit risk R(a) of some rules. The defaults give the paper's figure.
+
+    Parameters
+    ----------
+    rules : list, optional
+    low, high : float
+        The range of a.
+    boundary : bool
+        Whether only γ ≥ γ₀ is possible.
+    n, r : float, optional
+        For the rules that depend on them.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     first, last = departures([low, high], boundary)
     a, made = np.linspace(first, last, _POINTS), several(rules, n=n, r=r)
     curves = [risk(one, a, boundary=boundary) for one in made]
@@ -42,7 +57,17 @@ def plot_risk(
 
 
 def plot_hodges(sizes: Sequence[int] = (5, 50, 500)) -> Figure:
-    """The exact n·MSE of the Hodges-Le Cam estimator of a normal mean θ, for each n."""
+    """Draw the exact n·MSE of the Hodges-Le Cam estimator of a normal mean θ.
+
+    Parameters
+    ----------
+    sizes : list of int
+        A curve is drawn for each n.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     theta = np.linspace(-2, 2, 4001)
     with styled():
         figure, (axes,) = panels("Risk of the Hodges-Le Cam estimator", [""], "θ", "n·MSE")

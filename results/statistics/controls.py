@@ -18,19 +18,19 @@ _MADE_OF_U_AND_OF_V = ([0, 2, 3], [1, 3, 4])
 
 
 class Foresight(NamedTuple):
-    """What is known of each contender's loss that its replicates may not show."""
+    """What is known of each method's loss that its replicates may not show."""
 
     can_be_exact: np.ndarray  # false if it may have a branch that was never drawn
     one_switch: np.ndarray  # the effect on the mean of one replicate on a branch that is rare
     residual_cubes: np.ndarray  # E|what the controls leave of it|³ in the limit, or 0 if unknown
 
     @classmethod
-    def none(cls, contenders: int) -> "Foresight":
-        return cls(np.zeros(contenders, bool), np.zeros(contenders), np.zeros(contenders))
+    def none(cls, methods: int) -> "Foresight":
+        return cls(np.zeros(methods, bool), np.zeros(methods), np.zeros(methods))
 
 
 class Means(NamedTuple):
-    """Each contender's mean squared error, their covariance matrix, and where controls served."""
+    """Each method's mean squared error, their covariance matrix, and where controls served."""
 
     values: np.ndarray
     covariance: np.ndarray
@@ -46,7 +46,7 @@ def plain_means(products: np.ndarray) -> Means:
 
 
 def controlled_means(sums: ErrorSums, wanted: np.ndarray, foresight: Foresight) -> Means:
-    """Controls serve the contenders that are `wanted`, where they help and leave an honest standard error.
+    """Controls serve the methods that are `wanted`, where they help and leave an honest standard error.
 
     Each half's coefficients come from the other half, so the means stay unbiased.
     """
@@ -107,7 +107,7 @@ def _is_nearly_normal(sums: ErrorSums, foresight: Foresight) -> np.ndarray:
 
 
 def _slopes(products: np.ndarray, usable: np.ndarray) -> np.ndarray:
-    """Within each half, the regression of each loss on the controls: (half, control, contender)."""
+    """Within each half, the regression of each loss on the controls: (half, control, method)."""
     sums = products[:, 0]
     centred = products - sums[:, :, None] * sums[:, None, :] / sums[:, :1, None]
     # Controls are of order 1 unless degenerate; the pseudo-inverse drops those and the collinear ones.
@@ -118,9 +118,9 @@ def _slopes(products: np.ndarray, usable: np.ndarray) -> np.ndarray:
 
 
 def _residual_means(products: np.ndarray, slopes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    contenders = slopes.shape[2]
-    contrasts = np.zeros((2, FIRST_LOSS + contenders, contenders))
-    contrasts[:, _CONTROLS], contrasts[:, _LOSSES] = -slopes, np.eye(contenders)
+    methods = slopes.shape[2]
+    contrasts = np.zeros((2, FIRST_LOSS + methods, methods))
+    contrasts[:, _CONTROLS], contrasts[:, _LOSSES] = -slopes, np.eye(methods)
     mixed = products @ contrasts
     squares = (contrasts.transpose(0, 2, 1) @ mixed).sum(axis=0)
     pooled = products.sum(axis=0)

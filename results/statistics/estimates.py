@@ -15,10 +15,10 @@ Columns = dict[str, np.ndarray]
 
 @dataclass(frozen=True)
 class SquaredErrors:
-    """Each contender's mean squared error: NaN if undefined, inf if infinite."""
+    """Each method's mean squared error: NaN if undefined, inf if infinite."""
 
     means: np.ndarray
-    covariance: np.ndarray  # NaN for a contender whose mean is not finite or whose tail is heavy
+    covariance: np.ndarray  # NaN for a method whose mean is not finite or whose tail is heavy
     plain: np.ndarray
     plain_errors: np.ndarray
     controlled: np.ndarray
@@ -35,7 +35,7 @@ class SquaredErrors:
         return self.foresight.can_be_exact & (self.errors < EXACT_SHARE * self.plain_errors)
 
     def against(self, reference: int | None) -> Columns:
-        """Paired differences from, and ratios to, the contender `reference`."""
+        """Paired differences from, and ratios to, the method `reference`."""
         if reference is None:
             empty = np.full(len(self.means), np.nan)
             return dict.fromkeys(("difference", "difference_se", "ratio", "ratio_se"), empty)
@@ -53,7 +53,7 @@ class SquaredErrors:
             }
 
     def best(self) -> np.ndarray:
-        """True for a contender that beats every other by 1.96 paired standard errors."""
+        """True for a method that beats every other by 1.96 paired standard errors."""
         marks = np.zeros(len(self.means), bool)
         finite = np.flatnonzero(np.isfinite(self.means))
         if len(finite) > 1:
@@ -131,18 +131,6 @@ def mean_and_error(total: np.ndarray, squares: np.ndarray, count: int) -> tuple[
     with np.errstate(invalid="ignore"):
         variance = _beyond_rounding(squares / count - mean**2, squares / count)
     return mean, np.sqrt(variance / (count - 1 or math.nan))
-
-
-def error_notes(sums: ErrorSums, squared: SquaredErrors, contender: int) -> list[str]:
-    """Why a contender's mean squared error is not finite, or has no standard error."""
-    count = sums.order.count
-    undefined, infinite = sums.totals[contender, UNDEFINED], sums.totals[contender, INFINITE]
-    notes = [f"undefined in {percent(undefined / count)} of replicates"] if undefined else []
-    notes += [f"infinite in {percent(infinite / count)} of replicates"] if infinite else []
-    if shape := squared.tail_shapes[contender]:
-        sign = "one replicate outweighs the rest" if math.isinf(shape) else f"Pareto shape {shape:.2f}"
-        notes.append(f"heavy tail ({sign}): plain average, standard error withheld")
-    return notes
 
 
 def percent(share: float) -> str:

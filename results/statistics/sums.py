@@ -24,10 +24,10 @@ _TILE = 32  # vectors of each row that stay in the fastest cache together
 
 @dataclass(frozen=True)
 class ErrorSums:
-    """Sums over replicates of the scaled errors of several contenders for one estimand."""
+    """Sums over replicates of the scaled errors of several methods for one estimand."""
 
-    products: np.ndarray  # (parity, row, row): 1, five controls, then each contender's squared error
-    totals: np.ndarray  # (contender, total)
+    products: np.ndarray  # (parity, row, row): 1, five controls, then each method's squared error
+    totals: np.ndarray  # (method, total)
     widest_gap: float  # the largest finite scaled distance between narrow and wide
     squared_gaps: float  # the sum of the squares of those distances
     order: OrderStatistics  # of the absolute errors
@@ -52,19 +52,19 @@ class ErrorSums:
 class Block:
     """Room for `size` replicates. Fill its rows, then call `sums`, which uses them up."""
 
-    def __init__(self, contenders: int, size: int) -> None:
+    def __init__(self, methods: int, size: int) -> None:
         padded = -(-size // WIDTH) * WIDTH
-        self._rows = aligned(_LOSSES + contenders, padded)
+        self._rows = aligned(_LOSSES + methods, padded)
         self._rows[:, size:] = 0
         real = self._rows[:, :size]
         real[_ONE] = 1
         self.narrow, self.wide = real[_NARROW], real[_WIDE]
         self.controls = real[_CONTROLS:_LOSSES]
-        self.contenders = real[_LOSSES:]
+        self.methods = real[_LOSSES:]
 
     def sums(self, is_weight: np.ndarray, truth: float, scale: float, start: int = 0) -> ErrorSums:
-        """A contender's row holds its estimates or, where `is_weight`, its weights on the wide fit."""
-        count, size = self.contenders.shape
+        """A method's row holds its estimates or, where `is_weight`, its weights on the wide fit."""
+        count, size = self.methods.shape
         factors = FIRST_LOSS + count
         magnitudes = aligned(count, self._rows.shape[1])
         products, totals, gap = (
@@ -129,7 +129,7 @@ def _square_errors(
     sizes: Pointer,
     sums: Pointer,
 ) -> None:
-    """Replace a contender's row by its squared errors, with 0 for those that are only counted."""
+    """Replace a method's row by its squared errors, with 0 for those that are only counted."""
     errors = cubes = absolutes = weights = squared_weights = undefined = infinite = spread(0.0)
     for i in range(length):
         real, value = block[_ONE * length + i], block[row * length + i]

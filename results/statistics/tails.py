@@ -14,7 +14,7 @@ _NOTABLE_SHARE = 0.05
 
 
 def tail_shapes(tails: UpperTails, squares: np.ndarray, fourths: np.ndarray) -> np.ndarray:
-    """For each contender, 0 if the tail of its squared errors is harmless, or else its Pareto shape.
+    """For each method, 0 if the tail of its squared errors is harmless, or else its Pareto shape.
 
     `squares` and `fourths` are sums of powers of the errors. The shape is inf where one replicate
     outweighs the rest, whatever the others' shape.

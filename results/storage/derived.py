@@ -24,8 +24,6 @@ def save_frame(store: Store, manifest: Manifest, name: str, frame: pd.DataFrame)
 
 def saved_summary(store: Store, manifest: Manifest) -> pd.DataFrame | None:
     """The stored summary, if it is this study's, is complete, and every chunk behind it is still sound."""
-    if any(map(_may_have_changed, (rule for plan in manifest.cells for rule in plan.rules))):
-        return None
     content = files.read_if_present(store.path / SUMMARY)
     if not content or not files.is_sound(content, _identity(manifest)):
         return None
@@ -36,11 +34,6 @@ def saved_summary(store: Store, manifest: Manifest) -> pd.DataFrame | None:
     used = zip(cells.cell, cells.n, cells.replicates, strict=True)
     sound = all(store.is_sound(cell, bounds) for cell, n, count in used for bounds in chunk_bounds(n, count))
     return frame if sound else None
-
-
-def _may_have_changed(rule: object) -> bool:
-    """A user's rule can rest on modules and data of which the folder has no copy."""
-    return not isinstance(rule, str) or ".py:" in rule
 
 
 def _identity(manifest: Manifest) -> str:

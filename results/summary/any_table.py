@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from ...estimators.errors import MisspecError, unknown
-from ..statistics.estimates import Columns, error_notes, location_measures, mean_and_error, squared_errors
+from ..statistics.estimates import Columns, location_measures, mean_and_error, squared_errors
 from ..statistics.sums import Block, ErrorSums
-from .notes import joined
+from .note import joined
+from .notes import error_notes
 
 
 def measures(
@@ -26,12 +27,34 @@ def measures(
     by: str | Sequence[str] = (),
     level: float = 0.95,
 ) -> pd.DataFrame:
-    """Bias, empirical s.e., MSE and absolute errors, each with a Monte Carlo standard error.
+    """Performance measures, with Monte Carlo standard errors, for estimates from anywhere.
 
-    `data` has a row for each replicate and method, and the result a row for each method and `by` group.
-    `true` is a number or a column. With a column of standard errors, `se`, come the model s.e., and
-    the coverage and power of normal intervals at `level`. With the `replicate` column that pairs the
-    methods come differences and ratios of MSE against the method `reference`.
+    Parameters
+    ----------
+    data : DataFrame
+        A row for each replicate and method.
+    true : float or str
+        The true value, or its column.
+    estimate, method : str
+        The columns of the estimates, and of the methods' names.
+    se : str, optional
+        A column of standard errors, which adds the model s.e., and coverage and power.
+    replicate, reference : optional
+        The column that pairs the methods, and the method that `difference` and `ratio` compare with.
+    by : str or list of str, optional
+        Columns to group by.
+    level : float
+        Of the normal intervals.
+
+    Returns
+    -------
+    DataFrame
+        A row for each method and group.
+
+    Examples
+    --------
+    >>> measures(pd.DataFrame({"estimate": [0.4, 0.7, 0.7]}), true=0.5).bias.round(3).tolist()
+    [0.1]
     """
     groups = [by] if isinstance(by, str) else list(by)
     numeric = [name for name in (estimate, se, true) if isinstance(name, str)]
@@ -82,7 +105,7 @@ def _grouped(frame: pd.DataFrame, keys: list[str]) -> list[tuple[dict[str, Any],
 def _sums(errors: np.ndarray) -> ErrorSums:
     block = Block(*errors.shape)
     block.narrow[:] = block.wide[:] = block.controls[:] = 0
-    block.contenders[:] = errors
+    block.methods[:] = errors
     return block.sums(np.zeros(len(errors), bool), 0, 1)
 
 
@@ -92,13 +115,17 @@ def _measures(part: pd.DataFrame) -> dict[str, Any]:
     # The centred errors keep the spread's digits, however large the bias.
     sums = _sums(np.array([errors, errors - centre]))
     squared = squared_errors(sums, controls=False)
-    found = location_measures(sums, squared)
+    located = location_measures(sums, squared)
     of_spread = ("bias_se", "empirical_se", "empirical_se_se")
-    columns = {name: values[int(name in of_spread)] for name, values in found.items()}
+    columns = {name: values[int(name in of_spread)] for name, values in located.items()}
     front = {name: columns[name] for name in ("bias", *of_spread)}
     mse = {"mse": squared.means[0], "mse_se": squared.errors[0]}
     return (
-        {"replicates": len(errors)} | front | mse | columns | {"note": joined(error_notes(sums, squared, 0))}
+        {"replicates": len(errors)}
+        | front
+        | mse
+        | columns
+        | {"note": joined(note.text for note in error_notes(sums, squared, 0))}
     )
 
 
@@ -110,7 +137,7 @@ def _interval_measures(part: pd.DataFrame, level: float, note: str) -> dict[str,
         remark = (
             f"model_se, coverage and power are from the {count} of {len(part)} rows with an estimate and s.e."
         )
-        note = "; ".join(filter(None, [note, remark]))
+        note = f"{note}; {remark}" if note else remark
     if not count:
         return {column: math.nan for name in names for column in (name, f"{name}_se")} | {"note": note}
     estimates, errors, stated = (usable[name].to_numpy() for name in ("_estimate", "_error", "_se"))

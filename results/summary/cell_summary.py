@@ -1,178 +1,195 @@
 """One cell's rows of the summary: each measure with its standard error, beside its limit."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from ...estimators.rules.catalogue import RuleLike
 from ...estimators.status import OK, STATUSES
 from ...scenarios.record import CellRecord
-from ..statistics.estimates import Columns, SquaredErrors, location_measures, mean_and_error, percent
-from ..statistics.sums import WEIGHT, WEIGHT_SQUARED
+from ..statistics.estimates import percent
 from ..storage.manifest import CellPlan
-from . import intervals, notes, predictions
-from .contenders import Contest, contests, limits_of, with_estimators
+from . import notes
+from .measure import Measure, Theory, Totals
+from .measures import MEASURES
+from .note import Note, Topic, to_columns
+from .precision import is_precise, largest_error
+from .problem import Problem, problems_of, with_estimators
 from .tally import EstimandTally, Tally
 
-FEWEST_FOR_PRECISION = 2000
 DEFAULT_REFERENCE = "wide"
-MEASURES = ("n_mse", "risk", *predictions.LIMITED[1:], "difference", "ratio")
-LABELS = ("estimand", "rule", "reference", "note")
-COLUMNS = (
-    *(column for m in MEASURES for column in (m, f"{m}_se", f"limit_{m}")),
-    *("n_mse_plain", "n_mse_plain_se", "n_mse_at_truth", "best", "controlled", "exact"),
+FLAGS = ("best", "controlled", "exact")
+_DIAGNOSTICS = (
+    *("n_mse_plain", "n_mse_plain_se", "n_mse_at_truth", *FLAGS),
     *("undefined_share", "infinite_share", "midpoint_share", "raised"),
     *(f"{status}_share" for status in STATUSES[1:]),
     "narrow_not_ok_share",
 )
 
 
-@dataclass(frozen=True)
-class Rows:
-    """Rows of a table, far smaller and quicker to make than a DataFrame."""
+class MethodLabels(NamedTuple):
+    estimand: str
+    rule: str
+    reference: str
+    note: str
+    note_topics: str
 
-    labels: list[tuple[str, ...]]
-    numbers: np.ndarray
+
+class IntervalLabels(NamedTuple):
+    estimand: str
+    rule: str
+    interval: str
+    label: str
+    note: str
+    note_topics: str
+
+
+# A row's labels and numbers: far smaller and quicker to make than a DataFrame.
+Row = tuple[MethodLabels | IntervalLabels, np.ndarray]
 
 
 @dataclass(frozen=True)
 class CellSummary:
     replicates: int
     wanted: int  # what the study asks for, or as many as reached its precision
-    rows: Rows  # LABELS and COLUMNS
-    intervals: Rows  # (estimand, rule, kind, note) and intervals.COLUMNS
+    methods: list[Row]
+    intervals: list[Row]
+
+
+def column_names(measures: Sequence[Measure], *, of_intervals: bool) -> list[str]:
+    """What the numbers of a row are."""
+    names = [measure.name for measure in measures if measure.of_intervals == of_intervals]
+    columns = [column for name in names for column in (name, f"{name}_se", f"limit_{name}")]
+    return [*columns, "undefined_share"] if of_intervals else [*columns, *_DIAGNOSTICS]
 
 
 def summarise(record: CellRecord, plan: CellPlan, tally: Tally, base: Path) -> CellSummary:
     """The summary of a tally that `tally_chunk` made."""
-    entered = contests(record, with_estimators(record, plan.rules), base)
+    problems = problems_of(record, with_estimators(record, plan.rules), base)
     wanted = tally.replicates if is_precise(record, plan, tally) else plan.replicates
-    return summarise_contests(record, plan, entered, tally, wanted)
+    return summarise_problems(problems, MEASURES, plan, tally, wanted)
 
 
-def largest_error(record: CellRecord, plan: CellPlan, tally: Tally) -> float:
-    """The largest standard error of risk (of relative n·MSE, where b = 0), among finite risks.
-
-    One that is withheld counts as infinite.
-    """
-    errors = []
-    for limit, part in zip(limits_of(record), tally.estimands, strict=True):
-        squared = part.squared_errors(plan.controls)
-        _, spread = predictions.on_risk_scale(limit)
-        unit = np.where(squared.means > 0, squared.means, 1) if math.isnan(spread) else spread
-        errors.extend(np.nan_to_num(squared.errors / unit, nan=math.inf)[np.isfinite(squared.means)])
-    return float(max(errors, default=0.0))
-
-
-def is_precise(record: CellRecord, plan: CellPlan, tally: Tally) -> bool:
-    """Whether a cell may stop at this tally of its first replicates."""
-    if plan.precision is None or tally.replicates < FEWEST_FOR_PRECISION:
-        return False
-    return largest_error(record, plan, tally) <= plan.precision
-
-
-def summarise_contests(
-    record: CellRecord,
+def summarise_problems(
+    problems: list[Problem],
+    measures: Sequence[Measure],
     plan: CellPlan,
-    entered: list[Contest],
     tally: Tally,
     wanted: int,
-    reference: object = DEFAULT_REFERENCE,
-    remarks: tuple[str, ...] = (),
+    reference: RuleLike = DEFAULT_REFERENCE,
+    remarks: Sequence[Note] = (),
 ) -> CellSummary:
     count = tally.replicates
-    shared = [*remarks, *notes.fit_notes(tally)]
-    if count < wanted:
-        shared.insert(0, f"partial: {count} of {wanted} replicates")
-    elif plan.precision and count >= plan.replicates and largest_error(record, plan, tally) > plan.precision:
-        shared.insert(0, f"stopped at its most replicates, short of precision {plan.precision:g}")
+    shared = [*_progress(problems[0].record, plan, tally, wanted), *remarks, *notes.fit_notes(tally)]
     shares = {f"{name}_share": n / count for name, n in zip(STATUSES, tally.statuses[0], strict=True)}
     shares["narrow_not_ok_share"] = 1 - tally.statuses[1, OK] / count
-    labels, numbers = [], []
-    for contest, part in zip(entered, tally.estimands, strict=True):
-        names = [contender.name for contender in contest.contenders]
-        against = contest.place_of(reference)
-        squared = part.squared_errors(plan.controls)
-        columns = _measures(record, contest, part, squared, against) | shares
-        table = np.empty((len(names), len(COLUMNS)))
-        for index, name in enumerate(COLUMNS):
-            table[:, index] = columns[name]
-        common = [*shared, *notes.estimand_notes(record, contest), *notes.sampling_notes(plan, part)]
-        for index, name in enumerate(names):
-            if notes.absence(contest, part, index):
-                table[index] = np.nan
-            note = notes.joined([*notes.contender_notes(record, contest, part, squared, index), *common])
-            labels.append((contest.estimand.name, name, "" if against is None else names[against], note))
-        numbers.append(table)
-    return CellSummary(
-        count, wanted, Rows(labels, np.vstack(numbers)), _intervals(record, plan, entered, tally, shared)
-    )
+
+    summary = CellSummary(count, wanted, [], [])
+    for problem, part in zip(problems, tally.estimands, strict=True):
+        theory = Theory(problem, problem.place_of(reference), plan.interval_weight)
+        totals = Totals(theory, part.errors, part.squared_errors(plan.controls), part.terms)
+        common = [*shared, *notes.theory_notes(problem), *notes.sampling_notes(part, plan.controls)]
+        summary.methods.extend(_method_rows(totals, measures, part, shares, common))
+        if problem.intervals:
+            summary.intervals.extend(_interval_rows(totals, measures, part, shared))
+    return summary
 
 
-def empty_summary(entered: list[Contest], wanted: int, note: str) -> CellSummary:
+def empty_summary(
+    problems: list[Problem], measures: Sequence[Measure], wanted: int, note: Note
+) -> CellSummary:
     """The rows of a cell that has no replicates."""
-    labels = [
-        (c.estimand.name, each.name, "", notes.joined([note])) for c in entered for each in c.contenders
+    blank = np.full(len(column_names(measures, of_intervals=False)), np.nan)
+    rows: list[Row] = [
+        (MethodLabels(problem.estimand.name, method.name, "", *to_columns([note])), blank)
+        for problem in problems
+        for method in problem.methods
     ]
-    return CellSummary(
-        0, wanted, Rows(list(labels), np.full((len(labels), len(COLUMNS)), np.nan)), _NO_INTERVALS
-    )
+    return CellSummary(0, wanted, rows, [])
 
 
-_NO_INTERVALS = Rows([], np.empty((0, len(intervals.COLUMNS))))
+def _progress(record: CellRecord, plan: CellPlan, tally: Tally, wanted: int) -> list[Note]:
+    if tally.replicates < wanted:
+        return [Note(Topic.PROGRESS, f"partial: {tally.replicates} of {wanted} replicates")]
+    is_at_cap = tally.replicates >= plan.replicates
+    if plan.precision and is_at_cap and largest_error(record, plan, tally) > plan.precision:
+        return [
+            Note(Topic.PROGRESS, f"stopped at its most replicates, short of precision {plan.precision:g}")
+        ]
+    return []
 
 
-def _measures(
-    record: CellRecord, contest: Contest, tally: EstimandTally, squared: SquaredErrors, reference: int | None
-) -> Columns:
-    sums, n = tally.errors, record.n
-    columns = location_measures(sums, squared) | squared.against(reference)
-    columns |= {f"limit_{name}": values for name, values in predictions.limit_measures(contest).items()}
-    for name in ("bias", "empirical_se"):
-        for column in (name, f"{name}_se", f"limit_{name}"):
-            columns[column] = columns[column] / math.sqrt(n)
-    limit = columns["limit_n_mse"]
-    limit_reference = math.nan if reference is None else limit[reference]
-    floor, spread = predictions.on_risk_scale(contest.limit)
-    has_no_weight = np.array([math.nan if each.rule is None else 0 for each in contest.contenders])
-    share, share_error = mean_and_error(
-        sums.totals[:, WEIGHT], sums.totals[:, WEIGHT_SQUARED], sums.order.count
-    )
-    raised = dict(zip(record.estimators, tally.raised, strict=True))
-    return columns | {
-        "n_mse": squared.means,
-        "n_mse_se": squared.errors,
+def _numbers(
+    totals: Totals, measures: Sequence[Measure], others: dict[str, np.ndarray | float], *, of_intervals: bool
+) -> np.ndarray:
+    problem, columns = totals.theory.problem, dict(others)
+    for measure in measures:
+        if measure.of_intervals == of_intervals:
+            columns[measure.name], columns[f"{measure.name}_se"] = measure.estimate(totals)
+            columns[f"limit_{measure.name}"] = measure.limit(totals.theory)
+    names = column_names(measures, of_intervals=of_intervals)
+    table = np.empty((len(problem.intervals if of_intervals else problem.methods), len(names)))
+    for index, name in enumerate(names):
+        table[:, index] = columns[name]
+    return table
+
+
+def _method_rows(
+    totals: Totals,
+    measures: Sequence[Measure],
+    tally: EstimandTally,
+    shares: dict[str, float],
+    common: list[Note],
+) -> list[Row]:
+    problem, squared, reference = totals.theory.problem, totals.squared, totals.theory.reference
+    diagnostics = {
+        **totals.columns,
+        **shares,
         "n_mse_plain": squared.plain,
         "n_mse_plain_se": squared.plain_errors,
-        "n_mse_at_truth": predictions.n_mse_at_truth(contest, n),
-        "risk": (squared.means - floor) / spread,
-        "risk_se": squared.errors / spread,
-        "limit_risk": (limit - floor) / spread,
-        "wide_share": share + has_no_weight,
-        "wide_share_se": share_error + has_no_weight,
-        "limit_difference": limit - limit_reference,
-        "limit_ratio": limit / (limit_reference or math.nan),
+        "n_mse_at_truth": _n_mse_at_truth(problem),
         "best": squared.best(),
         "controlled": squared.controlled,
         "exact": squared.exact,
-        "midpoint_share": np.full(len(limit), tally.midpoints[0] / sums.order.count),
-        "raised": np.array([raised.get(each.name, 0) for each in contest.contenders]),
+        "midpoint_share": tally.midpoints[0] / totals.count,
+        "raised": tally.raised,
     }
+    against = "" if reference is None else problem.methods[reference].name
+    rows: list[Row] = []
+    for index, numbers in enumerate(_numbers(totals, measures, diagnostics, of_intervals=False)):
+        if absence := notes.absence(problem, tally, index):
+            numbers[:] = np.nan
+        own = [absence] if absence else notes.method_notes(problem, tally, squared, index)
+        name = problem.methods[index].name
+        rows.append(
+            (MethodLabels(problem.estimand.name, name, against, *to_columns([*own, *common])), numbers)
+        )
+    return rows
 
 
-def _intervals(
-    record: CellRecord, plan: CellPlan, entered: list[Contest], tally: Tally, shared: list[str]
-) -> Rows:
-    labels, numbers = [], [_NO_INTERVALS.numbers]
-    for contest, part in zip(entered, tally.estimands, strict=True):
-        if found := intervals.intervals_of(record, contest):
-            columns = intervals.interval_measures(
-                record, contest, part.intervals, tally.replicates, plan.interval_weight
-            )
-            for each, share in zip(found, columns["undefined_share"], strict=True):
-                own = [f"undefined in {percent(share)} of replicates, which count as misses"] * bool(share)
-                note = notes.joined([*own, *shared])
-                labels.append((contest.estimand.name, each.centre.name, each.kind, note))
-            numbers.append(np.column_stack([columns[name] for name in intervals.COLUMNS]))
-    return Rows(labels, np.vstack(numbers))
+def _interval_rows(
+    totals: Totals, measures: Sequence[Measure], tally: EstimandTally, shared: list[Note]
+) -> list[Row]:
+    problem, shares = totals.theory.problem, tally.undefined_intervals / totals.count
+    table = _numbers(totals, measures, {"undefined_share": shares}, of_intervals=True)
+    rows: list[Row] = []
+    for interval, share, numbers in zip(problem.intervals, shares, table, strict=True):
+        text = f"undefined in {percent(share)} of replicates, which count as misses"
+        note = to_columns([Note(Topic.UNDEFINED, text), *shared] if share else shared)
+        names = problem.estimand.name, interval.method.name, interval.kind.name, interval.label
+        rows.append((IntervalLabels(*names, *note), numbers))
+    return rows
+
+
+def _n_mse_at_truth(problem: Problem) -> np.ndarray:
+    """Section 2's predictions, which do not drift as γ leaves γ₀. Only narrow and wide have one."""
+    estimand, n = problem.estimand, problem.record.n
+    by_weight: dict[float | None, float] = {
+        0: n * (estimand.least_false_narrow - estimand.true_value) ** 2 + estimand.sandwich_variance,
+        1: n * (estimand.least_false_wide - estimand.true_value) ** 2 + estimand.wide_variance,
+    }
+    return np.array([by_weight.get(method.rule.constant, math.nan) for method in problem.methods])

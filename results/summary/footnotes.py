@@ -55,13 +55,6 @@ def method_note(manifest: Manifest, frame: pd.DataFrame) -> list[str]:
     return [f"{count} replicates a cell; z = {', '.join(run.z.unique())}; control variates {controls}."]
 
 
-def with_notes(frame: pd.DataFrame, manifest: Manifest, started: int, summary: pd.DataFrame) -> pd.DataFrame:
-    """`frame`, carrying in its attrs the footer of the summary that it was made from."""
-    progress = progress_notes(manifest, started, summary)
-    frame.attrs = {"notes": [*method_note(manifest, summary), *progress], "progress": progress}
-    return frame
-
-
 def _ranged(family: list[str]) -> str:
     pieces = zip(*(_NUMBER.split(note, 1) for note in family), strict=True)
     return "".join(

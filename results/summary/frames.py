@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ...scenarios.record import CellRecord
-from . import cell_summary, intervals
-from .cell_summary import CellSummary, Rows
-from .contenders import limits_of
+from .cell_summary import FLAGS, CellSummary, IntervalLabels, MethodLabels, column_names
+from .measure import Measure
+from .problem import limits_of
 
 # Cells that agree in these differ only in n and the departure.
 SETTING = ("scenario", "theta", "design", "options", "direction", "z", "seed", "intervals")
@@ -40,27 +40,30 @@ def cells_frame(records: Sequence[CellRecord]) -> pd.DataFrame:
     return _in_front(frame, _FRONT)
 
 
-def summary_frame(cells: pd.DataFrame, summaries: dict[str, CellSummary]) -> pd.DataFrame:
-    """A row for each cell, estimand and rule."""
-    frame = _stacked(cells, summaries, "rows", cell_summary.LABELS, cell_summary.COLUMNS)
-    for flag in ("best", "controlled", "exact"):
+def summary_frame(
+    cells: pd.DataFrame, summaries: dict[str, CellSummary], measures: Sequence[Measure]
+) -> pd.DataFrame:
+    """A row for each cell, estimand and rule, with the measures of its usual interval."""
+    names = column_names(measures, of_intervals=False)
+    frame = _stacked(cells, summaries, names, of_intervals=False)
+    for flag in FLAGS:
         frame[flag] = frame[flag] == 1
-    if any(summary.intervals.labels for summary in summaries.values()):
-        found = intervals_frame(cells, summaries).query("interval in ('standard', 'wide width')")
+    if any(summary.intervals for summary in summaries.values()):
         keys = ["cell", "estimand", "rule"]
-        frame = frame.merge(found[[*keys, *intervals.COLUMNS[:-1]]], how="left", on=keys)
-    frame = _with_gaps(frame)
-    return _in_front(frame, (*_FRONT, "rule", "replicates", *cell_summary.COLUMNS[:6], "note"))
+        usual = intervals_frame(cells, summaries, measures).drop_duplicates(keys)
+        frame = frame.merge(
+            usual[[*keys, *column_names(measures, of_intervals=True)[:-1]]], how="left", on=keys
+        )
+    return _in_front(_with_gaps(frame), (*_FRONT, "rule", "replicates", *names[:6], "note"))
 
 
-def intervals_frame(cells: pd.DataFrame, summaries: dict[str, CellSummary]) -> pd.DataFrame:
+def intervals_frame(
+    cells: pd.DataFrame, summaries: dict[str, CellSummary], measures: Sequence[Measure]
+) -> pd.DataFrame:
     """A row for each cell, estimand and interval."""
-    frame = _stacked(
-        cells, summaries, "intervals", ("estimand", "rule", "interval", "note"), intervals.COLUMNS
-    )
-    return _in_front(
-        _with_gaps(frame), (*_FRONT, "rule", "interval", "level", "replicates", *intervals.COLUMNS)
-    )
+    names = column_names(measures, of_intervals=True)
+    frame = _stacked(cells, summaries, names, of_intervals=True)
+    return _in_front(_with_gaps(frame), (*_FRONT, "rule", "interval", "level", "replicates", *names))
 
 
 def varying_settings(frame: pd.DataFrame) -> list[str]:
@@ -88,23 +91,18 @@ def setting_label(row: dict[Any, Any], varying: list[str], leave_out: str = "") 
 
 
 def _stacked(
-    cells: pd.DataFrame,
-    summaries: dict[str, CellSummary],
-    part: str,
-    labels: Sequence[str],
-    names: Sequence[str],
+    cells: pd.DataFrame, summaries: dict[str, CellSummary], names: Sequence[str], *, of_intervals: bool
 ) -> pd.DataFrame:
-    parts: list[Rows] = [getattr(summary, part) for summary in summaries.values()]
-    heads = [
-        (cell, summary.replicates, summary.wanted, *row)
-        for (cell, summary), rows in zip(summaries.items(), parts, strict=True)
-        for row in rows.labels
+    rows = [
+        ((cell, summary.replicates, summary.wanted, *labels), numbers)
+        for cell, summary in summaries.items()
+        for labels, numbers in (summary.intervals if of_intervals else summary.methods)
     ]
-    types = {"cell": str, "replicates": int, "replicates_wanted": int} | dict.fromkeys(labels, str)
-    numbers = np.vstack([np.empty((0, len(names))), *(rows.numbers for rows in parts)])
-    left = pd.DataFrame(heads, columns=list(types)).astype(types)
-    frame = pd.concat([left, pd.DataFrame(numbers, columns=list(names))], axis=1)
-    return frame.merge(cells, how="left", on=["cell", "estimand"])
+    texts = (IntervalLabels if of_intervals else MethodLabels)._fields
+    types = {"cell": str, "replicates": int, "replicates_wanted": int} | dict.fromkeys(texts, str)
+    left = pd.DataFrame([labels for labels, _ in rows], columns=list(types)).astype(types)
+    right = pd.DataFrame(np.reshape([numbers for _, numbers in rows], (-1, len(names))), columns=list(names))
+    return pd.concat([left, right], axis=1).merge(cells, how="left", on=["cell", "estimand"])
 
 
 def _with_gaps(frame: pd.DataFrame) -> pd.DataFrame:

@@ -44,7 +44,7 @@ def select(frame: pd.DataFrame, where: Where) -> pd.DataFrame:
             found = find(value)
             if len(frame) and not found:
                 listed = [f"{v:g}" if isinstance(v, float) else str(v) for v in present[:_MOST_LISTED]]
-                more = ", ..." * (len(present) > _MOST_LISTED)
+                more = ", ..." if len(present) > _MOST_LISTED else ""
                 raise MisspecError(
                     f"no row has {column} = {value}; there is {', '.join(listed) or 'none'}{more}"
                 )

@@ -1,27 +1,42 @@
 """Summarising a cell from its stored chunks, one chunk in memory at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
+from ...estimators.intervals import Interval
+from ...estimators.rules.catalogue import RuleLike
 from ...scenarios.record import Batch, CellRecord
 from ..storage.manifest import CellPlan
 from ..storage.store import Store
-from .cell_summary import DEFAULT_REFERENCE, CellSummary, empty_summary, is_precise, summarise_contests
-from .contenders import Contest, contests, with_estimators
-from .tally import Tally, tally_contests
+from .cell_summary import DEFAULT_REFERENCE, CellSummary, empty_summary, summarise_problems
+from .measure import Measure
+from .measures import MEASURES
+from .note import Note, Topic
+from .precision import is_precise
+from .problem import Problem, problems_of, with_estimators
+from .tally import Tally, tally_problems
+
+
+class Request(NamedTuple):
+    """What a reader wants of each cell. No `rules` means the study's own, with its estimators."""
+
+    rules: tuple[RuleLike, ...] | None = None
+    reference: RuleLike | None = None
+    measures: tuple[Measure, ...] = MEASURES
+    own_intervals: tuple[Interval, ...] = ()
 
 
 class StoredCell:
-    """A cell of the current study, as far as it is on disk. Damaged chunks are counted and left out."""
+    """A cell of a study, as far as it is on disk. Damaged chunks are counted and left out."""
 
     def __init__(self, store: Store, record: CellRecord, plan: CellPlan, base: Path) -> None:
-        self._store, self.record, self._plan, self._base = store, record, plan, base
+        self._store, self.record, self.plan, self._base = store, record, plan, base
         self._damaged: set[int] = set()
 
     def chunks(self, stop: int) -> Iterator[tuple[int, Batch]]:
-        """The start and the arrays of each sound chunk that begins before `stop`."""
-        for bounds in self._store.chunks(self._plan.cell):
+        """The start and the replicates of each sound chunk that begins before `stop`."""
+        for bounds in self._store.chunks(self.plan.cell):
             if bounds[0] < stop:
                 batch = self._store.read_chunk(self.record, bounds)
                 if batch is None:
@@ -29,46 +44,48 @@ class StoredCell:
                 else:
                     yield bounds[0], batch
 
-    def contests(self, rules: tuple[Any, ...] | None) -> list[Contest]:
-        """For `rules`, or by default for the study's rules and estimators."""
-        specs = with_estimators(self.record, self._plan.rules) if rules is None else rules
-        return contests(self.record, specs, self._base)
+    def problems(self, request: Request) -> list[Problem]:
+        """A reference rule joins the others if it is not among them."""
+        specs, reference = request.rules or with_estimators(self.record, self.plan.rules), request.reference
+        problems = problems_of(self.record, specs, self._base, request.own_intervals)
+        if reference is None or problems[0].place_of(reference) is not None:
+            return problems
+        return self.problems(request._replace(rules=(*specs, reference), reference=None))
 
-    def contest(self, rules: tuple[Any, ...] | None, estimand: str) -> Contest:
-        return next(each for each in self.contests(rules) if each.estimand.name == estimand)
+    def problem(self, request: Request, estimand: str) -> Problem:
+        return next(each for each in self.problems(request) if each.estimand.name == estimand)
 
-    def summary(self, rules: tuple[Any, ...] | None = None, reference: Any = None) -> CellSummary:
-        """A `reference` rule joins the others if it is not among them."""
-        record, plan, against = self.record, self._plan, DEFAULT_REFERENCE if reference is None else reference
-        if reference is not None and self.contests(rules)[0].place_of(reference) is None:
-            rules = (*(rules or with_estimators(record, plan.rules)), reference)
-        entered = self.contests(rules)
-        if record.skipped:
-            return empty_summary(entered, 0, f"skipped: {record.skipped}")
-        if rules is None:
-            tally, wanted = self._tally(entered, plan.replicates, stop_when_precise=True)
-        else:
-            tally, wanted = self._tally(entered, self.wanted(), stop_when_precise=False)
+    def summary(self, request: Request) -> CellSummary:
+        problems, measures = self.problems(request), request.measures
+        if self.record.skipped:
+            return empty_summary(
+                problems, measures, 0, Note(Topic.SKIPPED, f"skipped: {self.record.skipped}")
+            )
+        is_own = request.rules is None and request.reference is None
+        tally, wanted = self._tally(problems, measures, None if is_own else self.wanted())
         damaged = sum(start < wanted for start in self._damaged)
-        remarks = (f"damaged chunks left out: {damaged}",) if damaged else ()
+        remarks = [Note(Topic.PROGRESS, f"damaged chunks left out: {damaged}")] if damaged else []
         if tally is None:
-            return empty_summary(entered, wanted, ", ".join([f"partial: 0 of {wanted} replicates", *remarks]))
-        return summarise_contests(record, plan, entered, tally, wanted, against, remarks)
+            text = ", ".join([f"partial: 0 of {wanted} replicates", *(note.text for note in remarks)])
+            return empty_summary(problems, measures, wanted, Note(Topic.PROGRESS, text))
+        reference = DEFAULT_REFERENCE if request.reference is None else request.reference
+        return summarise_problems(problems, measures, self.plan, tally, wanted, reference, remarks)
 
     def wanted(self) -> int:
         """How many replicates the study asks for. With a precision, its own rules decide."""
-        if self._plan.precision is None:
-            return self._plan.replicates
-        return self._tally(self.contests(None), self._plan.replicates, stop_when_precise=True)[1]
+        if self.plan.precision is None:
+            return self.plan.replicates
+        return self._tally(self.problems(Request()), (), None)[1]
 
     def _tally(
-        self, entered: list[Contest], stop: int, *, stop_when_precise: bool
+        self, problems: list[Problem], measures: Sequence[Measure], count: int | None
     ) -> tuple[Tally | None, int]:
-        total = None
-        for start, batch in self.chunks(stop) if entered[0].contenders else ():
-            tally = tally_contests(self.record, entered, start, batch, stop)
+        """Of the first `count` replicates, or else of as many as the study's precision or cap allows."""
+        total, stop = None, count or self.plan.replicates
+        for start, batch in self.chunks(stop) if problems[0].methods else ():
+            tally = tally_problems(problems, measures, start, batch, stop)
             total = tally if total is None else total.merged(tally)
             unbroken = total.replicates == start + tally.replicates
-            if stop_when_precise and unbroken and is_precise(self.record, self._plan, total):
+            if count is None and unbroken and is_precise(self.record, self.plan, total):
                 return total, total.replicates
         return total, stop

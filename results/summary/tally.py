@@ -3,11 +3,13 @@
 import functools
 import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from ...estimators.errors import MisspecError
 from ...estimators.rules.rule import Rule
 from ...estimators.status import STATUSES
 from ...scenarios.record import Batch, CellRecord
@@ -15,8 +17,9 @@ from ..statistics.controls import Foresight
 from ..statistics.estimates import SquaredErrors, squared_errors
 from ..statistics.sums import WEIGHT, WEIGHT_SQUARED, Block, ErrorSums
 from ..storage.manifest import CellPlan
-from .contenders import Contest, Expectations, Replicates, contests, with_estimators
-from .intervals import interval_sums
+from .measure import Measure, Replicates
+from .measures import MEASURES
+from .problem import Expectations, Problem, problems_of, with_estimators
 
 _RARE = 10  # replicates
 _BLOCK = 20_000  # replicates worked on at once: enough to hide Python's cost, few enough to stay in cache
@@ -25,8 +28,9 @@ _BLOCK = 20_000  # replicates worked on at once: enough to hide Python's cost, f
 @dataclass(frozen=True)
 class EstimandTally:
     errors: ErrorSums
-    intervals: np.ndarray
-    raised: np.ndarray  # for each of the user's estimators
+    terms: dict[str, np.ndarray]  # for each measure that has terms of its own: (row, term)
+    undefined_intervals: np.ndarray
+    raised: np.ndarray  # for each method
     midpoints: np.ndarray  # for the wide and the narrow fit
     expected: Expectations
 
@@ -34,7 +38,8 @@ class EstimandTally:
         return replace(
             self,
             errors=self.errors.merged(other.errors),
-            intervals=self.intervals + other.intervals,
+            terms={name: sums + other.terms[name] for name, sums in self.terms.items()},
+            undefined_intervals=self.undefined_intervals + other.undefined_intervals,
             raised=self.raised + other.raised,
             midpoints=self.midpoints + other.midpoints,
         )
@@ -67,20 +72,21 @@ class Tally:
 
 def tally_chunk(record: CellRecord, plan: CellPlan, start: int, batch: Batch, base: Path) -> Tally:
     """The tally of the study's rules and estimators, leaving out rows beyond the plan's replicates."""
-    entered = contests(record, with_estimators(record, plan.rules), base)
-    return tally_contests(record, entered, start, batch, plan.replicates)
+    problems = problems_of(record, with_estimators(record, plan.rules), base)
+    return tally_problems(problems, MEASURES, start, batch, plan.replicates)
 
 
-def tally_contests(record: CellRecord, entered: list[Contest], start: int, batch: Batch, stop: int) -> Tally:
+def tally_problems(
+    problems: list[Problem], measures: Sequence[Measure], start: int, batch: Batch, stop: int
+) -> Tally:
     size = min(len(batch["z"]), stop - start)
-    blocks = list(itertools.pairwise([*range(0, size, _BLOCK), size]))
-    estimands = []
-    for index, contest in enumerate(entered):
-        parts = (
-            _tally_block(record, contest, Replicates(record, batch, index, slice(low, high)), start + low)
-            for low, high in blocks
+    blocks = [slice(*ends) for ends in itertools.pairwise([*range(0, size, _BLOCK), size])]
+    estimands = [
+        functools.reduce(
+            EstimandTally.merged, (_tally_block(each, measures, start, batch, rows) for rows in blocks)
         )
-        estimands.append(functools.reduce(EstimandTally.merged, parts))
+        for each in problems
+    ]
     statuses = np.array([_count_statuses(batch[fit][:size]) for fit in ("status", "status_narrow")])
     return Tally(size, statuses, estimands)
 
@@ -91,28 +97,56 @@ def _count_statuses(codes: np.ndarray) -> list[int]:
     return [int(np.count_nonzero(codes == code)) for code in range(len(STATUSES))]
 
 
-def _tally_block(record: CellRecord, contest: Contest, replicates: Replicates, start: int) -> EstimandTally:
-    contenders = contest.contenders
-    block = Block(len(contenders), len(replicates.z))
-    block.narrow[:], block.wide[:], block.controls[:] = (
-        replicates.narrow,
-        replicates.wide,
-        replicates.controls,
-    )
-    is_weight = np.zeros(len(contenders), bool)
-    for index, (contender, row) in enumerate(zip(contenders, block.contenders, strict=True)):
-        if isinstance(contender.rule, Rule) and not contender.rule.log_scale:
-            is_weight[index] = True
-            contender.rule.weight(replicates.z, out=row)
-        else:
-            row[:] = contender.estimates(replicates)
-    errors = block.sums(is_weight, contest.estimand.true_value, math.sqrt(record.n), start)
-    for index in np.flatnonzero(~is_weight):
-        weights = contenders[index].wide_weights(replicates)
-        errors.totals[index, [WEIGHT, WEIGHT_SQUARED]] = np.nansum(weights), np.nansum(weights**2)
-    raised = np.array([replicates.extra(f"raised[{name}]").sum() for name in record.estimators])
-    intervals = interval_sums(record, contest, replicates)
+def _tally_block(
+    problem: Problem, measures: Sequence[Measure], start: int, batch: Batch, rows: slice
+) -> EstimandTally:
+    record, fits, true_value = problem.record, problem.fits(batch, rows), problem.estimand.true_value
+    of_methods = [Replicates(fits, method.rule, true_value) for method in problem.methods]
+    errors = _error_sums(of_methods, batch["controls"][problem.place, :, rows], start + rows.start)
+
+    with np.errstate(invalid="ignore", over="ignore"):
+        of_intervals = [
+            Replicates(fits, method.rule, true_value, *kind.ends(method.rule, fits, record.intervals or 0))
+            for method, kind in problem.intervals
+        ]
+        undefined = np.array([np.isnan(each.length).sum() for each in of_intervals])
+        terms = {
+            measure.name: _term_sums(measure, of_intervals if measure.of_intervals else of_methods)
+            for measure in measures
+            if measure.terms
+        }
+    raised = [fits[f"raised[{m.name}]"].sum() if m.name in record.estimators else 0 for m in problem.methods]
     midpoints = np.zeros(2, int)
-    if "midpoints" in record.extras and (codes := replicates.extra("midpoints")).any():
+    if record.stores(["midpoints"]) and (codes := fits["midpoints"]).any():
         midpoints = np.array([np.count_nonzero(codes >= 2), np.count_nonzero(codes % 2)])
-    return EstimandTally(errors, intervals, raised, midpoints, contest.expectations)
+    return EstimandTally(errors, terms, undefined, np.array(raised), midpoints, problem.expectations)
+
+
+def _error_sums(methods: list[Replicates], controls: np.ndarray, start: int) -> ErrorSums:
+    """A rule in z hands over only its weights, and the compiled pass combines the fits."""
+    fits = methods[0].fits
+    block = Block(len(methods), len(fits.z))
+    block.narrow[:], block.wide[:], block.controls[:] = fits.narrow, fits.wide, controls
+    is_weight = np.zeros(len(methods), bool)
+    for index, (method, row) in enumerate(zip(methods, block.methods, strict=True)):
+        if isinstance(method.rule, Rule) and not method.rule.log_scale:
+            is_weight[index] = True
+            method.rule.weight(fits.z, out=row)
+        else:
+            row[:] = method.estimates
+    sums = block.sums(is_weight, methods[0].true_value, math.sqrt(fits.n), start)
+    for index in np.flatnonzero(~is_weight):
+        weights = methods[index].rule.wide_weights(fits)
+        total = np.sum if np.isnan(weights).all() else np.nansum
+        sums.totals[index, [WEIGHT, WEIGHT_SQUARED]] = total(weights), total(weights**2)
+    return sums
+
+
+def _term_sums(measure: Measure, rows: list[Replicates]) -> np.ndarray:
+    assert measure.terms
+    try:
+        return np.array([[term.sum() for term in measure.terms(each)] for each in rows], float)
+    except MisspecError:
+        raise
+    except Exception as error:
+        raise MisspecError(f"the measure {measure.name} raised {type(error).__name__}: {error}") from error

@@ -18,7 +18,19 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def render(frame: pd.DataFrame, format: str = "text", notes: Sequence[str] = ()) -> str:
-    """`frame` as a table. But for csv, x and x_se show as "x (s.e.)" and a column `note` as footnotes."""
+    """Any DataFrame as a table. But for csv, x and x_se show as "x (s.e.)", and `note` as footnotes.
+
+    Parameters
+    ----------
+    frame : DataFrame
+    format : {"text", "csv", "markdown", "latex", "html"}
+    notes : list of str, optional
+        Lines to put under it.
+
+    Returns
+    -------
+    str
+    """
     if format == "csv":
         return _as_csv(frame)
     return render_page(_flat_page(frame, notes), format)

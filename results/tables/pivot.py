@@ -2,22 +2,35 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
 import pandas as pd
 
+from ...scenarios.record import DEPARTURES
 from ..summary.footnotes import condensed
 from ..summary.frames import SETTING, setting_label, telling_settings, varying_settings
-from ..summary.notes import bearing_on
+from ..summary.note import Topic, from_columns
 from .formats import as_entry
 from .numbers import EXACT, rounded_like, with_error
 from .page import Entry, Footnotes, Page, Row, Table
 
 ACROSS = ("rule", "n", "a", "delta", "gamma", "estimand", "scenario")
-_DEPARTURES = ("a", "delta", "gamma", "truth")
-_FIELDS = ("departure", "skipped", "best", "exact", "note", *SETTING, *ACROSS, "truth")
+_FIELDS = (
+    "departure",
+    "departure_kind",
+    "departure_value",
+    "skipped",
+    "best",
+    "exact",
+    "note",
+    "note_topics",
+    *SETTING,
+    *ACROSS,
+    "truth",
+)
 
 Values = dict[str, Any]
 
@@ -33,6 +46,7 @@ class Layout:
     prediction: str = ""
     prediction_label: str = "limit"
     marks_best: bool = False
+    unaffected_by: Collection[Topic] = ()
     squeeze: int = 0  # 1 drops digits beyond the fourth, and 2 the 0 that starts a standard error
 
 
@@ -47,7 +61,9 @@ def pivot(frame: pd.DataFrame, layout: Layout) -> Page:
     varying = telling_settings(frame) if layout.across == "scenario" else varying_settings(frame)
     tables: dict[str, list[Values]] = defaultdict(list)
     for row in rows:
-        row["notes"] = bearing_on(layout.measure, row["note"])
+        notes = from_columns(row["note"], row["note_topics"])
+        row["notes"] = [note.text for note in notes if note.topic not in layout.unaffected_by]
+        row["is_undefined"] = Topic.UNDEFINED in dict(notes)
         tables[_title(row, layout, varying)].append(row)
     return Page([_table(title, members, layout) for title, members in tables.items()])
 
@@ -64,13 +80,13 @@ def _table(title: str, rows: list[Values], layout: Layout) -> Table:
     footnotes, wording = Footnotes(), condensed(note for row in rows for note in row["notes"])
     for row in rows:
         row["notes"] = [wording[note] for note in row["notes"]]
-    given = {row["departure"].partition("=")[0] for row in rows}
-    departures = [] if layout.across in _DEPARTURES else [name for name in _DEPARTURES if name in given]
+    given = {row["departure_kind"] for row in rows}
+    departures = [] if layout.across in DEPARTURES else [name for name in DEPARTURES if name in given]
     keys = [name for name in ("rule", "n") if name != layout.across] + departures
     grid: dict[tuple[Any, ...], dict[str, Values]] = defaultdict(dict)
     headings = [_heading(row, layout.across) for row in rows]
     for row, column in zip(rows, headings, strict=True):
-        key = tuple(_key(name, row[name], row["departure"]) for name in keys)
+        key = tuple(_key(name, row[name], row["departure_kind"], row["departure_value"]) for name in keys)
         # Sweeps that overlap give a place twice; each keeps a line of its own.
         copy = next(c for c in range(len(rows)) if column not in grid[(*key, c)])
         grid[(*key, copy)][column] = row
@@ -87,8 +103,7 @@ def _table(title: str, rows: list[Values], layout: Layout) -> Table:
 
 
 @lru_cache(maxsize=1024, typed=True)
-def _key(name: str, value: Any, departure: str) -> Entry:
-    kind, _, given = departure.partition("=")
+def _key(name: str, value: object, kind: str, given: str) -> Entry:
     # Vectors, and values that no cell could take, are known only as they were given.
     return Entry(given) if name == kind and not as_entry(value).text else as_entry(value)
 
@@ -96,7 +111,7 @@ def _key(name: str, value: Any, departure: str) -> Entry:
 def _heading(row: Values, across: str) -> str:
     if across == "scenario":
         return f"{row['scenario']}({row['estimand']})"
-    text = _key(across, row[across], row["departure"]).text
+    text = _key(across, row[across], row["departure_kind"], row["departure_value"]).text
     return text if across in ("rule", "estimand") else f"{across}={text}" if text else row["departure"]
 
 
@@ -142,7 +157,7 @@ def _entries(row: Values, layout: Layout) -> tuple[Entry, Entry]:
         bracketed = bracketed.replace("0.", ".", 1) if bracketed.lstrip("(<").startswith("0.") else bracketed
     is_best = layout.marks_best and row["best"]
     estimate = Entry(text, bracketed, is_number=bool(text), is_best=is_best)
-    if not text and any(note.startswith("undefined") for note in row["notes"]):
+    if not text and row["is_undefined"]:
         estimate = Entry("undefined")
     prediction = rounded_like(row["prediction"], value, error, compact=compact)
     return estimate, Entry(prediction, is_number=bool(prediction))

@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...estimators.errors import unknown
-from ..summary import intervals
-from ..summary.footnotes import method_note, progress_notes
+from ...estimators.errors import check_known, unknown
+from ...estimators.intervals import Interval
+from ...estimators.rules.catalogue import RuleLike
+from ...estimators.specs.user_code import named_or_given
+from ..summary.measure import Measure
+from ..summary.measures import BY_NAME, MEASURES, OF_SQUARED_ERRORS
+from ..summary.note import Topic, joined
+from ..summary.reader import Reader, Rules
 from ..summary.selection import Where, select, split_list
 from . import text
 from .formats import FORMATS, render, render_page
@@ -17,50 +22,43 @@ from .numbers import EXACT
 from .page import Page
 from .pivot import ACROSS, Layout, pivot
 
-if TYPE_CHECKING:
-    from ..results import Results, Rules
-
-TITLES = {
-    "n_mse": "n·MSE",
-    "risk": "Risk (n·MSE − τ₀²)/b²κ²",
-    "bias": "Bias",
-    "empirical_se": "Empirical s.e.",
-    "mean_absolute_error": "√n·mean absolute error",
-    "median_absolute_error": "√n·median absolute error",
-    "wide_share": "Mean weight of the wide fit",
-    "difference": "n·MSE minus that of {reference}",
-    "ratio": "n·MSE over that of {reference}",
-    "coverage": "Coverage of {level} intervals",
-    "length": "√n·length of {level} intervals",
-    "interval_risk": "Risk of {level} intervals",
-    "n_mse_plain": "n·MSE as a plain average",
-    "n_mse_at_truth": "n·MSE",
+# Columns that are shown in the manner of a measure.
+_VIEWS = {
+    "n_mse_plain": replace(
+        BY_NAME["n_mse"], name="n_mse_plain", title="n·MSE as a plain average", ranks=False
+    ),
+    "n_mse_at_truth": replace(BY_NAME["n_mse"], name="n_mse_at_truth", ranks=False),
 }
 _LIMITS = {"n_mse": "the limit τ₀² + b²κ²R(a)", "risk": "the limit R(a)"}
 _AT_TRUTH = "∇μ′J⁻¹∇μ at the true parameter (wide), or n·(least-false bias)² + the sandwich variance (narrow)"
-_RANKED = ("n_mse", "risk", "difference", "ratio")
 
 
 def summary_table(
-    results: "Results",
+    reader: Reader,
     format: str = "text",
-    measure: str = "n_mse",
+    measure: str | Measure = "n_mse",
     *,
-    rules: "Rules" = None,
-    reference: Any = None,
+    rules: Rules = None,
+    reference: RuleLike | None = None,
     where: Where | None = None,
     columns: str | Sequence[str] | None = None,
+    intervals: Sequence[str | Interval] = (),
     width: int | None = None,
 ) -> tuple[str, list[str]]:
-    """The table, and the notes that a csv has no room for.
-
-    `columns` is either what goes across, such as "n", or a list of the summary's columns to print.
-    """
+    """The table, and the notes that a csv has no room for. The arguments are those of `Results.table`."""
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
-    frame = _rows(results, measure, rules, reference, where)
-    progress = progress_notes(results.manifest, len(results.stored), frame)
-    notes = [*method_note(results.manifest, frame), *progress]
+    column, shown, own = _column(measure)
+    if shown.of_intervals:
+        frame = reader.intervals(rules, where=where, measures=own, kinds=intervals)
+    else:
+        frame = reader.summary(rules, reference=reference, where=where, measures=own)
+        if shown.is_paired and (frame.query("replicates > 0").reference == "").any():
+            frame = reader.summary(rules, reference="wide", where=where, measures=own)
+    if column not in frame or frame[column].dtype.kind not in "if":
+        raise unknown("measure", column, [*BY_NAME, *_VIEWS, "n_mse_gap", "edge_share"])
+    progress, notes = reader.progress(frame), reader.footer(frame)
+
     names = split_list(columns) if isinstance(columns, str) else list(columns or [])
     is_listing = len(names) > 1 or (len(names) == 1 and names[0] not in ACROSS)
     if is_listing:
@@ -69,32 +67,25 @@ def summary_table(
         return render(frame, format), progress
     if is_listing:
         return render(frame, format, notes), []
-    if "interval" in frame:
-        frame = _with_skipped(frame.assign(rule=interval_names(frame)), results.cells(), where or {})
-    frame = frame.assign(exact=_is_exact(frame, measure))
-    layout = _layout(frame, measure, names[0] if names else "rule")
+
+    if shown.of_intervals:
+        frame = _with_skipped(frame.assign(rule=frame.label), reader.cells(), where or {})
+    layout = _layout(frame, column, shown, names[0] if names else "rule")
+    frame = frame.assign(exact=layout.marks_best and _is_exact(frame, shown))
     width = width or text.available_width()
     page = _fitted(frame, layout, width) if format == "text" else pivot(frame, layout)
-    notes = [*_legend(page, layout, format), *notes]
-    return render_page(Page(page.tables, notes), format, width), []
+    return render_page(Page(page.tables, [*_legend(page, layout, shown, format), *notes]), format, width), []
 
 
-def interval_names(frame: pd.DataFrame) -> list[str]:
-    return list(map(intervals.interval_name, frame.rule, frame.interval))
-
-
-def _rows(
-    results: "Results", measure: str, rules: "Rules", reference: Any, where: Where | None
-) -> pd.DataFrame:
-    base = measure.removesuffix("_gap")
-    if base in intervals.MEASURES:
-        return results.intervals(rules, where=where)
-    frame = results.summary(rules, reference=reference, where=where)
-    if measure not in frame or frame[measure].dtype.kind not in "if":
-        raise unknown("measure", measure, [*TITLES, "n_mse_gap", "edge_share"])
-    if base in ("difference", "ratio") and (frame.query("replicates > 0").reference == "").any():
-        return results.summary(rules, reference="wide", where=where)
-    return frame
+def _column(measure: str | Measure) -> tuple[str, Measure, list[Measure]]:
+    """The column to show, the measure in whose manner it is shown, and that measure if it is a user's."""
+    if isinstance(measure, Measure) or ".py:" in measure:
+        own = named_or_given(measure, Measure, MEASURES)
+        return own.name, own, [own]
+    name = measure.removesuffix("_gap")
+    left_out = OF_SQUARED_ERRORS if name.endswith("_share") else ()
+    plain = replace(BY_NAME["n_mse"], name=name, title=name, ranks=False, unaffected_by=left_out)
+    return measure, (BY_NAME | _VIEWS).get(name, plain), []
 
 
 def _with_skipped(frame: pd.DataFrame, cells: pd.DataFrame, where: Where) -> pd.DataFrame:
@@ -103,47 +94,46 @@ def _with_skipped(frame: pd.DataFrame, cells: pd.DataFrame, where: Where) -> pd.
     skipped = skipped.query("skipped != '' and level > 0")
     if frame.empty or skipped.empty:
         return frame
-    rows = pd.concat([frame, skipped.assign(rule=frame.rule.iloc[0], note="skipped: " + skipped.skipped)])
+    notes = [joined([f"skipped: {reason}"]) for reason in skipped.skipped]
+    rows = pd.concat(
+        [frame, skipped.assign(rule=frame.rule.iloc[0], note=notes, note_topics=str(Topic.SKIPPED))]
+    )
     places = {cell: place for place, cell in enumerate(cells.cell)}
     return rows.sort_values("cell", key=lambda column: column.map(places), kind="stable")
 
 
-def _is_exact(frame: pd.DataFrame, measure: str) -> Any:
+def _is_exact(frame: pd.DataFrame, measure: Measure) -> Any:
     """Where no Monte Carlo error is left, only rounding."""
-    if measure not in _RANKED:
-        return False
-    if measure in ("n_mse", "risk"):
+    if not measure.is_paired:
         return frame.exact
-    is_reference = (frame.rule == frame.reference) & np.isfinite(frame[measure])
+    is_reference = (frame.rule == frame.reference) & np.isfinite(frame[measure.name])
     of_reference = (frame.exact & is_reference).groupby([frame.cell, frame.estimand]).transform("any")
     return is_reference | (frame.exact & of_reference)
 
 
 def _listed(frame: pd.DataFrame, names: list[str], *, with_errors: bool) -> pd.DataFrame:
-    for name in names:
-        if name not in frame:
-            raise unknown("column", name, map(str, frame.columns))
+    check_known("column", names, list(map(str, frame.columns)))
     errors = [f"{name}_se" for name in names if with_errors and f"{name}_se" in frame]
     return frame.reindex(columns=list(dict.fromkeys([*names, *errors])))
 
 
-def _layout(frame: pd.DataFrame, measure: str, across: str) -> Layout:
+def _layout(frame: pd.DataFrame, column: str, measure: Measure, across: str) -> Layout:
+    title, is_gap = measure_title(measure, frame), column != measure.name
+    if is_gap:
+        title += ", in standard errors above its limit"
+    if column == "n_mse_at_truth":
+        return Layout(column, title, across, "n_mse", column, "theory")
+    limit = f"limit_{column.removesuffix('_plain')}"
+    marks_best = measure.ranks and not is_gap
+    return Layout(
+        column, title, across, column, limit, marks_best=marks_best, unaffected_by=measure.unaffected_by
+    )
+
+
+def measure_title(measure: Measure, frame: pd.DataFrame) -> str:
     levels = ", ".join(f"{100 * level:g}%" for level in frame.level.dropna().unique())
     references = ", ".join(filter(None, frame.reference.unique())) if "reference" in frame else ""
-    base = measure.removesuffix("_gap")
-    title = TITLES.get(base, base).format(level=levels, reference=references)
-    if base != measure:
-        title += ", in standard errors above its limit"
-    if measure == "n_mse_at_truth":
-        return Layout(measure, title, across, "n_mse", measure, "theory")
-    return Layout(
-        measure,
-        title,
-        across,
-        measure,
-        f"limit_{measure.removesuffix('_plain')}",
-        marks_best=measure in _RANKED,
-    )
+    return measure.title.replace("{level}", levels).replace("{reference}", references)
 
 
 def _fitted(frame: pd.DataFrame, layout: Layout, width: int) -> Page:
@@ -157,7 +147,7 @@ def _fitted(frame: pd.DataFrame, layout: Layout, width: int) -> Page:
     return min(pages, key=lambda pair: pair[0])[1]
 
 
-def _legend(page: Page, layout: Layout, format: str) -> list[str]:
+def _legend(page: Page, layout: Layout, measure: Measure, format: str) -> list[str]:
     entries = [entry for table in page.tables for row in table.rows for entry in row]
     sentences = []
     if any(entry.error for entry in entries):
@@ -168,7 +158,7 @@ def _legend(page: Page, layout: Layout, format: str) -> list[str]:
         )
     if any(entry.error == EXACT for entry in entries):
         sentences.append(f"{EXACT} marks a value with no Monte Carlo error left, only rounding.")
-    if layout.measure in intervals.MEASURES:
+    if measure.of_intervals:
         sentences.append(
             "A compromise has the wide interval's width, and a naive interval the chosen model's."
         )

@@ -1,6 +1,6 @@
 """From samples to estimates: the fits, each estimand at each of them, z, and standard errors."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,11 +10,12 @@ from ...estimators.errors import MisspecError, unknown
 from ...estimators.likelihood.fitter import AT_TRUTH, Fit, Fitter, Key, Probe, eliminated
 from ...estimators.likelihood.separation import settle_separation
 from ...estimators.models.estimand import Focus
+from ...estimators.rules.submodels import LARGEST_Q
 from ...estimators.status import FAILED, NO_MAXIMUM
 from .setting import Setting
 from .source import Source
 
-MAX_SUBMODEL_DEPARTURES = 6
+_NOTHING = np.empty(0)
 
 Samples = np.ndarray | tuple[Key, np.ndarray]
 
@@ -25,9 +26,9 @@ class Estimates:
 
     fits: list[Fit]
     values: np.ndarray  # by fit, estimand and sample
-    midpoints: np.ndarray | None  # in a binary model, which of those values are midpoints
+    midpoints: np.ndarray  # in a binary model, which of those values are midpoints
     z: np.ndarray
-    standard_errors: np.ndarray | None  # of the narrow and wide estimates, by estimand and sample
+    standard_errors: np.ndarray  # if wanted, of the narrow and wide estimates, by estimand and sample
     at_truth: np.ndarray | None
 
 
@@ -44,8 +45,17 @@ class Analysis:
         if self.z not in z_kinds.KINDS:
             raise unknown("kind of z", self.z, z_kinds.KINDS)
         q = len(self.setting.model.gamma)
-        if self.submodels and q > MAX_SUBMODEL_DEPARTURES:
-            raise MisspecError(f"submodel rules serve up to {MAX_SUBMODEL_DEPARTURES} departures, not {q}")
+        if self.submodels and q > LARGEST_Q:
+            raise MisspecError(f"submodel rules serve up to {LARGEST_Q} departures, not {q}")
+
+    @classmethod
+    def for_needs(
+        cls, setting: Setting, estimands: Sequence[Focus], z: str, needs: Collection[str]
+    ) -> "Analysis":
+        """The least that gives the quantities named in `needs`."""
+        standard_errors = any(name.startswith("se_") for name in needs)
+        submodels = any(name.startswith("submodel_") for name in needs)
+        return cls(setting, estimands, z, standard_errors, submodels)
 
     @property
     def freed(self) -> list[int]:
@@ -71,9 +81,8 @@ class Analysis:
             probes += observed
         fits, probed = fitter.fit(samples, self.freed, probes)
         values, midpoints = self.estimate(source, fitter, samples, fits)
-        known = self.setting.n * np.linalg.inv(self.setting.tolerance.Q) if self.z == "known" else None
-        z = z_kinds.statistic(self.z, source.model, fits[0], fits[-1], probed.get(at_null, known))
-        errors = None
+        z = self._statistic(fits[0], fits[-1], probed.get(at_null))
+        errors = _NOTHING
         if self.standard_errors:
             sizes = (p, len(source.model.parameters))
             errors = np.array(
@@ -87,7 +96,7 @@ class Analysis:
 
     def estimate(
         self, source: Source, fitter: Fitter, samples: Samples, fits: list[Fit]
-    ) -> tuple[np.ndarray, np.ndarray | None]:
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Each estimand at each fit, NaN where there is none, and which are midpoints under separation."""
         values, model = np.empty((len(fits), len(self.estimands), len(fits[0].loglik))), source.model
         for fit, estimates in zip(fits, values, strict=True):
@@ -99,7 +108,7 @@ class Analysis:
             )
             for e, focus in enumerate(self.estimands):
                 estimates[e] = focus.value(at)
-        binary, midpoints = source.model.predictor is not None, None
+        binary, midpoints = source.model.predictor is not None, _NOTHING
         if binary:
 
             def columns_of(chosen: np.ndarray) -> dict:
@@ -117,6 +126,22 @@ class Analysis:
             if fit.status.max() >= NO_MAXIMUM:
                 estimates[:, fit.status >= (FAILED if binary else NO_MAXIMUM)] = np.nan
         return values, midpoints
+
+    def _statistic(self, narrow: Fit, wide: Fit, at_null: np.ndarray | None) -> np.ndarray:
+        model, count = self.setting.model, len(wide.loglik)
+        size = len(model.parameters)
+        departure = wide.parameters[len(model.theta) :] - np.array([[g.value] for g in model.gamma])
+        expansion = None if at_null is None else (at_null[1 : 1 + size, :count], at_null[1 + size :])
+        precision = self.setting.n * np.linalg.inv(self.setting.tolerance.Q) if self.z == "known" else None
+        with np.errstate(invalid="ignore"):
+            z = z_kinds.statistic(self.z, departure, wide.loglik - narrow.loglik, expansion, precision)
+            if wide.status.max() >= NO_MAXIMUM or narrow.status.max() >= NO_MAXIMUM:
+                if self.z in ("known", "wald_narrow"):
+                    signs = np.sign(departure[0]) if len(departure) == 1 else 1
+                    z = np.where(wide.status == NO_MAXIMUM, signs * np.inf, z)
+                z[narrow.status == NO_MAXIMUM] = 0
+                z[(narrow.status == FAILED) | ((wide.status == FAILED) & (self.z != "score"))] = np.nan
+        return np.maximum(z, 0) if model.boundary else z
 
     def _errors(self, fit: Fit, observed: np.ndarray, size: int) -> np.ndarray:
         """The delta method with the observed information in the first `size` parameters.

@@ -1,11 +1,10 @@
 """One cell of a study: what identifies it, and its replicates."""
 
-import hashlib
 import inspect
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,16 +12,17 @@ import numpy as np
 from ...estimators.errors import MisspecError
 from ...estimators.likelihood.fitter import Fitter, Key
 from ...estimators.likelihood.separation import can_take_midpoints
-from ...estimators.models.symbols import spelled
 from ...estimators.release import release
+from ...estimators.specs.calls import Call, parse_call
 from ...estimators.specs.fingerprint import fingerprint
-from ...estimators.specs.user_code import made_by
+from ...estimators.specs.user_code import made_by, named_or_given
 from ..record import DEPARTURES, Batch, CellRecord, Departure, DepartureKind, EstimandRecord, arrays_in
 from ..sampler import Sampler
 from ..scenario import Truth, resolve
-from .analysis import Analysis, Estimates
-from .bootstrap import bootstrap_intervals
+from .analysis import Analysis
+from .identity import ENGINE_VERSION, digest, key_of, sample_key
 from .python_estimators import PythonEstimator
+from .quantities import GAMMA_HAT, FittedBatch, Quantity, providing
 from .setting import Setting
 from .source import Source
 from .true_values import TrueValues, infinite_mse
@@ -30,15 +30,31 @@ from .true_values import TrueValues, infinite_mse
 if TYPE_CHECKING:
     import pandas
 
-# Part of every cell's id. Raise it in any release that changes draws or fits.
-ENGINE_VERSION = 1
-
 _BATCH_VALUES = 2**22
 _BATCH_REPLICATES = 2**14
 
 
 class Experiment:
-    """`departure` has one key: "a", "delta", "gamma" or "truth"."""
+    """One cell of a study: a setting at one departure, with what to store of each replicate.
+
+    Parameters
+    ----------
+    setting : Setting
+    departure : dict
+        With one key: ``"a"``, ``"delta"``, ``"gamma"`` or ``"truth"``.
+    seed, estimands, z, intervals, bootstrap, estimators, quantities : optional
+        As the keys of a `Study`.
+    needs : collection of str, optional
+        The names of built-in quantities to store, such as ``"nonparametric"`` or ``"submodel_estimate"``.
+    generation : int, optional
+        Gives the cell another id, for code that has changed in a way that the id does not show.
+
+    Examples
+    --------
+    >>> cell = Experiment(Setting("weibull", n=200), {"a": 1}, estimands=["median", "mean"])
+    >>> cell.simulate(0, 1000)["wide"].shape
+    (2, 1000)
+    """
 
     def __init__(
         self,
@@ -46,106 +62,113 @@ class Experiment:
         departure: Mapping[str, Any],
         *,
         seed: int = 1,
-        estimands: Sequence[Any] = (),
+        estimands: Sequence[object] = (),
         z: str = "lr",
         intervals: float | None = None,
         bootstrap: int = 199,
-        estimators: Sequence[Any] = (),
-        nonparametric: bool = False,
-        submodels: bool = False,
+        estimators: Sequence[object] = (),
+        quantities: Sequence[str | Quantity] = (),
+        needs: Collection[str] = (),
         generation: int = 0,
     ) -> None:
-        self.generation = generation
-        self.setting, self.seed, self.z, self.intervals = setting, seed, z, intervals
-        model, q = setting.model, len(setting.gamma_names)
-        self.bootstrap = bootstrap if intervals else 0
+        self.setting, self.seed, self.z, self.generation = setting, seed, z, generation
+        self.intervals, self.bootstrap = intervals, bootstrap if intervals else 0
         self.estimands = setting.estimands(estimands)
-        self.analysis = Analysis(
-            setting, self.estimands, z, intervals is not None, submodels and q > 1, midpoints=True
-        )
-        self.takes_midpoints = any(map(can_take_midpoints, self.estimands))
-        self.nonparametric = nonparametric and any(focus.estimand.nonparametric for focus in self.estimands)
-        columns = [column.name for column in (*model.columns, *model.covariates)]
+        columns = [column.name for column in (*setting.model.columns, *setting.model.covariates)]
         self.estimators = [PythonEstimator(spec, columns, setting.base) for spec in estimators]
         if len({estimator.name for estimator in self.estimators}) < len(self.estimators):
             raise MisspecError("two estimators have the same name")
-        self.needs_processes = bool(self.estimators)
-        calls = [setting.estimand(spec)[0] for spec in estimands or [None]]
+        self._own_quantities = [named_or_given(spec, Quantity, [], setting.base) for spec in quantities]
+        self._needs = self._all_needs(needs)
+        self.analysis = replace(Analysis.for_needs(setting, self.estimands, z, self._needs), midpoints=True)
 
-        if len(departure) != 1 or not departure.keys() <= set(DEPARTURES):
-            raise MisspecError(f"a departure has one key, which is one of {', '.join(DEPARTURES)}")
-        self._kind: DepartureKind = next(kind for kind in DEPARTURES if kind in departure)
-        self._size: Any = departure[self._kind]
+        calls = [setting.estimand(spec)[0] for spec in estimands or [None]]
         self._sampler, self.truth, self.true_values = setting.scenario.draws, None, None
-        if self._kind == "truth":
-            self.truth, truth = _truth(self._size, setting)
-            self._sampler, self._size = Sampler.of(model, truth.sampler), str(replace(self.truth, file=None))
+        self.departure = _departure(departure, setting)
+        if self.departure.kind == "truth":
+            self.truth, truth = _truth(departure["truth"], setting)
+            self._sampler = Sampler.of(setting.model, truth.sampler)
+            self.departure = Departure("truth", str(replace(self.truth, file=None)))
             by_name = {str(replace(call, file=None)): truth.value(replace(call, file=None)) for call in calls}
             self.true_values = [by_name[focus.name] for focus in self.estimands]
-        elif self._kind != "a" and np.size(self._size) != q:
-            raise MisspecError(f"{self._kind} needs one number for each of {', '.join(setting.gamma_names)}")
-        self.departure = Departure(self._kind, self._size)
-        calls += [estimator.call for estimator in self.estimators] + ([self.truth] if self.truth else [])
+            calls.append(self.truth)
+        calls += [estimator.call for estimator in self.estimators]
+        calls += [parse_call(spec) for spec in quantities if isinstance(spec, str)]
         self.files = list(dict.fromkeys([*setting.files, *(call.file for call in calls if call.file)]))
         if self.analysis.prepared(setting.source).with_information:
             self.analysis.prepared(replace(setting.source, sampler=self._sampler)).program()
 
+    def _all_needs(self, asked: Collection[str]) -> set[str]:
+        needs = set(asked)
+        if not any(focus.estimand.nonparametric for focus in self.estimands):
+            needs.discard("nonparametric")
+        if self.intervals:
+            needs.add("se_wide")
+        if self.bootstrap:
+            needs.add("bootstrap_low")
+        if any(map(can_take_midpoints, self.estimands)):
+            needs.add("midpoints")
+        if len(self.setting.gamma_names) > 1:
+            needs.add("gamma_hat")
+        return needs
+
+    @property
+    def _quantities(self) -> list[Quantity]:
+        estimators = [each.quantity(lambda: f"{self.id} ({self.label})") for each in self.estimators]
+        last = [GAMMA_HAT] if "gamma_hat" in self._needs else []
+        return [*providing(self._needs, self._own_quantities), *estimators, *last, *self._own_quantities]
+
     @cached_property
     def key(self) -> Key:
-        """What starts the random streams: the settings that shape the samples, as given."""
-        setting, size = self.setting, self._size
-        grid = [] if self.truth else [f"{value + 0.0:.12g}" for value in np.array(size, float).flat]
-        theta = [f"{value + 0.0:.12g}" for value in setting.theta.values()]
-        direction = setting.direction if self._kind == "a" else None
-        cell = [setting.n, self._kind, grid, theta, direction, setting.design.identity]
-        return _key([str(self.seed), self._sampler.law, *cell])
+        """What starts the cell's random streams."""
+        return sample_key(self.seed, self.setting, self._sampler, self.departure)
 
     @cached_property
     def id(self) -> str:
+        """Twelve digits that stand for all that the stored replicates depend on."""
         setting = self.setting
         estimands, estimators = ([one.identity for one in each] for each in (self.estimands, self.estimators))
         formulas = [setting.model.identity, self._sampler.identity, estimands]
-        asked = [self.z, self.intervals, self.bootstrap, self.extras, estimators]
-        truth = [self._size, self.true_values] if self.truth else None
+        code = [*estimators, *(fingerprint(quantity.values) for quantity in self._own_quantities)]
+        asked = [self.z, self.intervals, self.bootstrap, self.extras, code]
+        truth = [self.departure.value, self.true_values] if self.truth else None
         parts = [ENGINE_VERSION, str(self.key), setting.name, setting.direction, formulas, asked, truth]
         if self.generation:
             parts.append(self.generation)
-        return _digest(parts).hex()[:12]
+        return digest(parts).hex()[:12]
 
     @property
     def has_python_code(self) -> bool:
         """Whether its replicates rest on code that can change in ways that its id does not show."""
-        return bool(self._sampler.function or self.estimators or self.nonparametric)
+        has_own_code = self._sampler.function or self.estimators or self._own_quantities
+        return bool(has_own_code) or "nonparametric" in self._needs
 
     @cached_property
     def extras(self) -> list[str]:
-        names = ["se_narrow", "se_wide"] * bool(self.intervals)
-        names += ["bootstrap_low", "bootstrap_high"] * bool(self.bootstrap)
-        names += ["nonparametric"] * self.nonparametric
-        if self.analysis.submodels:
-            names += [f"submodel_{part}[{s}]" for part in ("estimate", "loglik") for s in self.analysis.freed]
-        names += ["midpoints"] * self.takes_midpoints
-        names += [f"{part}[{each.name}]" for each in self.estimators for part in ("estimator", "raised")]
-        return names + [
-            f"gamma_hat[{name}]" for name in self.setting.gamma_names if len(self.setting.gamma_names) > 1
-        ]
+        """The names of what a replicate stores beyond its estimates, z and controls."""
+        return [name for quantity in self._quantities for name in quantity.columns(self.analysis)]
 
     @cached_property
     def delta(self) -> np.ndarray:
-        null = self.setting.source.parameters[len(self.setting.theta) :]
-        if self._kind == "a":
-            return self.setting.tolerance.delta(self._size, self.setting.direction)
-        given = np.zeros_like(null) if self.truth else np.array(self._size, float, ndmin=1)
-        return (given - null) * math.sqrt(self.setting.n) if self._kind == "gamma" else given
+        """√n(γ − γ₀), which is 0 under a truth."""
+        null, kind = self.setting.source.parameters[len(self.setting.theta) :], self.departure.kind
+        given = np.zeros_like(null) if self.truth else np.array(self.departure.value, float, ndmin=1)
+        if kind == "a":
+            return self.setting.tolerance.delta(float(given[0]), self.setting.direction)
+        return (given - null) * math.sqrt(self.setting.n) if kind == "gamma" else given
 
     @cached_property
     def a(self) -> float:
-        return float(self._size) if self._kind == "a" else self.setting.tolerance.a(self.delta)
+        """δ/κ."""
+        is_given = self.departure.kind == "a"
+        return float(np.array(self.departure.value)) if is_given else self.setting.tolerance.a(self.delta)
 
     @cached_property
     def source(self) -> Source:
+        """The sampler, design and true parameter that the samples come from."""
         null, p = self.setting.source, len(self.setting.theta)
-        gamma = self._size if self._kind == "gamma" else null.parameters[p:] + self.delta / math.sqrt(null.n)
+        is_given = self.departure.kind == "gamma"
+        gamma = self.departure.value if is_given else null.parameters[p:] + self.delta / math.sqrt(null.n)
         true = null.at(np.append(null.parameters[:p], gamma))
         return self.analysis.prepared(replace(true, sampler=self._sampler))
 
@@ -173,13 +196,10 @@ class Experiment:
 
     @property
     def label(self) -> str:
+        """The cell in a few words."""
         value = self.departure.value
         shown = f"{value:g}" if isinstance(value, float) else value
         return f"{self.setting.name}, n = {self.setting.n}, {self.departure.kind} = {shown}"
-
-    @cached_property
-    def _heading(self) -> str:
-        return f"{self.id} ({self.label})"
 
     @cached_property
     def _true_values(self) -> TrueValues:
@@ -236,9 +256,10 @@ class Experiment:
             parts["truth"] = [self._sampler.identity]
         parts |= {f"estimand {focus.name}": [focus.identity] for focus in self.estimands}
         parts |= {f"estimator {each.name}": [each.identity] for each in self.estimators}
-        return {name: _digest(part).hex()[:6] for name, part in parts.items()}
+        return {name: digest(part).hex()[:6] for name, part in parts.items()}
 
     def sample(self, replicate: int) -> "pandas.DataFrame":
+        """The data of one replicate, counted from 0."""
         import pandas
 
         columns = self._columns(self.source.fitter(), np.array([replicate]))
@@ -273,8 +294,12 @@ class Experiment:
 
     def _batch(self, fitter: Fitter, replicates: np.ndarray) -> Batch:
         samples = self.source.to_fit(fitter, self.key, replicates)
-        found = self.analysis.of(self.source, fitter, samples, at_truth=self.truth is None)
-        gamma = found.fits[-1].parameters[len(self.setting.theta) :]
+        estimates = self.analysis.of(self.source, fitter, samples, at_truth=self.truth is None)
+        draw = partial(self._columns, fitter, replicates)
+        batch = FittedBatch(
+            self.analysis, estimates, draw, replicates, self._key_for, self.intervals or 0, self.bootstrap
+        )
+        gamma = batch.gamma_hat
         direction = np.array(self.setting.direction or np.ones(len(gamma)))
         with np.errstate(invalid="ignore"):
             along = (
@@ -282,71 +307,37 @@ class Experiment:
                 if len(gamma) == 1
                 else (direction[:, None] * gamma).sum(axis=0) / np.linalg.norm(direction)
             )
-        extras = np.empty((len(self.estimands), len(self.extras), len(replicates)))
-        for k, values in enumerate(self._extras(fitter, replicates, found)):
-            extras[:, k] = values
-        return {
-            "narrow": found.values[0],
-            "wide": found.values[-1],
-            "z": found.z,
-            "gamma_hat": along,
-            "status": found.fits[-1].status,
-            "status_narrow": found.fits[0].status,
-            "controls": self._true_values.controls(found.at_truth)[..., : len(replicates)],
-            "extras": extras,
-        }
-
-    def _extras(self, fitter: Fitter, replicates: np.ndarray, found: Estimates) -> list[Any]:
-        """What `extras` names, in its order."""
-        extras: list[Any] = [] if found.standard_errors is None else [*found.standard_errors]
-        columns = self._columns(fitter, replicates) if self.nonparametric or self.estimators else {}
-        if self.intervals and self.bootstrap:
-            extras += [
-                *bootstrap_intervals(
-                    self.analysis,
-                    found,
-                    self.intervals,
-                    self.bootstrap,
-                    self._key_for("bootstrap"),
-                    replicates,
-                )
-            ]
-        if self.nonparametric:
-            y, contenders = (
-                next(iter(columns.values())),
-                (focus.estimand.nonparametric for focus in self.estimands),
-            )
-            extras.append([each.statistic(y) if each else np.full(len(y), np.nan) for each in contenders])
-        if self.analysis.submodels:
-            extras += [*found.values, *(fit.loglik for fit in found.fits)]
-        if self.takes_midpoints and found.midpoints is not None:
-            extras.append(found.midpoints[0] + 2 * found.midpoints[-1])
-        for estimator in self.estimators:
-            names = [focus.name for focus in self.estimands]
-            extras += [
-                *estimator.apply(columns, names, self._key_for(estimator.name), replicates, self._heading)
-            ]
-        gamma = found.fits[-1].parameters[len(self.setting.theta) :]
-        return [*extras, *gamma] if len(gamma) > 1 else extras
+        nothing = np.empty((len(self.estimands), 0, len(replicates)))
+        return Batch(
+            narrow=estimates.values[0],
+            wide=estimates.values[-1],
+            z=estimates.z,
+            gamma_hat=along,
+            status=estimates.fits[-1].status,
+            status_narrow=estimates.fits[0].status,
+            controls=self._true_values.controls(estimates.at_truth)[..., : len(replicates)],
+            extras=np.concatenate([nothing, *(quantity.of(batch) for quantity in self._quantities)], axis=1),
+        )
 
     def _columns(self, fitter: Fitter, replicates: np.ndarray) -> dict[str, np.ndarray]:
         columns = self.source.columns(fitter, self.source.draw(fitter, self.key, replicates))
         return {c.name: columns[c] for c in (*self.setting.model.columns, *self.setting.model.covariates)}
 
     def _key_for(self, purpose: str) -> Key:
-        return _key([str(self.key), purpose])
+        return key_of([str(self.key), purpose])
 
 
-def _digest(parts: list[Any]) -> bytes:
-    return hashlib.sha256(spelled(parts).encode()).digest()
+def _departure(given: Mapping[str, Any], setting: Setting) -> Departure:
+    kinds: list[DepartureKind] = [kind for kind in DEPARTURES if kind in given]
+    if len(kinds) != 1 or len(given) != 1:
+        raise MisspecError(f"a departure has one key, which is one of {', '.join(DEPARTURES)}")
+    kind, names = kinds[0], setting.gamma_names
+    if kind in ("delta", "gamma") and np.size(given[kind]) != len(names):
+        raise MisspecError(f"{kind} needs one number for each of {', '.join(names)}")
+    return Departure(kind, given[kind])
 
 
-def _key(parts: list[Any]) -> Key:
-    first, second, third = np.frombuffer(_digest(parts), "<u8")[:3] >> 1
-    return int(first), int(second), int(third)
-
-
-def _truth(spec: Any, setting: Setting) -> tuple[Any, Truth]:
+def _truth(spec: object, setting: Setting) -> tuple[Call, Truth]:
     call, truth = resolve(spec, setting.base, "truth", {})
     if inspect.isfunction(truth):
         call = call.completed(truth)

@@ -5,7 +5,7 @@ import inspect
 import logging
 import math
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from ...estimators.specs.calls import Call, parse_call
 from ...estimators.specs.fingerprint import fingerprint
 from ..scenario import resolve
 from . import whereabouts
+from .quantities import FittedBatch, Quantity
 
 _reported: set[tuple[str, str]] = set()
 
@@ -42,7 +43,16 @@ class PythonEstimator:
         self.name = str(Call(call.name, self.call.arguments))
         self.identity = f"{self.name}={fingerprint(self._function)}"
 
-    def apply(
+    def quantity(self, cell: Callable[[], str]) -> Quantity:
+        """Its estimates, and where it raised. `cell` names the cell, should it hang or crash."""
+
+        def values(batch: FittedBatch) -> np.ndarray:
+            estimands = [focus.name for focus in batch.analysis.estimands]
+            return self._apply(batch.columns, estimands, batch.key_for(self.name), batch.replicates, cell())
+
+        return Quantity(("estimator", "raised"), values, lambda _: [self.name])
+
+    def _apply(
         self,
         columns: Mapping[str, np.ndarray],
         estimands: Sequence[str],

@@ -81,9 +81,12 @@ class Cells:
         return None if point == comma else "." if point < comma else ","
 
     def read_with(self, mark: str) -> np.ndarray:
-        for place in self.misfits[mark][:1]:
+        if len(self.misfits[mark]):
+            place = self.misfits[mark][0]
             other_fits = place not in self.misfits[_OTHER_MARK[mark]]
-            raise self.fault(place, "is not a number" + f" with the decimal mark {mark!r}" * other_fits)
+            raise self.fault(
+                place, f"is not a number with the decimal mark {mark!r}" if other_fits else "is not a number"
+            )
         bare = pc.replace_substring_regex(self.text, f"[+{_SPACES}{_OTHER_MARK[mark]}]", "")
         return np.asarray(pc.replace_substring(bare, mark, ".").cast(pa.float64()).fill_null(np.nan))
 
@@ -113,8 +116,10 @@ def numbers(columns: list[Cells], decimal: str | None, semicolons: bool) -> list
         if len(shown) == 1:
             return str(shown.pop())
         doubtful = pc.match_substring_regex(cells.text, "[.,]" if commas else ",").fill_null(False)
-        for place in np.flatnonzero(doubtful)[: not len(cells.misfits["."])]:
-            raise cells.fault(place, "may have decimals or thousands; give --decimal . or --decimal ,")
+        if np.any(doubtful) and not len(cells.misfits["."]):
+            raise cells.fault(
+                int(np.argmax(doubtful)), "may have decimals or thousands; give --decimal . or --decimal ,"
+            )
         return "."
 
     return [read(cells) for cells in columns]

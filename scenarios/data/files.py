@@ -180,7 +180,8 @@ class DataSource:
 def read_design(path: Path, column_names: Sequence[str]) -> np.ndarray:
     """The named columns, as an array with a row for each observation. None may be missing."""
     columns = DataSource(path).read(column_names)
-    for place, column in np.argwhere(np.isnan(columns.values.T))[:1]:
+    if np.isnan(columns.values).any():
+        place, column = np.argwhere(np.isnan(columns.values.T))[0]
         raise MisspecError(
             f"{path}, row {columns.rows[place]}: {columns.names[column]} is missing, and a design needs it"
         )

@@ -33,6 +33,7 @@ _file = click.Path(path_type=Path)
 )
 @click.option("--z", default="lr", show_default=True, help="lr, wald_narrow, score or known.")
 @click.option("--level", default=0.95, show_default=True, help="The intervals' nominal level.")
+@click.option("--interval", metavar="KIND", help="A kind of interval, for the rules that it applies to.")
 @click.option(
     "--covariates", metavar="LIST", help="A regression's columns, as in age,dose.  [default: x1, x2, ...]"
 )
@@ -69,8 +70,8 @@ def fit(
     from ..fitting import estimates
 
     options = study_keys(settings, covariates=_names(covariates), doubtful=_names(doubtful))
-    for key in options.keys() & {"data", "columns", *choices}:
-        raise MisspecError(f"--set cannot give {key}; see `misspec fit --help` for its option")
+    if taken := options.keys() & {"data", "columns", *choices}:
+        raise MisspecError(f"--set cannot give {min(taken)}; see `misspec fit --help` for its option")
     table = estimates.fit(scenario, data, columns=_mapping(columns), **choices, **options)
     if format == "csv":
         print_frame(table, format, table.attrs["notes"])

@@ -52,8 +52,10 @@ def _load(
     "--measure",
     default="n_mse",
     show_default=True,
-    help="Also risk, bias, empirical_se, mean_absolute_error, median_absolute_error, wide_share, difference, "
-    "ratio, coverage, length, interval_risk, n_mse_plain, n_mse_at_truth, or any of these with _gap.",
+    help="One that `misspec list measures` names, FILE.py:NAME, or any numeric column of the summary.",
+)
+@click.option(
+    "--interval", "intervals", metavar="FILE.py:NAME", multiple=True, help="A kind of interval of your own."
 )
 @click.option("--reference", metavar="RULE", help="What difference and ratio compare with. [default: wide]")
 @click.option(
@@ -129,7 +131,8 @@ def agreement(
     "kinds",
     metavar="KIND",
     multiple=True,
-    help="risk, gap, radius, errors, z, coverage or status; repeatable. [default: all that the study allows]",
+    help="risk, gap, radius, errors, z, coverage, status or a measure; repeatable. "
+    "[default: the first seven, where the study allows]",
 )
 @click.option(
     "--out",
@@ -149,7 +152,8 @@ def plot(
     where: tuple[str, ...],
 ) -> None:
     """Draw the figures of the results in DIR."""
-    from ...results.plots.catalogue import save_figures, subjects
+    from ...results.plots.catalogue import save_figures
+    from ...results.plots.subject import subjects
 
     results, listed, conditions = _load(folder, study, rules, where)
     about = subjects(results, listed, conditions)

@@ -185,7 +185,7 @@ def sample(folder: Path, cell: str, replicate: int, format: str) -> None:
 @click.argument("kind", required=False)
 @format_option
 def list_names(kind: str | None, format: str) -> None:
-    """List the built-in scenarios, estimands, rules and studies, or one KIND of them."""
+    """List the built-in scenarios, estimands, rules, measures and studies, or one KIND of them."""
     from ..studies.listing import catalogue
 
     print_frame(catalogue(kind), format)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from rich.filesize import decimal as size
 
 from ...estimators.errors import MisspecError
 from ...results.storage import chunk_format
@@ -17,7 +18,7 @@ from ...results.storage.store import Store
 from ...results.summary.tally import tally_chunk
 from ..studies.plan import Cell, Plan
 from ..studies.study import Study
-from ..units import counted, duration, size
+from ..units import counted, duration
 from .shards import Shard
 
 _ROW_BYTES = 80
@@ -122,6 +123,6 @@ def _notes(plan: Plan, table: pd.DataFrame, out: Path, jobs: int, shard: Shard) 
     return [
         f"{counted(len(plan.cells), 'cell')}, {len(skipped):,} skipped. Nothing was written.",
         f"Time: {about} {duration(total['seconds'] / shard.total)} with {counted(jobs, 'job')}{each}.",
-        f"Disk: {about} {size(total['megabytes'] * 1e6)}; {out} has {size(_free_bytes(out))} free.",
+        f"Disk: {about} {size(round(total['megabytes'] * 1e6))}; {out} has {size(_free_bytes(out))} free.",
         *(f"Skipped: {cell.experiment.label}: {cell.experiment.skipped}" for cell in skipped),
     ]

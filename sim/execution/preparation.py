@@ -96,7 +96,7 @@ def _reusable(cells: list[Cell], store: Store, workers: Threads) -> list[Cell]:
 def _rehearse(cell: Cell, base: Path) -> None:
     """Compile what the cell needs: faults show before anything is written, and workers find it cached."""
     experiment = cell.experiment
-    if experiment.needs_processes:
+    if experiment.estimators:
         experiment = cell.recipe._replace(options=cell.recipe.options | {"estimators": []}).experiment(base)
     record, batch = experiment.record(), experiment.simulate(0, _REHEARSED_REPLICATES)
     assert batch

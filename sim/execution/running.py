@@ -47,10 +47,37 @@ def run(
     scheduler: str | None = None,
     progress: bool = True,
 ) -> Results:
-    """Run or resume a study (a Study, a file or a built-in name) in `out`, by default runs/<name>.
+    """Run or resume a study. Ctrl-C saves the summary so far, and then raises KeyboardInterrupt.
 
-    `max_time` is seconds or text such as "8h", `shard` is "I/K", and `scheduler` is a Dask address.
-    Ctrl-C saves the summary so far and then raises KeyboardInterrupt.
+    Parameters
+    ----------
+    study : Study, path or str
+        A study, its file, or the name of a built-in one.
+    out : path, optional
+        The results folder. By default runs/<name>.
+    jobs : int, optional
+        How many cores to use. By default all.
+    replicates : int, optional
+        In place of the study's.
+    max_time : float or str, optional
+        Seconds, or text such as ``"8h"``, within which to stop.
+    shard : str, optional
+        ``"I/K"`` makes only part I of K.
+    scheduler : str, optional
+        The address of a Dask cluster.
+    progress : bool
+        Whether to show progress on stderr.
+
+    Returns
+    -------
+    Results
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> study = Study(scenario="normal_mean", n=50, a=2, rules=["narrow", "wide"])
+    >>> run(study, tempfile.mkdtemp(), progress=False).summary().n_mse.round(6).tolist()
+    [4.0, 1.0]
     """
     with Supervisor(max_time) as supervisor:
         session = Session(_study(study, replicates), out, jobs, shard, scheduler, supervisor, progress)
@@ -70,7 +97,18 @@ def dry_run(
     replicates: int | None = None,
     shard: str | None = None,
 ) -> Forecast:
-    """The cells, skipped cells, time and disk that `run` would take. Nothing is written."""
+    """The cells, skipped cells, time and disk that `run` would take. Nothing is written.
+
+    Parameters
+    ----------
+    study, out, jobs, replicates, shard
+        As for `run`.
+
+    Returns
+    -------
+    Forecast
+        With a `table` by scenario and n, and `notes`.
+    """
     study = _study(study, replicates)
     folder, count, part = _folder(study, out), job_count(jobs), Shard.parse(shard)
     return Forecast.of(Plan.of(study), folder, count, part)

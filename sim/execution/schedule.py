@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...results.storage.store import Store
-from ...results.summary.cell_summary import CellSummary, is_precise, largest_error, summarise
+from ...results.summary.cell_summary import CellSummary, summarise
+from ...results.summary.precision import is_precise, largest_error
 from ...results.summary.tally import Tally
 from ...scenarios.record import CellRecord
 from ..studies.plan import Cell

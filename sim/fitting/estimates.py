@@ -10,14 +10,19 @@ import pandas as pd
 
 from ...estimators.comparison.evidence import Evidence, Fitted
 from ...estimators.errors import MisspecError
-from ...estimators.rules.catalogue import PAPER_RULES, check_study_rule
-from ...estimators.rules.submodels import is_submodel_rule
+from ...estimators.intervals import INTERVALS, Interval
+from ...estimators.rules.catalogue import PAPER_RULES, check_study_rule, needs_of
+from ...estimators.rules.combination import Fits
+from ...estimators.specs.user_code import named_or_given
 from ...estimators.status import STATUSES
 from ...results.storage.files import write_atomically
 from ...scenarios.catalogue import find_scenario
-from ...scenarios.cells.analysis import Analysis
+from ...scenarios.cells.analysis import Analysis, Estimates
+from ...scenarios.cells.identity import key_of
+from ...scenarios.cells.quantities import GAMMA_HAT, FittedBatch, providing
 from ...scenarios.cells.setting import Setting
 from ...scenarios.data.files import DataSource
+from ...scenarios.record import Quantities
 from ..studies.values import listed, plain
 from .observations import Observations, numbered_covariates, observations
 from .radius import fitted_tolerance, formula_fitter
@@ -40,17 +45,48 @@ def fit(
     rules: Any = PAPER_RULES,
     z: str = "lr",
     level: float = 0.95,
+    interval: str | Interval | None = None,
     decimal: str | None = None,
     theta: Mapping[str, float] | None = None,
     plot: str | os.PathLike[str] | None = None,
     write_study: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> pd.DataFrame:
-    """A row for each `estimand` and `rule`, with its `estimate` and interval, `z` and the radius.
+    """Fit a scenario's narrow and wide model to data, and combine them by each rule.
 
-    `data` is a CSV or Parquet file, a DataFrame or a dict of columns; `columns` maps the model's names
-    to its own. `theta` is where z = "known" takes κ. `options` are the scenario's, such as `doubtful`.
-    `attrs` has the `notes` that explain the table, and the `parameters` of both fits.
+    Parameters
+    ----------
+    scenario : str or Scenario
+        A built-in name, ``"file.py:name"``, or the object.
+    data : path, DataFrame or dict
+        A CSV or Parquet file, or columns by name.
+    columns : dict, optional
+        The data's name for each of the model's columns, as in ``{"y": "weeks"}``.
+    estimands, rules, z : optional
+        As the keys of a `Study`.
+    level : float
+        The intervals' nominal level.
+    interval : str or Interval, optional
+        The kind of interval, for the rules that it applies to.
+    decimal : {".", ","}, optional
+        The decimal mark, where a file leaves it in doubt.
+    theta : dict, optional
+        Where ``z="known"`` takes κ.
+    plot, write_study : path, optional
+        Where to write a figure, and a study for data like these.
+    **options
+        The scenario's own arguments, such as ``doubtful``.
+
+    Returns
+    -------
+    DataFrame
+        A row for each estimand and rule. ``attrs`` has the `notes` and both fits' `parameters`.
+
+    Examples
+    --------
+    >>> lifetimes = {"y": [420, 135, 610, 275, 860, 190]}
+    >>> float(fit("weibull", lifetimes, estimands="mean", rules="narrow").estimate[0].round())
+    415.0
     """
     source, columns = DataSource(data), dict(columns or {})
     if not isinstance(theta or {}, Mapping):
@@ -66,30 +102,29 @@ def fit(
     specs = listed(plain(estimands))
     foci = setting.estimands(specs)
     sample = np.array([[seen.values[column.name] for column in model.columns]])
-    analysis = Analysis(setting, foci, z, standard_errors=True, submodels=any(map(is_submodel_rule, rules)))
+    needs = {"se_wide", *(name for spec in rules for name in needs_of(spec))}
+    analysis = Analysis.for_needs(setting, foci, z, needs)
     prepared, formula = analysis.prepared(setting.source), formula_fitter(setting.source)
-    found = analysis.of(prepared, formula or prepared.fitter(), sample)
-    assert found.standard_errors is not None
-
-    narrow, wide = found.fits[0], found.fits[-1]
+    estimates = analysis.of(prepared, formula or prepared.fitter(), sample)
+    narrow, wide = estimates.fits[0], estimates.fits[-1]
     tolerance, remarks = fitted_tolerance(setting.source, formula, sample, narrow, wide)
     evidence = Evidence(
         n=seen.n,
         gamma_names=setting.gamma_names,
         gamma_null=np.array([g.value for g in model.gamma]),
         gamma_hat=wide.parameters[len(model.theta) :, 0],
-        z=float(found.z[0]),
+        z=float(estimates.z[0]),
         z_kind=z,
-        logliks=np.array([each.loglik[0] for each in found.fits]),
+        logliks=np.array([each.loglik[0] for each in estimates.fits]),
         statuses=(STATUSES[narrow.status[0]], STATUSES[wide.status[0]]),
         tolerance=tolerance,
         level=level,
     )
+    kind = None if interval is None else named_or_given(interval, Interval, INTERVALS)
     rows = []
-    for k, focus in enumerate(foci):
-        se_narrow, se_wide = found.standard_errors[:, k, 0]
-        gradient = focus.gradient(narrow.parameters[:, 0])
-        rows += evidence.rows(Fitted(focus.name, found.values[:, k, 0], se_narrow, se_wide, gradient), rules)
+    for focus, fits in zip(foci, _fits(analysis, estimates, needs, seen), strict=True):
+        rows += evidence.rows(Fitted(focus.name, fits, focus.gradient(narrow.parameters[:, 0])), rules, kind)
+
     table = pd.DataFrame(rows)
     names = [symbol.name for symbol in model.parameters]
     table.attrs["parameters"] = {
@@ -115,6 +150,22 @@ def fit(
     for path, content in files.items():
         write_atomically(path, content)
     return table
+
+
+def _fits(analysis: Analysis, estimates: Estimates, needs: set[str], seen: Observations) -> list[Fits]:
+    """For each estimand, with the quantities that a study would store of this sample."""
+    columns = {name: values[None] for name, values in seen.values.items()}
+    batch = FittedBatch(
+        analysis, estimates, lambda: columns, np.arange(1), lambda purpose: key_of([purpose]), 0, 0
+    )
+    quantities = [*providing(needs), GAMMA_HAT]
+    names = [name for quantity in quantities for name in quantity.columns(analysis)]
+    extras = np.concatenate([quantity.of(batch) for quantity in quantities], axis=1)
+    q, values = len(analysis.setting.gamma_names), estimates.values
+    return [
+        Fits(values[0, k], values[-1, k], estimates.z, seen.n, q, Quantities(names, extras[k]))
+        for k in range(len(analysis.estimands))
+    ]
 
 
 def _with_covariates(

@@ -60,7 +60,7 @@ def observations(
     used = ", ".join(name if name == heading else f"{name} = {heading}" for name, heading in headings.items())
     note = f"Used {counted(len(rows), 'row')} of {used}."
     if len(missing):
-        listed = ", ".join(map(str, missing[:_ROWS_NAMED])) + ", ..." * (len(missing) > _ROWS_NAMED)
+        listed = ", ".join(map(str, missing[:_ROWS_NAMED])) + (", ..." if len(missing) > _ROWS_NAMED else "")
         note += f" Left out {counted(len(missing), 'row')} with missing values: {listed}."
     if read.blank_rows:
         note += f" Skipped {counted(read.blank_rows, 'blank row')}."

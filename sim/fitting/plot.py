@@ -15,7 +15,17 @@ _RULE_COLOURS = {"narrow": COLOURS[0], "wide": COLOURS[1]}
 
 
 def plot_fit(table: pd.DataFrame) -> Figure:
-    """The figure for a table from `fit`, or for the `estimates` of `compare`."""
+    """Draw where the data lie against the tolerance radius, and each rule's estimate and interval.
+
+    Parameters
+    ----------
+    table : DataFrame
+        What `fit` returns, or the `estimates` of `compare`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     estimands = list(table.groupby("estimand", sort=False))
     heights = [0.7, *(0.27 * len(rows) + 0.2 for _, rows in estimands)]
     with styled():
@@ -55,7 +65,7 @@ def _draw_rules(axes: Axes, estimand: str, rows: pd.DataFrame) -> None:
             axes.plot(row["estimate"], place, "o", color=colour, markersize=6)
             if row["rule"] in _RULE_COLOURS:
                 axes.axvline(row["estimate"], color=colour, linestyle=":", linewidth=0.9)
-        labels.append(one_line(row["rule"]) + " (undefined)" * (not math.isfinite(row["estimate"])))
+        labels.append(one_line(row["rule"]) + ("" if math.isfinite(row["estimate"]) else " (undefined)"))
     axes.set_yticks(range(len(rows)), labels)
     axes.set_ylim(len(rows) - 0.4, -0.6)
     axes.set_title(textwrap.fill(one_line(estimand), 65))

@@ -22,7 +22,21 @@ SOUND_RESULTS = ("identical", "agrees", "not remade")
 
 
 def sample(folder: str | os.PathLike[str], cell: str, replicate: int) -> pd.DataFrame:
-    """The data of one replicate, counted from 0. `cell` is a cell's id or its first digits."""
+    """Draw the data of one stored replicate again.
+
+    Parameters
+    ----------
+    folder : path
+    cell : str
+        A cell's id, or its first digits.
+    replicate : int
+        Counted from 0.
+
+    Returns
+    -------
+    DataFrame
+        The data columns and covariates, ready for `fit`.
+    """
     store = Store.open(folder)
     matches = [stored for stored in store.stored_cells() if stored.startswith(str(cell).strip().lower())]
     if len(matches) != 1:
@@ -48,10 +62,21 @@ def sample(folder: str | os.PathLike[str], cell: str, replicate: int) -> pd.Data
 
 
 def verify(folder: str | os.PathLike[str], chunks: int = 5, study: str | None = None) -> pd.DataFrame:
-    """Remake some chunks, spread over a study, and check the checksums of the rest.
+    """Remake some chunks from the folder's own inputs, and check the checksums of the rest.
 
-    `result` is identical, agrees (made elsewhere, and equal to the solver's tolerance), not remade
-    (sound, but made by a release that drew or fitted otherwise), differs or damaged.
+    Parameters
+    ----------
+    folder : path
+    chunks : int
+        How many to remake, spread over the study.
+    study : str, optional
+        As for `status`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each chunk, whose `result` is identical, agrees (made elsewhere, and equal to the solver's
+        tolerance), not remade (sound, but from a release that drew or fitted otherwise), differs or damaged.
     """
     if chunks < 1:
         raise MisspecError(f"chunks must be at least 1, not {chunks}")

@@ -13,9 +13,9 @@ from ...results.storage.chunks import Bounds, chunk_bounds
 from ...results.storage.manifest import CellPlan, Manifest
 from ...results.storage.store import Store
 from ...results.storage.studies import choose_study, studies_in
-from ...results.summary.cell_summary import is_precise
 from ...results.summary.frames import cells_frame, telling_settings
 from ...results.summary.labels import told_apart
+from ...results.summary.precision import is_precise
 from ...results.summary.tally import tally_chunk
 from ...scenarios.record import CellRecord
 from ..units import counted
@@ -26,7 +26,20 @@ _NAMED_CHUNKS = 3
 
 
 def status(folder: str | os.PathLike[str], study: str | None = None) -> pd.DataFrame:
-    """A row for each cell of a study. `state` is done, partial, missing, skipped or damaged."""
+    """What a results folder has of a study. It checks every checksum.
+
+    Parameters
+    ----------
+    folder : path
+    study : str, optional
+        The name or id of one of its studies. By default the last that was run.
+
+    Returns
+    -------
+    DataFrame
+        A row for each cell, whose `state` is done, partial, missing, skipped or damaged.
+        ``attrs["notes"]`` lists the folder's studies.
+    """
     survey = Survey.of(folder, study)
     survey.table.attrs["notes"] = survey.notes
     return survey.table

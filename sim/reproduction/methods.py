@@ -37,7 +37,15 @@ def l1_distance(
 ) -> float:
     """√n·∫|f − f₀| at a = 1, in the limit: κE|V|, with V the departure's score (4C).
 
-    It is a mean over the design, and is simulated for censored or dependent data. The keywords are a study's.
+    Parameters
+    ----------
+    scenario, n, theta, x, direction, **options
+        As the keys of a `Study`.
+
+    Returns
+    -------
+    float
+        A mean over the design. It is simulated for censored or dependent data.
     """
     setting = checked_setting(scenario, n, theta, x, options, direction)
     source, delta = setting.source, setting.tolerance.delta(1, setting.direction)
@@ -73,6 +81,16 @@ def simulated_kappa(
 
     "scores" is (i), the covariance of the scores. "estimates" is (ii), that of θ̂ and γ̂. "departure" is (iii),
     that of γ̂ alone, which gives no d. The last two measure the spread at this n, which only tends to κ.
+
+    Parameters
+    ----------
+    scenario, n, replicates, seed, theta, x, direction, **options
+        As the keys of a `Study`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each method.
     """
     setting = checked_setting(scenario, n, theta, x, options, direction)
     count = _checked("replicates", replicates, _JACKKNIFE_GROUPS, _MOST_REPLICATES)

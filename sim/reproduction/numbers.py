@@ -10,10 +10,18 @@ from .examples import example_claims
 
 
 def paper(out: str | Path | None = None, figure_format: str = "png") -> pd.DataFrame:
-    """Each number that the paper prints: its `id`, `printed`, `computed`, `agrees`, and if not a `note`.
+    """Recompute each number that the paper prints.
 
-    Given a folder `out`, this also draws the seven risk curves and the Hodges-Le Cam estimator's risk there,
-    as png, pdf or svg. `attrs["notes"]` says how to read the table.
+    Parameters
+    ----------
+    out : path, optional
+        A folder in which to draw the seven risk curves, and the risk of the Hodges-Le Cam estimator.
+    figure_format : {"png", "pdf", "svg"}
+
+    Returns
+    -------
+    DataFrame
+        Each number's `id`, `printed`, `computed`, `agrees`, and if it does not a `note`.
     """
     figures = [] if out is None else _draw(Path(out), figure_format)
     table = pd.DataFrame([claim.row() for claim in (*theory_claims(), *example_claims())])

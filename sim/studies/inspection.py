@@ -28,11 +28,28 @@ def theory(
     direction: Sequence[float] | None = None,
     **options: Any,
 ) -> pd.DataFrame:
-    """`kappa`, `radius`, `d` and `rho2` at each n, with `b` and `tau0` for each estimand.
+    """A scenario's limit constants and tolerance radius.
 
-    The keywords are a study's. The default estimands are all that need no argument. Narrow beats wide
-    while |δ| < `radius`, that is, while |γ − γ₀| < `gamma_radius`. With several departures, `kappa`,
-    the radii and `b` are taken along `direction`. `attrs["notes"]` says how to read the table.
+    Parameters
+    ----------
+    scenario : str or Scenario
+    n : int or list of int
+    estimands : list, optional
+        By default all that need no argument.
+    theta, x, direction, **options
+        As the keys of a `Study`.
+
+    Returns
+    -------
+    DataFrame
+        `kappa`, `radius`, `d` and `rho2` at each n, with `b` and `tau0` for each estimand. Narrow beats
+        wide while |δ| < `radius`, that is, while |γ − γ₀| < `gamma_radius`. With several departures, these
+        are along `direction`. ``attrs["notes"]`` says how to read it.
+
+    Examples
+    --------
+    >>> theory("weibull", n=200, estimands="median").kappa.round(4).tolist()
+    [0.7797]
     """
     rows, notes = [], []
     for size in listed(plain(n)):
@@ -53,7 +70,21 @@ def check(
     x: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> pd.DataFrame:
-    """A row for each `check`: its `result` (ok, failed or skipped) and a `detail` that names the mistake."""
+    """Check that a scenario's density, sampler, estimands and shortcuts say one thing.
+
+    Parameters
+    ----------
+    scenario : str or Scenario
+    n : int
+        The size of the samples that are drawn.
+    theta, x, **options
+        As the keys of a `Study`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each `check`: its `result` (ok, failed or skipped), and a `detail` that names any mistake.
+    """
     found = findings(checked_setting(scenario, n, theta, x, options))
     return pd.DataFrame(found, columns=list(Finding._fields))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ...estimators.errors import MisspecError
-from ...estimators.rules.catalogue import NONPARAMETRIC, check_study_rule
+from ...estimators.rules.catalogue import check_study_rule, needs_of
 from ...estimators.rules.submodels import is_submodel_rule, submodel_rule
 from ...estimators.specs.user_code import forget_files
 from ...results.storage.chunks import Bounds, chunk_bounds
@@ -72,7 +72,7 @@ class Plan:
 
     @property
     def needs_processes(self) -> bool:
-        return any(cell.experiment.needs_processes for cell in self.cells)
+        return any(cell.experiment.estimators for cell in self.cells)
 
     def families(self) -> list[list[Cell]]:
         """The cells that are not skipped, by family."""
@@ -95,15 +95,9 @@ def _checked_rules(specs: list[Any], base: Path, files: set[str], named: dict[st
 
 
 def _cells(sweep: Sweep, index: int, rules: tuple[Any, ...], base: Path, files: set[str]) -> Iterator[Cell]:
-    submodel_rules = [rule for rule in rules if is_submodel_rule(rule)]
-    options = {
-        **{
-            key: getattr(sweep, key)
-            for key in ("seed", "estimands", "z", "intervals", "bootstrap", "estimators")
-        },
-        "nonparametric": NONPARAMETRIC in rules,
-        "submodels": bool(submodel_rules),
-    }
+    needs = sorted({name for rule in rules for name in needs_of(rule, base)})
+    keys = ("seed", "estimands", "z", "intervals", "bootstrap", "estimators", "quantities")
+    options: dict[str, Any] = {key: getattr(sweep, key) for key in keys} | {"needs": needs}
     asked = CellPlan("", rules, sweep.replicates, sweep.controls, sweep.interval_weight, sweep.precision)
     shared = {"x": sweep.x, "options": sweep.options, "direction": sweep.direction}
     thetas = [
@@ -113,7 +107,7 @@ def _cells(sweep: Sweep, index: int, rules: tuple[Any, ...], base: Path, files: 
         arguments = {"scenario": scenario, "n": n, "theta": theta, **shared}
         setting = Setting(**arguments, base=base)
         files.update(setting.files)
-        for rule in submodel_rules:
+        for rule in filter(is_submodel_rule, rules):
             submodel_rule(rule, n=n, gamma_names=setting.gamma_names)
         for departure in sweep.departures:
             experiment = Experiment(setting, departure, **options)

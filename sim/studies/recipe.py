@@ -62,8 +62,13 @@ def remake(store: Store, record: CellRecord, *, samples_only: bool = False) -> E
     """A stored cell, from the folder's own copies of what made it. Its id may differ, as between releases."""
     stored = _decoded(store, record.recipe)
     base = store.input_path(stored.pop("inputs"))
+    options = stored["options"]
+    if "needs" not in options:
+        # Format 1 had a flag for each.
+        flags = {"nonparametric": options.pop("nonparametric"), "submodel_estimate": options.pop("submodels")}
+        options["needs"] = [name for name, wanted in flags.items() if wanted]
     if samples_only:
-        stored["options"] |= {"estimators": [], "intervals": None}
+        options |= {"estimators": [], "intervals": None, "quantities": [], "needs": []}
         return Recipe(**stored).experiment(base)
     experiment = Recipe(**stored).experiment(base)
     if experiment.extras != record.extras or len(experiment.estimands) != len(record.estimands):

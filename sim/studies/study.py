@@ -4,9 +4,9 @@ import contextlib
 import os
 import re
 import tomllib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 import tomli_w
 
@@ -21,14 +21,100 @@ BUILT_IN_FOLDER = Path(scenarios.__file__).parent / "studies"
 _KEYS = (*Sweep.model_fields, "sweep")
 
 
-class Study:
-    """The keys of a study file, as keywords: `Study(scenario="weibull", n=[50, 200], a=[0, 1, 2])`.
+Numbers = float | Iterable[float] | Mapping[str, float]
 
-    `sweep` is a list of dicts, for which the other keys are defaults. A scenario, truth, rule, estimand or
-    estimator may be a Python object. Files are found from `base`, and `name` is the default folder's name.
+
+class Keys(TypedDict, total=False):
+    """A study's keys, for editors. `Sweep` checks their values."""
+
+    scenario: object
+    n: Numbers
+    a: Numbers
+    delta: Numbers | Iterable[Iterable[float]]
+    gamma: Numbers | Iterable[Iterable[float]]
+    truth: object
+    theta: Mapping[str, Numbers]
+    x: Mapping[str, object]
+    direction: Iterable[float]
+    share: float
+    doubtful: str | Iterable[str]
+    covariates: int | Iterable[str]
+    seed: int
+    estimands: object
+    z: str
+    estimators: object
+    quantities: object
+    intervals: float
+    bootstrap: int
+    replicates: int
+    precision: float
+    rules: object
+    controls: bool
+    interval_weight: float
+    sweep: "Iterable[Keys]"
+
+
+class Study:
+    """A grid of cells, and what to do in each. Its keywords are the keys of a study file.
+
+    An *axis* is a value, a list, or ``{"from": 0, "to": 3, "step": 0.5}``. Wherever a file has a name,
+    Python may have the object.
+
+    Parameters
+    ----------
+    scenario : axis
+        A built-in name, ``"file.py:name"``, or a `Scenario`.
+    n : axis
+        The sample size.
+    a, delta, gamma, truth : axis
+        The departure, by exactly one of: a = δ/κ, δ = √n(γ − γ₀), a fixed γ, or a `Truth` outside the model.
+    direction : list of float
+        With several departures, the direction along which a is measured.
+    theta : dict of axes
+        True values, in place of the scenario's defaults.
+    x : dict
+        The design.
+    share, covariates, doubtful
+        Options of ``two_sample`` and of the regressions.
+    estimands : list
+        By default the scenario's first.
+    rules : list
+        By default the paper's seven.
+    estimators : list
+        Python functions of the sample.
+    quantities : list of Quantity
+        What else to store of each replicate.
+    z : {"lr", "wald_narrow", "known", "score"}
+        The test statistic.
+    seed : int, default 1
+    replicates : int, default 10,000
+        In each cell. With `precision`, the most.
+    precision : float
+        The standard error of the risk at which a cell stops.
+    controls : bool, default True
+        Whether summaries use control variates.
+    intervals : float
+        The level of the confidence intervals to study.
+    bootstrap : int, default 199
+        Resamples for the bootstrap interval.
+    interval_weight : float, default 0.1
+        The weight of length in an interval's risk.
+    sweep : list of dict
+        Several grids, for which the other keys are defaults.
+    base : path
+        The folder from which files are named.
+    name : str
+        The study's name, and so its default folder's.
+
+    Examples
+    --------
+    >>> Study(scenario="weibull", n=[50, 200], a=[0, 1, 2]).replace(n=500)
+    Study(scenario='weibull', a=[0, 1, 2], n=500)
     """
 
-    def __init__(self, *, base: str | os.PathLike[str] = ".", name: str | None = None, **keys: Any) -> None:
+    def __init__(
+        self, *, base: str | os.PathLike[str] = ".", name: str | None = None, **keys: Unpack[Keys]
+    ) -> None:
         self.base = Path(base).absolute()
         self.keys = _known(plain(keys), _KEYS)
         self._text: str | None = None
@@ -43,7 +129,17 @@ class Study:
 
     @classmethod
     def read(cls, source: str | os.PathLike[str]) -> "Study":
-        """The study in a TOML file, or the built-in study of that name."""
+        """Read a study.
+
+        Parameters
+        ----------
+        source : path or str
+            A TOML file, or the name of a built-in study.
+
+        Returns
+        -------
+        Study
+        """
         path = Path(source)
         if not path.is_file():
             path = built_in_studies().get(str(source), path)
@@ -62,7 +158,7 @@ class Study:
         study._text = text
         return study
 
-    def replace(self, **keys: Any) -> "Study":
+    def replace(self, **keys: Unpack[Keys]) -> "Study":
         """A copy with these keys set in every sweep."""
         changed = _overridden(self.keys, keys)
         if "sweep" in self.keys and "sweep" not in keys:

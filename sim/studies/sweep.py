@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError
 
 from ...estimators.errors import MisspecError, unknown
 from ...estimators.rules.catalogue import PAPER_RULES
+from ...estimators.z import KINDS, Kind
 from ...results.storage.manifest import CellPlan
 from ...scenarios.record import DEPARTURES
 from .limits import MOST_N, MOST_REPLICATES
 from .values import Axis, Listed, Number, Point, Spec, whole
 
-Statistic = Literal["lr", "wald_narrow", "known", "score"]
 Fraction = Annotated[Number, Field(gt=0, lt=1)]
 Positive = Annotated[Number, Field(gt=0)]
 
@@ -38,8 +38,9 @@ class Sweep(BaseModel):
 
     seed: Annotated[int, PlainValidator(whole(0, 2**63 - 1))] = 1
     estimands: Annotated[list[Spec], Listed] = []
-    z: Statistic = "lr"
+    z: Kind = "lr"
     estimators: Annotated[list[Spec], Listed] = []
+    quantities: Annotated[list[Spec], Listed] = []
     intervals: Fraction | None = None
     bootstrap: Annotated[int, PlainValidator(whole(0, 100_000))] = 199
 
@@ -86,7 +87,7 @@ def _one_line(fault: Any) -> MisspecError:
         case "value_error":
             return MisspecError(f"{key}: {fault['ctx']['error']}")
         case "literal_error":
-            return unknown(key, fault["input"], get_args(Statistic))
+            return unknown(key, fault["input"], KINDS)
         case "bool_parsing" | "bool_type":
             return MisspecError(f"{key}: write true or false, not {fault['input']!r}")
         case "dict_type":

@@ -163,7 +163,9 @@ def test_many_covariates_and_each_submodel_agree_with_statsmodels(name, count):
         x={"distribution": "normal", "correlation": 0.2},
         options={"covariates": count, "doubtful": doubtful},
     )
-    experiment = Experiment(setting, {"a": 2}, estimands=["coefficient(name='x2')"], submodels=True)
+    experiment = Experiment(
+        setting, {"a": 2}, estimands=["coefficient(name='x2')"], needs=["submodel_estimate"]
+    )
     found = experiment.simulate(0, 2)
     extras = dict(zip(experiment.extras, found["extras"][0], strict=True))
     for k in range(2):
@@ -181,7 +183,7 @@ def test_many_covariates_and_each_submodel_agree_with_statsmodels(name, count):
 
 def test_submodels_of_a_parabola_with_unequal_variances():
     setting = Setting("quadratic_heteroscedastic", 30)
-    experiment = Experiment(setting, {"a": 1}, submodels=True)
+    experiment = Experiment(setting, {"a": 1}, needs=["submodel_estimate"])
     samples, _ = laws.drawn(setting, 1, 50)
     fits = experiment.analysis.of_data(samples).fits
     for fit, name in [(fits[1], "quadratic"), (fits[2], "heteroscedastic")]:

@@ -58,11 +58,10 @@ def test_replicates_that_contradict_the_controls_get_the_plain_average(scenario)
     assert list(run.means) == list(run.plain)
 
 
-def dented(z):
-    return np.where(abs(z - 1) < 1e-4, 0, z)
-
-
 def test_no_branch_that_was_never_drawn_is_called_exact(tmp_path):
+    def dented(z):
+        return np.where(abs(z - 1) < 1e-4, 0, z)
+
     def thresholded_mean(y):
         return y.mean() * (abs(y.mean()) > 0.01)
 

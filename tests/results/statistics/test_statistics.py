@@ -18,7 +18,7 @@ def sums_of(errors, controls=0, start=0):
     errors = np.atleast_2d(errors)
     block = Block(*errors.shape)
     block.narrow[:] = block.wide[:] = 0
-    block.controls[:], block.contenders[:] = controls, errors
+    block.controls[:], block.methods[:] = controls, errors
     return block.sums(np.zeros(len(errors), bool), 0, 1, start)
 
 

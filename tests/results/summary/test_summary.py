@@ -14,7 +14,8 @@ from misspec.estimators.errors import MisspecError
 from misspec.estimators.rules.catalogue import PAPER_RULES, rule
 from misspec.results.storage.manifest import CellPlan
 from misspec.results.storage.store import Store
-from misspec.results.summary.cell_summary import COLUMNS, MEASURES, summarise
+from misspec.results.summary.cell_summary import column_names, summarise
+from misspec.results.summary.measures import MEASURES
 from misspec.results.summary.tally import Tally, tally_chunk
 from misspec.scenarios.record import EstimandRecord, InfiniteMse
 
@@ -62,17 +63,21 @@ def test_pooling_uneven_chunks_equals_one_pass():
         return summarise(record, plan, functools.reduce(Tally.merged, tallies), Path())
 
     whole, pooled = summary(0, 45_003), summary(0, 1, 8, 1001, 1004, 30_001, 50_000)
-    assert whole.rows.labels == pooled.rows.labels
+    for rows, pooled_rows in ((whole.methods, pooled.methods), (whole.intervals, pooled.intervals)):
+        assert [labels for labels, _ in rows] == [labels for labels, _ in pooled_rows]
     # A standard error at its rounding floor is itself rounding.
-    tolerance = np.array([1e-9 if name.endswith("_se") else 1e-12 for name in COLUMNS])
-    assert np.allclose(whole.rows.numbers, pooled.rows.numbers, rtol=1e-9, atol=tolerance, equal_nan=True)
-    np.testing.assert_allclose(whole.intervals.numbers, pooled.intervals.numbers, rtol=1e-9)
+    names = column_names(MEASURES, of_intervals=False)
+    tolerance = np.array([1e-9 if name.endswith("_se") else 1e-12 for name in names])
+    for (_, one), (_, other) in zip(whole.methods, pooled.methods, strict=True):
+        assert np.allclose(one, other, rtol=1e-9, atol=tolerance, equal_nan=True)
+    for (_, one), (_, other) in zip(whole.intervals, pooled.intervals, strict=True):
+        np.testing.assert_allclose(one, other, rtol=1e-9)
 
 
 def test_in_the_limit_experiment_every_measure_meets_its_limit(tmp_path):
     records = [make_record(a=a, **WITH_INTERVALS) for a in (-2.0, 0.0, 1.0)]
     made = fill(tmp_path, records, 50_000, [*PAPER_RULES, "bic", "adaptive_soft"])
-    gaps = made.summary()[[f"{measure}_gap" for measure in MEASURES]]
+    gaps = made.summary()[[f"{each.name}_gap" for each in MEASURES if not each.of_intervals]]
     assert gaps.count().min() >= 21
     assert gaps.abs().max().max() < 4
     assert made.intervals().filter(like="_gap").abs().max().max() < 4

@@ -145,7 +145,7 @@ def test_risks_reach_their_limits_at_large_n(name):
     ],
 )
 def test_the_nonparametric_contender_and_its_limit(name, estimand, statistic, variance, tmp_path):
-    experiment = Experiment(Setting(name, 500), {"a": 0}, estimands=[estimand], nonparametric=True)
+    experiment = Experiment(Setting(name, 500), {"a": 0}, estimands=[estimand], needs=["nonparametric"])
     assert experiment.simulate(3, 4)["extras"][0, 0, 0] == pytest.approx(statistic(experiment.sample(3).y))
     study = sim.Study(
         scenario=name, n=500, a=0, estimands=[estimand], rules=["nonparametric"], replicates=3000

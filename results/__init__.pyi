@@ -1,0 +1,7 @@
+from .plots.limits import plot_hodges as plot_hodges
+from .plots.limits import plot_risk as plot_risk
+from .results import Results as Results
+from .results import load as load
+from .summary.any_table import measures as measures
+from .summary.measure import Measure as Measure
+from .tables.formats import render as render

@@ -1,0 +1,195 @@
+"""What a performance measure is: its sums over replicates, its estimate from them, and its limit."""
+
+import math
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...estimators.limit.problem import Limit
+from ...estimators.rules.combination import Combination, Fits
+from ..statistics.estimates import Columns, SquaredErrors, location_measures, mean_and_error
+from ..statistics.sums import ErrorSums
+from .methods import Unbiased
+from .note import Topic
+from .problem import Problem
+
+Estimate = tuple[np.ndarray, np.ndarray]  # each row's value and standard error
+
+
+@dataclass(frozen=True)
+class Replicates:
+    """One method's results in some replicates. Only a measure of intervals has `low` and `high`."""
+
+    fits: Fits
+    rule: Combination
+    true_value: float
+    low: np.ndarray = field(default_factory=lambda: np.empty(0))
+    high: np.ndarray = field(default_factory=lambda: np.empty(0))
+
+    @cached_property
+    def estimates(self) -> np.ndarray:
+        return self.rule.apply(self.fits)
+
+    @property
+    def errors(self) -> np.ndarray:
+        """√n(μ* − μ)."""
+        return math.sqrt(self.fits.n) * (self.estimates - self.true_value)
+
+    @cached_property
+    def covers(self) -> np.ndarray:
+        """An interval that is undefined does not."""
+        return (self.low <= self.true_value) & (self.true_value <= self.high)
+
+    @cached_property
+    def length(self) -> np.ndarray:
+        """On the √n scale."""
+        return math.sqrt(self.fits.n) * (self.high - self.low)
+
+
+@dataclass(frozen=True)
+class Theory:
+    """What a measure's limit is made from. Methods are set against the one at the place `reference`."""
+
+    problem: Problem
+    reference: int | None = None
+    interval_weight: float = math.nan
+    _known: dict[str, np.ndarray] = field(default_factory=dict, init=False)
+
+    def of_methods(self, function: Callable[[Limit, Combination], float]) -> np.ndarray:
+        """`function` for each method that has a limit law, and else NaN."""
+        pairs = zip(self._theories, self.problem.methods, strict=True)
+        return np.array(
+            [function(each, m.rule) if isinstance(each, Limit) else math.nan for each, m in pairs]
+        )
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        """For each method, what the method `name` of a `Limit` gives."""
+        if name not in self._known:
+            others = [
+                math.nan if each is None or isinstance(each, Limit) else each[name] for each in self._theories
+            ]
+            of_rules = self.of_methods(lambda limit, rule: getattr(limit, name)(rule))
+            self._known[name] = np.where(np.isnan(others), of_rules, others)
+        return self._known[name]
+
+    @cached_property
+    def of_intervals(self) -> np.ndarray:
+        """Each interval's coverage, and then each one's length."""
+        limit, level = self.problem.limit, self.problem.record.intervals
+        return np.transpose(
+            [
+                kind.in_the_limit(limit, method.rule, level) if limit and level else (math.nan, math.nan)
+                for method, kind in self.problem.intervals
+            ]
+        )
+
+    @property
+    def reference_n_mse(self) -> float:
+        return math.nan if self.reference is None else self["n_mse"][self.reference]
+
+    @cached_property
+    def _theories(self) -> list[Limit | Unbiased | None]:
+        return [method.theory(self.problem.limit, self.problem.estimand) for method in self.problem.methods]
+
+
+@dataclass(frozen=True)
+class Totals:
+    """What a measure is estimated from: the sums that every summary keeps, and those of its own terms."""
+
+    theory: Theory
+    errors: ErrorSums
+    squared: SquaredErrors
+    terms: dict[str, np.ndarray]  # by the measure's name: (row, term)
+
+    @property
+    def count(self) -> int:
+        return self.errors.order.count
+
+    @cached_property
+    def columns(self) -> Columns:
+        return location_measures(self.errors, self.squared) | self.squared.against(self.theory.reference)
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A performance measure: a column of the summary, with its standard error and its limit.
+
+    `Measure.mean_of` makes one that is the mean of something in each replicate.
+
+    Parameters
+    ----------
+    name, title : str
+        Its column, and the heading of its tables.
+    estimate : callable
+        From the `Totals` of a cell to each row's value and standard error.
+    limit : callable, optional
+        From the `Theory` of a cell to each row's limit.
+    terms : callable, optional
+        From one method's `Replicates` to the arrays whose sums it needs, beyond those of the errors.
+    of_intervals : bool
+        Whether its rows are intervals, and not methods.
+    is_paired : bool
+        Whether it sets each method against the reference.
+    ranks : bool
+        Whether it orders methods as n·MSE does, so that tables mark the best.
+    unaffected_by : collection of Topic
+        Notes that its tables leave out.
+    """
+
+    name: str
+    title: str
+    estimate: Callable[[Totals], Estimate]
+    limit: Callable[[Theory], np.ndarray | float] = lambda theory: math.nan
+    terms: Callable[[Replicates], Sequence[np.ndarray]] | None = None
+    of_intervals: bool = False
+    is_paired: bool = False
+    ranks: bool = False
+    unaffected_by: Collection[Topic] = ()
+
+    @classmethod
+    def mean_of(
+        cls,
+        name: str,
+        title: str,
+        values: Callable[[Replicates], ArrayLike],
+        limit: Callable[[Limit, Combination], float] | None = None,
+        *,
+        of_intervals: bool = False,
+    ) -> "Measure":
+        """The mean over replicates of `values`, with its standard error.
+
+        Parameters
+        ----------
+        name, title : str
+        values : callable
+            From one method's replicates, with their `estimates`, `errors` and `fits`, to a number for each.
+        limit : callable, optional
+            ``limit(problem, rule)``, where `problem` is a `Limit`.
+        of_intervals : bool
+            Whether `values` is of each interval, and so has `low`, `high`, `covers` and `length` too.
+
+        Returns
+        -------
+        Measure
+
+        Examples
+        --------
+        >>> too_low = Measure.mean_of(
+        ...     "too_low", "Share too low", lambda r: r.errors < 0, lambda limit, rule: limit.law(rule).cdf(0)
+        ... )
+        """
+
+        def terms(replicates: Replicates) -> list[np.ndarray]:
+            each = np.asarray(values(replicates), float)
+            return [each, each**2]
+
+        def estimate(totals: Totals) -> Estimate:
+            return mean_and_error(totals.terms[name][:, 0], totals.terms[name][:, 1], totals.count)
+
+        def limits(theory: Theory) -> np.ndarray | float:
+            return theory.of_methods(limit) if limit and not of_intervals else math.nan
+
+        return cls(name, title, estimate, limits, terms, of_intervals)

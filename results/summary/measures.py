@@ -1,0 +1,144 @@
+"""The built-in measures. One entry gives a measure its columns, tables, figure and place in the report."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ...estimators.limit.problem import Limit
+from ..statistics.estimates import mean_and_error
+from ..statistics.sums import WEIGHT, WEIGHT_SQUARED
+from .measure import Estimate, Measure, Replicates, Theory, Totals
+from .note import Topic
+
+_OF_RISK_ALONE = (Topic.B_IS_ZERO,)
+OF_SQUARED_ERRORS = (Topic.B_IS_ZERO, Topic.HEAVY_TAIL, Topic.INFINITE_MSE)
+
+
+def risk_scale(limit: Limit | None) -> tuple[float, float]:
+    """τ₀² and b²κ², which turn n·MSE into risk; NaN where that has no meaning."""
+    return (math.nan, math.nan) if limit is None or limit.b_is_zero else (limit.tau0**2, limit.spread)
+
+
+def _kept(name: str) -> Callable[[Totals], Estimate]:
+    return lambda totals: (totals.columns[name], totals.columns[f"{name}_se"])
+
+
+def _in_units(name: str, title: str, limit_name: str) -> Measure:
+    """A measure that is kept on the √n scale, and shown in the estimand's units."""
+
+    def estimate(totals: Totals) -> Estimate:
+        value, error = _kept(name)(totals)
+        root_n = math.sqrt(totals.theory.problem.record.n)
+        return value / root_n, error / root_n
+
+    def limit(theory: Theory) -> np.ndarray:
+        return theory[limit_name] / math.sqrt(theory.problem.record.n)
+
+    return Measure(name, title, estimate, limit, unaffected_by=_OF_RISK_ALONE)
+
+
+def _risk(totals: Totals) -> Estimate:
+    floor, spread = risk_scale(totals.theory.problem.limit)
+    return (totals.squared.means - floor) / spread, totals.squared.errors / spread
+
+
+def _limit_risk(theory: Theory) -> np.ndarray:
+    floor, spread = risk_scale(theory.problem.limit)
+    return (theory["n_mse"] - floor) / spread
+
+
+def _wide_share(totals: Totals) -> Estimate:
+    sums = totals.errors.totals
+    return mean_and_error(sums[:, WEIGHT], sums[:, WEIGHT_SQUARED], totals.count)
+
+
+def _interval_risk_terms(intervals: Replicates) -> list[np.ndarray]:
+    return [
+        intervals.covers,
+        intervals.length,
+        intervals.length**2,
+        np.where(intervals.covers, 0, intervals.length),
+    ]
+
+
+def _interval_risk(totals: Totals) -> Estimate:
+    """The chance of missing, plus a weight times the length."""
+    covered, length, squares, missed_length = totals.terms["interval_risk"].T
+    missed, weight = totals.count - covered, totals.theory.interval_weight
+    with np.errstate(invalid="ignore"):
+        loss_squares = missed + 2 * weight * missed_length + weight**2 * squares
+        return mean_and_error(missed + weight * length, loss_squares, totals.count)
+
+
+MEASURES = (
+    Measure(
+        "n_mse",
+        "n·MSE",
+        lambda totals: (totals.squared.means, totals.squared.errors),
+        lambda theory: theory["n_mse"],
+        ranks=True,
+    ),
+    Measure("risk", "Risk (n·MSE − τ₀²)/b²κ²", _risk, _limit_risk, ranks=True),
+    _in_units("bias", "Bias", "bias"),
+    _in_units("empirical_se", "Empirical s.e.", "standard_deviation"),
+    Measure(
+        "mean_absolute_error",
+        "√n·mean absolute error",
+        _kept("mean_absolute_error"),
+        lambda theory: theory["mean_absolute_error"],
+        unaffected_by=_OF_RISK_ALONE,
+    ),
+    Measure(
+        "median_absolute_error",
+        "√n·median absolute error",
+        _kept("median_absolute_error"),
+        lambda theory: theory["median_absolute_error"],
+        unaffected_by=OF_SQUARED_ERRORS,
+    ),
+    Measure(
+        "wide_share",
+        "Mean weight of the wide fit",
+        _wide_share,
+        lambda theory: theory["wide_share"],
+        unaffected_by=OF_SQUARED_ERRORS,
+    ),
+    Measure(
+        "difference",
+        "n·MSE minus that of {reference}",
+        _kept("difference"),
+        lambda theory: theory["n_mse"] - theory.reference_n_mse,
+        is_paired=True,
+        ranks=True,
+    ),
+    Measure(
+        "ratio",
+        "n·MSE over that of {reference}",
+        _kept("ratio"),
+        lambda theory: theory["n_mse"] / (theory.reference_n_mse or math.nan),
+        is_paired=True,
+        ranks=True,
+    ),
+    replace(
+        Measure.mean_of(
+            "coverage", "Coverage of {level} intervals", lambda each: each.covers, of_intervals=True
+        ),
+        limit=lambda theory: theory.of_intervals[0],
+    ),
+    replace(
+        Measure.mean_of(
+            "length", "√n·length of {level} intervals", lambda each: each.length, of_intervals=True
+        ),
+        limit=lambda theory: theory.of_intervals[1],
+    ),
+    Measure(
+        "interval_risk",
+        "Risk of {level} intervals",
+        _interval_risk,
+        lambda theory: 1 - theory.of_intervals[0] + theory.interval_weight * theory.of_intervals[1],
+        _interval_risk_terms,
+        of_intervals=True,
+    ),
+)
+BY_NAME = {measure.name: measure for measure in MEASURES}

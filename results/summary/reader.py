@@ -1,0 +1,275 @@
+"""The frames of one study in a results folder. Tables, figures and analyses are made from these."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ...estimators.errors import MisspecError
+from ...estimators.intervals import INTERVALS, Interval
+from ...estimators.rules.catalogue import RuleLike, check_study_rule, users_rule
+from ...estimators.specs.calls import parse_call
+from ...estimators.specs.user_code import named_or_given
+from ..storage import derived
+from ..storage.manifest import Manifest
+from ..storage.store import CELLS, SUMMARY, Store
+from . import frames
+from .cell_summary import DEFAULT_REFERENCE, CellSummary
+from .footnotes import method_note, progress_notes
+from .labels import told_apart
+from .measure import Measure
+from .measures import MEASURES
+from .methods import is_built_in
+from .note import Topic, from_columns
+from .selection import Where, select
+from .stored_cell import Request, StoredCell
+
+Rules = Sequence[RuleLike] | RuleLike | None
+Summaries = dict[str, CellSummary]
+
+
+class ChosenRules(tuple[RuleLike, ...]):
+    """Checked rules, with the summaries that one call has made of them."""
+
+    @cached_property
+    def summaries(self) -> dict[RuleLike | None, Summaries]:
+        return {}
+
+
+class Reader:
+    """`known` holds summaries that a run has just made, which need not be read back."""
+
+    def __init__(
+        self, store: Store, manifest: Manifest | None = None, known: Summaries | None = None
+    ) -> None:
+        self.store = store
+        self.manifest = manifest or store.read_manifest()
+        self._base = store.input_path(self.manifest.inputs)
+        self._is_fresh = bool(known)
+        self._known: dict[object, Summaries] = {(None, None): dict(known or {})}
+
+    @cached_property
+    def stored(self) -> dict[str, StoredCell]:
+        """The study's cells that have been started, or skipped, by id."""
+        plans = {plan.cell: plan for plan in self.manifest.cells}
+        records = told_apart([record for cell in plans if (record := self.store.read_record(cell))])
+        return {each.cell: StoredCell(self.store, each, plans[each.cell], self._base) for each in records}
+
+    def cells(self, where: Where | None = None) -> pd.DataFrame:
+        """Settings, true values and limit constants.
+
+        Parameters
+        ----------
+        where : dict, optional
+            Keeps the rows with these values, as in ``{"n": [50, 200]}``.
+
+        Returns
+        -------
+        DataFrame
+            A row for each cell and estimand.
+        """
+        return select(self._cells, where or {})
+
+    def summary(
+        self,
+        rules: Rules = None,
+        *,
+        reference: RuleLike | None = None,
+        where: Where | None = None,
+        measures: Sequence[str | Measure] = (),
+    ) -> pd.DataFrame:
+        """Each measure with its Monte Carlo standard error, beside its limit.
+
+        Parameters
+        ----------
+        rules : list, optional
+            Any rules or stored estimators. By default the study's.
+        reference : rule, optional
+            What `difference` and `ratio` compare with. By default ``"wide"``.
+        where : dict, optional
+            Keeps the rows with these values, as in ``{"n": [50, 200]}``.
+        measures : list of Measure or str, optional
+            Measures of your own, beside the built-in ones; ``"file.py:name"`` names one in a file.
+
+        Returns
+        -------
+        DataFrame
+            A row for each cell, estimand and rule.
+        """
+        request = self.request(rules, reference, measures)
+        if request == Request() and (not where or self._saved is not None):
+            return select(self._whole_summary, where or {})
+        frame = frames.summary_frame(self._cells, self._summaries(request, where), request.measures)
+        for name, rows in frame.query("replicates > 0").groupby("rule", sort=False) if rules else ():
+            notes = map(from_columns, rows.note, rows.note_topics)
+            if all(Topic.NOT_SIMULATED in dict(each) for each in notes):
+                raise MisspecError(
+                    f"{name} was not simulated: add it to the study's rules and run that again"
+                )
+        return select(frame, where or {})
+
+    def intervals(
+        self,
+        rules: Rules = None,
+        *,
+        where: Where | None = None,
+        measures: Sequence[str | Measure] = (),
+        kinds: Sequence[str | Interval] = (),
+    ) -> pd.DataFrame:
+        """Coverage, length and risk of confidence intervals, beside their limits.
+
+        Parameters
+        ----------
+        rules, where, measures : optional
+            As for `summary`.
+        kinds : list of Interval or str, optional
+            Kinds of interval of your own, beside the built-in ones.
+
+        Returns
+        -------
+        DataFrame
+            A row for each cell, estimand and interval.
+        """
+        if not self.has_intervals:
+            raise MisspecError("this study has no intervals: add `intervals = 0.9` to it and run it again")
+        request = self.request(rules, None, measures, kinds)
+        summaries = self._summaries(request, where)
+        return select(frames.intervals_frame(self._cells, summaries, request.measures), where or {})
+
+    @property
+    def has_intervals(self) -> bool:
+        """Whether any cell stores what intervals need."""
+        return any(cell.record.intervals for cell in self.stored.values())
+
+    def estimates(self, cell: str, rules: Rules = None, *, limit: int | None = None) -> pd.DataFrame:
+        """One cell's z and each rule's estimate, replicate by replicate.
+
+        Parameters
+        ----------
+        cell : str
+            The cell's id.
+        rules : list, optional
+            By default the study's.
+        limit : int, optional
+            The most replicates to read.
+
+        Returns
+        -------
+        DataFrame
+            A row for each estimand and replicate, and a column for each rule.
+        """
+        stored = self.stored[self.cells({"cell": cell}).cell[0]]
+        problems, stop = stored.problems(self.request(rules)), int(min(stored.wanted(), limit or np.inf))
+        parts = []
+        for start, batch in stored.chunks(stop):
+            for problem in problems:
+                fits = problem.fits(batch, slice(stop - start))
+                keys = {"replicate": start + np.arange(len(fits.z)), "estimand": problem.estimand.name}
+                values = {method.name: method.rule.apply(fits) for method in problem.methods}
+                parts.append(pd.DataFrame(keys | {"z": fits.z} | values))
+        if not parts:
+            raise MisspecError(f"cell {cell} has no replicates")
+        return pd.concat(parts, ignore_index=True)
+
+    def notes(self) -> list[str]:
+        """What a csv of the summary has no room to say: whether it is partial."""
+        return self.progress(self._whole_summary)
+
+    def progress(self, summary: pd.DataFrame) -> list[str]:
+        """A sentence on what the rows of `summary` lack of the study, if they lack anything."""
+        return progress_notes(self.manifest, len(self.stored), summary)
+
+    def footer(self, summary: pd.DataFrame) -> list[str]:
+        """That sentence, after one on how the rows were made."""
+        return [*method_note(self.manifest, summary), *self.progress(summary)]
+
+    def save(self) -> None:
+        """Write cells.parquet and summary.parquet."""
+        derived.save_frame(self.store, self.manifest, CELLS, self._cells)
+        derived.save_frame(self.store, self.manifest, SUMMARY, self._whole_summary)
+
+    def request(
+        self,
+        rules: Rules = None,
+        reference: RuleLike | None = None,
+        measures: Sequence[str | Measure] = (),
+        kinds: Sequence[str | Interval] = (),
+    ) -> Request:
+        """Those arguments, checked and loaded."""
+        against = self._chosen(reference)
+        own_measures = [named_or_given(spec, Measure, MEASURES) for spec in measures]
+        own_kinds = [named_or_given(spec, Interval, INTERVALS) for spec in kinds]
+        for given, built_in in ((own_measures, MEASURES), (own_kinds, INTERVALS)):
+            names = [each.name for each in (*built_in, *(each for each in given if each not in built_in))]
+            if len(set(names)) < len(names):
+                raise MisspecError(f"the name {max(names, key=names.count)} is taken: give yours another")
+        return Request(
+            self._chosen(rules),
+            against[0] if against else None,
+            (*MEASURES, *(each for each in own_measures if each not in MEASURES)),
+            tuple(each for each in own_kinds if each not in INTERVALS),
+        )
+
+    def paired_summary(self, pair: Sequence[RuleLike], where: Where | None) -> pd.DataFrame:
+        """Two rules' rows, with the second as reference. The study's own summary serves if it has them."""
+        is_at_hand = (self._is_fresh or self._saved is not None) and pair[1] == DEFAULT_REFERENCE
+        built_in = [list(filter(is_built_in, plan.rules)) for plan in self.manifest.cells]
+        if is_at_hand and all(rule in rules for rule in pair for rules in built_in):
+            return select(self._whole_summary.loc[self._whole_summary.rule.isin(pair)], where or {})
+        return self.summary(pair, reference=pair[1], where=where)
+
+    @cached_property
+    def _cells(self) -> pd.DataFrame:
+        return frames.cells_frame([cell.record for cell in self.stored.values()])
+
+    @cached_property
+    def _saved(self) -> pd.DataFrame | None:
+        """A user's rule can rest on modules and data that the folder lacks, so it is applied anew."""
+        is_fresh = self._is_fresh or len(self.stored) < len(self.manifest.cells)
+        if is_fresh or not all(is_built_in(rule) for plan in self.manifest.cells for rule in plan.rules):
+            return None
+        return derived.saved_summary(self.store, self.manifest)
+
+    @cached_property
+    def _whole_summary(self) -> pd.DataFrame:
+        if self._saved is not None:
+            return self._saved
+        return frames.summary_frame(self._cells, self._summaries(Request(), None), MEASURES)
+
+    def _summaries(self, request: Request, where: Where | None) -> Summaries:
+        chosen = self.cells({key: value for key, value in (where or {}).items() if key in self._cells})
+        known = self._cache(request)
+        for cell in chosen.cell.unique():
+            if cell not in known:
+                known[cell] = self.stored[cell].summary(request)
+        return {cell: known[cell] for cell in chosen.cell.unique()}
+
+    def _cache(self, request: Request) -> Summaries:
+        """Only what is built in is known by its name."""
+        rules, reference = request.rules, request.reference
+        if request != Request(rules, reference) or not (reference is None or is_built_in(reference)):
+            return {}
+        if isinstance(rules, ChosenRules) and not all(map(is_built_in, rules)):
+            return rules.summaries.setdefault(reference, {})
+        return self._known.setdefault((rules, reference), {})
+
+    def _chosen(self, rules: Rules) -> ChosenRules | None:
+        """A file is looked for in the working directory, then among the folder's copies."""
+        if not rules:
+            return None
+        if isinstance(rules, ChosenRules):
+            return rules
+        estimators = {name for cell in self.stored.values() for name in cell.record.estimators}
+        specs = rules if isinstance(rules, Sequence) and not isinstance(rules, str) else [rules]
+        return ChosenRules(
+            spec if isinstance(spec, str) and spec in estimators else self._checked(spec) for spec in specs
+        )
+
+    def _checked(self, spec: RuleLike) -> RuleLike:
+        file = parse_call(spec).file if isinstance(spec, str) else None
+        if file and (Path(file).exists() or not (self._base / file).exists()):
+            spec = users_rule(spec, Path()) or spec
+        call = check_study_rule(spec, self._base)
+        return str(call) if isinstance(spec, str) else spec

@@ -1,0 +1,14 @@
+from .execution.running import dry_run as dry_run
+from .execution.running import run as run
+from .fitting.estimates import fit as fit
+from .fitting.plot import plot_fit as plot_fit
+from .folders.remaking import sample as sample
+from .folders.remaking import verify as verify
+from .folders.survey import status as status
+from .reproduction.methods import l1_distance as l1_distance
+from .reproduction.methods import simulated_kappa as simulated_kappa
+from .reproduction.numbers import paper as paper
+from .studies.inspection import check as check
+from .studies.inspection import theory as theory
+from .studies.listing import catalogue as catalogue
+from .studies.study import Study as Study
