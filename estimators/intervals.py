@@ -8,9 +8,13 @@ from statistics import NormalDist
 import numpy as np
 from scipy.special import ndtr
 
-from .limit.problem import Limit, Width
+from .limit.finite_sample import Theory
+from .limit.problem import Width
 from .numerics.typing import Array
 from .rules.combination import Combination, Fits
+from .rules.rule import Constant, Rule
+
+_WIDE = Rule("wide", Constant(1))
 
 Ends = tuple[Array, Array]
 
@@ -47,11 +51,11 @@ class Interval:
     ends: Callable[[Combination, Fits, float], Ends]
     applies: Callable[[Combination], bool] = lambda rule: True
     needs: Sequence[str] = ("se_narrow", "se_wide")
-    limit: Callable[[Limit, Combination, float], tuple[float, float]] | None = None
+    limit: Callable[[Theory, Combination, float], tuple[float, float]] | None = None
     label: str = "{name} {rule}"
     centre: str | None = None
 
-    def in_the_limit(self, problem: Limit, rule: Combination, level: float) -> tuple[float, float]:
+    def in_the_limit(self, problem: Theory, rule: Combination, level: float) -> tuple[float, float]:
         """The limits of the coverage and of √n times the length; NaN if it has none."""
         if not problem.covers(rule):
             return math.nan, math.nan
@@ -65,7 +69,7 @@ class Interval:
         if not all(map(experiment.has, self.needs)) or not experiment.moves_with_estimates(ends):
             return math.nan, math.nan
         low, high = math.sqrt(experiment.n) * np.hstack([ends(fits) for fits in experiment.batches()])
-        noise = max(problem.tau0, 1e-300)
+        noise = max(experiment.unseen_noise, 1e-300)
         return float(np.mean(ndtr(high / noise) - ndtr(low / noise))), float(np.mean(high - low))
 
 
@@ -88,17 +92,17 @@ def _wide_width(rule: Combination, fits: Fits, level: float) -> Ends:
     return _around(rule, fits, level, fits["se_wide"])
 
 
-def _normal_limit(width: Width) -> Callable[[Limit, Combination, float], tuple[float, float]]:
+def _normal_limit(width: Width) -> Callable[[Theory, Combination, float], tuple[float, float]]:
     return lambda problem, rule, level: (
         problem.coverage(rule, level, width),
         problem.interval_length(rule, level, width),
     )
 
 
-def _bootstrap_limit(problem: Limit, _rule: Combination, level: float) -> tuple[float, float]:
+def _bootstrap_limit(problem: Theory, rule: Combination, level: float) -> tuple[float, float]:
     # Resampling removes the narrow fit's bias, which makes it the wide one (4G), but keeps its spread.
-    length = problem.interval_length("narrow", level)
-    return problem.law("wide").within(length / 2), length
+    length = problem.interval_length(rule, level)
+    return problem.law(_WIDE).within(length / 2), length
 
 
 # A rule's usual interval is the first that applies to it.

@@ -18,6 +18,8 @@ from .summary.selection import Where
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from .analysis.convergence import OwnLimit
+
 
 def load(path: str | os.PathLike[str], study: str | None = None) -> "Results":
     """Open a results folder, which may still be filling.
@@ -70,7 +72,8 @@ class Results(Reader):
         Returns
         -------
         DataFrame
-            A row for each setting, estimand, n and side, with `radius`, `radius_se` and `limit_radius`.
+            A row for each setting, estimand, n and side, with `radius`, `radius_se`, `radius_at_truth` and
+            `limit_radius`.
         """
         from .analysis.radius import radii
 
@@ -97,6 +100,31 @@ class Results(Reader):
 
         return agreement(self, rules, within, where)
 
+    def convergence(
+        self, rules: Rules = None, *, limit: "OwnLimit | None" = None, where: Where | None = None
+    ) -> pd.DataFrame:
+        """Each n·MSE extrapolated to n = ∞, and a verdict on its limit.
+
+        Parameters
+        ----------
+        rules, where : optional
+            As for `summary`.
+        limit : callable, dict or str, optional
+            A limit of your own to check in place of misspec's. The function gets the columns of the summary
+            that it names, such as ``a``, ``kappa``, ``tau0`` or ``rule``, or the whole row as ``cell``.
+            Where it returns None, misspec's stands. A dict gives a function for each of some rules or
+            estimators, and ``"file.py:name"`` names one in a file.
+
+        Returns
+        -------
+        DataFrame
+            A row for each setting, estimand, departure and rule, with `extrapolated`, `extrapolated_se`,
+            `extrapolation_error`, `limit_n_mse`, and a `verdict` of agrees, differs or undecided.
+        """
+        from .analysis.convergence import convergence
+
+        return convergence(self, rules, limit, where)
+
     def table(
         self,
         format: str = "text",
@@ -107,16 +135,17 @@ class Results(Reader):
         where: Where | None = None,
         columns: str | Sequence[str] | None = None,
         intervals: Sequence[str | Interval] = (),
+        predictions: bool = True,
         width: int | None = None,
     ) -> str:
-        """One measure as a table, each entry with its standard error and its limit.
+        """One measure as a table, each entry with its standard error, its prediction and its limit.
 
         Parameters
         ----------
         format : {"text", "csv", "markdown", "latex", "html"}
         measure : str or Measure
             A measure, ``"file.py:name"``, or any other numeric column of the summary.
-        rules, reference, where : optional
+        rules, reference, where, predictions : optional
             As for `summary`.
         columns : str or list of str, optional
             What goes across, such as ``"n"``, or a list of the summary's columns to print.
@@ -132,7 +161,9 @@ class Results(Reader):
         from .tables.summary_table import summary_table
 
         options = {"rules": rules, "reference": reference, "where": where, "columns": columns}
-        return summary_table(self, format, measure, intervals=intervals, width=width, **options)[0]
+        return summary_table(
+            self, format, measure, intervals=intervals, predictions=predictions, width=width, **options
+        )[0]
 
     def plot(
         self, kind: str | Measure = "risk", rules: Rules = None, *, where: Where | None = None

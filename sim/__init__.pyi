@@ -9,6 +9,7 @@ from .reproduction.methods import l1_distance as l1_distance
 from .reproduction.methods import simulated_kappa as simulated_kappa
 from .reproduction.numbers import paper as paper
 from .studies.inspection import check as check
+from .studies.inspection import risk_curves as risk_curves
 from .studies.inspection import theory as theory
 from .studies.listing import catalogue as catalogue
 from .studies.study import Study as Study

@@ -34,7 +34,7 @@ def agreement(reader: Reader, rules: Rules, within: float, where: Where | None) 
     """A row for each setting, estimand and departure. `from_n` is NaN if even the largest n is too far."""
     if not 0 < within < math.inf:
         raise MisspecError(f"within must be a positive share, such as 0.05, not {within!r}")
-    summary = reader.summary(rules, where=where)
+    summary = reader.summary(rules, where=where, predictions=False)
     rows = summary.query("replicates > 0 and limit_n_mse > 0")
     distance = (rows.n_mse - rows.limit_n_mse).abs() - within * rows.limit_n_mse
     # An n·MSE that is infinite or undefined is surely far, and one without an s.e. could be anywhere.

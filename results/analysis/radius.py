@@ -2,23 +2,27 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...estimators.errors import MisspecError
+from ...estimators.numerics.roots import first_crossing
 from ..statistics.roots import NOT_BRACKETED, Root, first_root
 from ..summary.footnotes import condensed
 from ..summary.frames import SETTING, telling_settings
+from ..summary.measure import Predictions
 from ..summary.note import joined
+from ..summary.predictor import Predictor
 from ..summary.problem import Problem
 from ..summary.reader import Reader, Rules
 from ..summary.selection import Where
 from ..summary.series import along_a, limit_at, line_of, series_of
 
 _SIDES = {"negative": -1, "positive": 1}
-_MAIN = ("scenario", "n", "estimand", "side", "radius", "radius_se", "limit_radius")
+_MAIN = ("scenario", "n", "estimand", "side", "radius", "radius_se", "radius_at_truth", "limit_radius")
 _COLUMNS = (*_MAIN, "grid_error", "rule", "reference", *SETTING[1:], "note")
 
 
@@ -35,7 +39,8 @@ def radii(reader: Reader, rules: Rules, where: Where | None) -> pd.DataFrame:
     for series in series_of(summary.query("replicates > 0 and rule != reference").dropna(subset=["a"])):
         for _, at_n in series.groupby("n"):
             line = along_a(at_n)
-            rows += _sides(line, reader.stored[line.cell.iloc[-1]].problem(request, line.estimand.iloc[0]))
+            cell = reader.stored[line.cell.iloc[-1]]
+            rows += _sides(line, cell.problem(request, line.estimand.iloc[0]), cell.predictor)
     frame = pd.DataFrame(rows, columns=list(_COLUMNS))
     frame.attrs = {"notes": reader.footer(summary), "progress": reader.progress(summary)}
     return frame
@@ -46,15 +51,16 @@ def for_reading(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     if frame.empty:
         return frame.reindex(columns=list(_MAIN)), ["No cell has an a and replicates.", *frame.attrs["notes"]]
     columns = [_MAIN[0], *telling_settings(frame), *_MAIN[1:], "note"]
-    shown = frame.reindex(columns=columns).round({"limit_radius": 4})
+    shown = frame.reindex(columns=columns).round({"limit_radius": 4, "radius_at_truth": 3})
     shown["note"] = shown.note.map(condensed(shown.note).get)
     legend = (
-        f"The radius is the a nearest 0 at which {frame.rule[0]} and {frame.reference[0]} have equal n·MSE."
+        f"The radius is the a nearest 0 at which {frame.rule[0]} and {frame.reference[0]} have equal n·MSE. "
+        "radius_at_truth is the prediction for that n."
     )
     return shown, [legend, *frame.attrs["notes"]]
 
 
-def _sides(rows: pd.DataFrame, problem: Problem) -> list[dict[str, Any]]:
+def _sides(rows: pd.DataFrame, problem: Problem, predictor: Predictor) -> list[dict[str, Any]]:
     head = rows.iloc[0].to_dict()
     guide, limit_crossings = _limit_contrast(problem)
     usable = rows.dropna(subset=["difference_se"])
@@ -82,9 +88,21 @@ def _sides(rows: pd.DataFrame, problem: Problem) -> list[dict[str, Any]]:
         if root.grid_error > max(0.002, 2 * root.error):
             notes.append(f"the grid is coarse here: interpolation may be off by {root.grid_error:.1g}")
         limit = min((place for place in limit_crossings if sign * place > 0), key=abs, default=math.nan)
-        numbers = {"radius": sign * root.place, "radius_se": root.error, "grid_error": root.grid_error}
+        predicted = first_crossing(partial(_predicted_difference, problem, predictor), sign)
+        numbers = {
+            "radius_at_truth": predicted,
+            "radius": sign * root.place,
+            "radius_se": root.error,
+            "grid_error": root.grid_error,
+        }
         sides.append(head | numbers | {"side": side, "limit_radius": limit, "note": joined(notes)})
     return sides
+
+
+def _predicted_difference(problem: Problem, predictor: Predictor, a: float) -> float:
+    finite = predictor.at(a)[problem.place]
+    first, second = Predictions(problem, finite=finite)["n_mse"] if finite else (math.nan, math.nan)
+    return first - second
 
 
 def _contrast(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..statistics.order import Z95
-from ..summary.measure import Measure, Theory
+from ..summary.measure import Measure, Predictions
 from ..summary.measures import BY_NAME
 from ..summary.series import along_a, limit_at
 from ..tables.summary_table import measure_title
@@ -17,6 +17,7 @@ from .style import add_legend, panels, sample_size_axis, series_style
 from .subject import Subject
 
 _MOST_DEPARTURES = 5
+_SMOOTH_FROM = 13  # points on a curve
 _BARS = "with 95% Monte Carlo intervals"
 
 Curve = tuple[np.ndarray, np.ndarray]
@@ -76,7 +77,8 @@ def radius(subject: Subject) -> Figure | None:
     figure, (axes,) = panels(f"Where {pair} cross, {_BARS}", [""], "n", "|a| at the crossing", subject.label)
     rows = rows.assign(radius=rows.radius.abs())
     for index, (side, line) in enumerate(rows.dropna(subset=["radius"]).groupby("side")):
-        _points(axes, line, "n", "radius", f"{side} a", series_style(index))
+        curve = line.n.to_numpy(), line.radius_at_truth.abs().to_numpy()
+        _with_prediction(axes, line, "n", "radius", f"{side} a", series_style(index), curve)
     limits = rows.limit_radius.abs().groupby(rows.n).mean()
     if limits.count():
         reach = [limits.index[0] / 1.3, *limits.index, limits.index[-1] * 1.3]
@@ -98,26 +100,43 @@ def _limit_curves(subject: Subject, lines: list[pd.DataFrame], measure: Measure)
 
 
 def _limit_curve(subject: Subject, line: pd.DataFrame, measure: Measure) -> Curve:
-    cell, heading = line.cell.iloc[-1], line.rule.iloc[0]
-    problem = subject.problem(cell)
-    record, limit = problem.record, problem.limit
-    if limit is None or measure.is_paired:
+    problem = subject.problem(line.cell.iloc[-1])
+    if problem.limit is None or measure.is_paired:
         return line.a.to_numpy(), line[f"limit_{measure.name}"].to_numpy()
+    start = max(subject.rows.a.min() - 0.25, 0 if problem.record.boundary else -np.inf)
+    grid = np.linspace(start, subject.rows.a.max() + 0.25, 49 if len(problem.record.gamma_names) == 1 else 17)
+    return grid, _along(subject, line, measure, grid, is_finite=False)
+
+
+def _predicted_curve(subject: Subject, line: pd.DataFrame, measure: Measure) -> Curve:
+    """Through the cells' own predictions, with more between them where they are few."""
+    places, values = line.a.to_numpy(), line[f"{measure.name}_at_truth"].to_numpy()
+    if measure.is_paired or not 1 < len(places) < _SMOOTH_FROM or np.isnan(values).all():
+        return places, values
+    grid = np.linspace(places[0], places[-1], _SMOOTH_FROM)
+    return grid, _along(subject, line, measure, grid, is_finite=True)
+
+
+def _along(
+    subject: Subject, line: pd.DataFrame, measure: Measure, grid: np.ndarray, *, is_finite: bool
+) -> np.ndarray:
+    """The limit, or the finite-n prediction, of one rule's measure at each a."""
+    cell, heading = subject.reader.stored[line.cell.iloc[-1]], line.rule.iloc[0]
+    problem = subject.problem(cell.record.cell)
     if measure.of_intervals:
-        methods = [each.method for each in problem.intervals if each.label == heading]
+        methods = [each.method for each in problem.intervals if each.label == heading][:1]
         place = [each.label for each in replace(problem, methods=methods).intervals].index(heading)
     else:
         methods, place = [each for each in problem.methods if each.name == heading], 0
 
     def predicted(a: float) -> float:
-        there = replace(problem, methods=methods, limit=limit_at(record, limit, a))
-        return np.ravel(measure.limit(Theory(there, None, subject.reader.stored[cell].plan.interval_weight)))[
-            place
-        ]
+        finite = cell.predictor.at(a)[problem.place] if is_finite else None
+        if problem.limit is None or (is_finite and finite is None):
+            return np.nan
+        there = replace(problem, methods=methods, limit=limit_at(cell.record, problem.limit, a))
+        return np.ravel(measure.limit(Predictions(there, None, cell.plan.interval_weight, finite)))[place]
 
-    start = max(subject.rows.a.min() - 0.25, 0 if record.boundary else -np.inf)
-    grid = np.linspace(start, subject.rows.a.max() + 0.25, 49 if len(record.gamma_names) == 1 else 17)
-    return grid, np.array([predicted(a) for a in grid])
+    return np.array([predicted(float(a)) for a in grid])
 
 
 def of_measure(subject: Subject, measure: Measure) -> Figure | None:
@@ -134,13 +153,18 @@ def of_measure(subject: Subject, measure: Measure) -> Figure | None:
         if not np.isfinite(own[column]).any():
             axes.text(0.5, 0.7, "infinite or undefined", transform=axes.transAxes, ha="center", color="0.3")
         if not has_a:
-            _points(axes, own.sort_values("n"), "n", column, "simulated", series_style(0))
+            line = own.sort_values("n")
+            curve = line.n.to_numpy(), line[f"{column}_at_truth"].to_numpy()
+            _with_prediction(axes, line, "n", column, "simulated", series_style(0), curve)
             sample_size_axis(axes, sizes)
             continue
         lines = {n: along_a(own.loc[own.n == n]) for n in sorted(own.n.unique())}
         limits = _draw_limits(axes, _limit_curves(subject, list(lines.values()), measure))
         for n, line in lines.items():
-            _points(axes, line, "a", column, f"n = {n}", series_style(sizes.index(n)))
+            style = series_style(sizes.index(n))
+            _with_prediction(
+                axes, line, "a", column, f"n = {n}", style, _predicted_curve(subject, line, measure)
+            )
         if column != "coverage":
             _cap_scale(axes, own[column].to_numpy(), limits)
     # Narrow's risk has no bound in a; the others are comparable, so they share a scale.
@@ -157,6 +181,17 @@ def _draw_limits(axes: Axes, curves: list[Curve]) -> np.ndarray:
         if np.isfinite(y).any():
             axes.plot(x, y, marker="_" if len(x) == 1 else "", markersize=20, label="limit", **style)
     return np.concatenate([y for _, y in curves])
+
+
+def _with_prediction(
+    axes: Axes, rows: pd.DataFrame, x: str, y: str, label: str, style: dict[str, Any], predicted: Curve
+) -> None:
+    """The line through a series is its prediction where it has one, and else only joins its points."""
+    if np.isfinite(predicted[1]).sum() > 1:
+        axes.plot(*predicted, color=style["color"], linestyle=style["linestyle"], linewidth=1.1, scaley=False)
+        axes.plot([], [], color="0.45", linestyle="--", linewidth=1.1, label="predicted for each n")
+        style = style | {"linestyle": ""}
+    _points(axes, rows, x, y, label, style)
 
 
 def _points(axes: Axes, rows: pd.DataFrame, x: str, y: str, label: str, style: dict[str, Any]) -> None:

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 from ...estimators.limit.curves import departures, hodges_risk, risk
 from ...estimators.rules.catalogue import PAPER_RULES, RuleLike, several
+from ..tables.risk_curves import shown_measure
 from .style import add_legend, panels, series_style, styled
 
 _POINTS = 1001
@@ -52,6 +54,49 @@ def plot_risk(
         bounded = [curve.max() for one, curve in zip(made, curves, strict=True) if one.weight(np.inf) == 1]
         top = max(*bounded, *(curve.min() for curve in curves), 1) * 1.15 if bounded else None
         axes.set(xlim=(a[0], a[-1]), ylim=(0, top))
+        add_legend(figure)
+    return figure
+
+
+def plot_risk_curves(table: pd.DataFrame) -> Figure:
+    """Draw predicted risk curves over their limits, with a panel for each estimand and rule.
+
+    Parameters
+    ----------
+    table : DataFrame
+        What `sim.risk_curves` returns.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    measure, several_estimands = shown_measure(table), table.estimand.nunique() > 1
+    label = "risk" if measure == "risk" else "n·MSE"
+    curves = [rows for _, rows in table.groupby(["estimand", "rule"], sort=False)]
+    names = [
+        f"{c.rule.iloc[0]}, {c.estimand.iloc[0]}" if several_estimands else c.rule.iloc[0] for c in curves
+    ]
+    subject = ", ".join([table.scenario.iloc[0], *table.estimand.unique()])
+    with styled():
+        figure, all_axes = panels(f"Predicted {label}", names, "a", label, subject)
+        for axes, rows in zip(all_axes, curves, strict=True):
+            for index, (n, line) in enumerate(rows.groupby("n")):
+                axes.plot(
+                    line.a,
+                    line[f"{measure}_at_truth"],
+                    label=f"n = {n}",
+                    markevery=[],
+                    **series_style(index),
+                )
+            largest = rows.loc[rows.n == rows.n.max()]
+            axes.plot(
+                largest.a,
+                largest[f"limit_{measure}"],
+                color="black",
+                linewidth=1.8,
+                label="limit",
+                zorder=1.5,
+            )
         add_legend(figure)
     return figure
 

@@ -9,6 +9,7 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
+from ..analysis import convergence
 from ..analysis.agreement import agreement, agreement_page
 from ..analysis.radius import for_reading, radii
 from ..plots.catalogue import figures_by_subject
@@ -28,12 +29,19 @@ _MOST_UNFOLDED = 3
 
 def write_report(reader: Reader, path: Path, rules: Rules) -> Path:
     rules = reader.request(rules).rules
-    summary, about = reader.summary(rules), subjects(reader, rules, None)
+    summary, about = reader.summary(rules, predictions=False), subjects(reader, rules, None)
     radius, radius_notes = for_reading(radii(reader, None, None))
+    verdicts = convergence.convergence(reader, rules, None, None)
+    verdict_rows, verdict_notes = convergence.for_reading(verdicts)
     template = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     page = jinja2.Template(template, autoescape=True, trim_blocks=True).render(
         manifest=reader.manifest,
         progress=reader.progress(summary),
+        headline=verdict_notes[0],
+        differing=render(verdict_rows.query("verdict == 'differs'"), "html")
+        if "differs" in set(verdicts.verdict)
+        else "",
+        verdicts=render(verdict_rows, "html", verdict_notes[1:]) if len(verdicts) else "",
         agreement=render_page(agreement_page(agreement(reader, rules, 0.05, None)), "html"),
         tables=_tables(reader, summary, rules),
         radius=render(radius, "html", radius_notes),
@@ -49,7 +57,6 @@ def write_report(reader: Reader, path: Path, rules: Rules) -> Path:
 
 def _tables(reader: Reader, summary: pd.DataFrame, rules: Rules) -> Iterator[tuple[str, str]]:
     titles = {measure.name: measure_title(measure, summary) for measure in MEASURES}
-    titles["n_mse_at_truth"] = "Beside the theory at the true parameter"
     for column, title in titles.items():
         if column == "n_mse" or (column in summary and any(summary[column].notna())):
             yield title, summary_table(reader, "html", column, rules=rules)[0]

@@ -14,7 +14,7 @@ from ...scenarios.record import CellRecord
 from ..statistics.estimates import percent
 from ..storage.manifest import CellPlan
 from . import notes
-from .measure import Measure, Theory, Totals
+from .measure import Measure, Predictions, Totals
 from .measures import MEASURES
 from .note import Note, Topic, to_columns
 from .precision import is_precise, largest_error
@@ -90,7 +90,7 @@ def summarise_problems(
 
     summary = CellSummary(count, wanted, [], [])
     for problem, part in zip(problems, tally.estimands, strict=True):
-        theory = Theory(problem, problem.place_of(reference), plan.interval_weight)
+        theory = Predictions(problem, problem.place_of(reference), plan.interval_weight)
         totals = Totals(theory, part.errors, part.squared_errors(plan.controls), part.terms)
         common = [*shared, *notes.theory_notes(problem), *notes.sampling_notes(part, plan.controls)]
         summary.methods.extend(_method_rows(totals, measures, part, shares, common))

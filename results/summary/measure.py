@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...estimators.limit.problem import Limit
+from ...estimators.limit.finite_sample import FiniteSample, Theory
 from ...estimators.rules.combination import Combination, Fits
 from ..statistics.estimates import Columns, SquaredErrors, location_measures, mean_and_error
 from ..statistics.sums import ErrorSums
@@ -50,26 +50,31 @@ class Replicates:
 
 
 @dataclass(frozen=True)
-class Theory:
-    """What a measure's limit is made from. Methods are set against the one at the place `reference`."""
+class Predictions:
+    """What a measure's limit is made from or, given `finite`, its finite-n prediction.
+
+    Methods are set against the one at the place `reference`.
+    """
 
     problem: Problem
     reference: int | None = None
     interval_weight: float = math.nan
+    finite: FiniteSample | None = None
     _known: dict[str, np.ndarray] = field(default_factory=dict, init=False)
 
-    def of_methods(self, function: Callable[[Limit, Combination], float]) -> np.ndarray:
+    def of_methods(self, function: Callable[[Theory, Combination], float]) -> np.ndarray:
         """`function` for each method that has a limit law, and else NaN."""
         pairs = zip(self._theories, self.problem.methods, strict=True)
         return np.array(
-            [function(each, m.rule) if isinstance(each, Limit) else math.nan for each, m in pairs]
+            [function(each, m.rule) if isinstance(each, Theory) else math.nan for each, m in pairs]
         )
 
     def __getitem__(self, name: str) -> np.ndarray:
         """For each method, what the method `name` of a `Limit` gives."""
         if name not in self._known:
             others = [
-                math.nan if each is None or isinstance(each, Limit) else each[name] for each in self._theories
+                math.nan if each is None or isinstance(each, Theory) else each[name]
+                for each in self._theories
             ]
             of_rules = self.of_methods(lambda limit, rule: getattr(limit, name)(rule))
             self._known[name] = np.where(np.isnan(others), of_rules, others)
@@ -78,7 +83,7 @@ class Theory:
     @cached_property
     def of_intervals(self) -> np.ndarray:
         """Each interval's coverage, and then each one's length."""
-        limit, level = self.problem.limit, self.problem.record.intervals
+        limit, level = self.finite or self.problem.limit, self.problem.record.intervals
         return np.transpose(
             [
                 kind.in_the_limit(limit, method.rule, level) if limit and level else (math.nan, math.nan)
@@ -91,15 +96,18 @@ class Theory:
         return math.nan if self.reference is None else self["n_mse"][self.reference]
 
     @cached_property
-    def _theories(self) -> list[Limit | Unbiased | None]:
-        return [method.theory(self.problem.limit, self.problem.estimand) for method in self.problem.methods]
+    def _theories(self) -> list[Theory | Unbiased | None]:
+        return [
+            method.theory(self.finite or self.problem.limit, self.problem.estimand)
+            for method in self.problem.methods
+        ]
 
 
 @dataclass(frozen=True)
 class Totals:
     """What a measure is estimated from: the sums that every summary keeps, and those of its own terms."""
 
-    theory: Theory
+    theory: Predictions
     errors: ErrorSums
     squared: SquaredErrors
     terms: dict[str, np.ndarray]  # by the measure's name: (row, term)
@@ -126,7 +134,7 @@ class Measure:
     estimate : callable
         From the `Totals` of a cell to each row's value and standard error.
     limit : callable, optional
-        From the `Theory` of a cell to each row's limit.
+        From the `Predictions` of a cell to each row's limit.
     terms : callable, optional
         From one method's `Replicates` to the arrays whose sums it needs, beyond those of the errors.
     of_intervals : bool
@@ -142,7 +150,7 @@ class Measure:
     name: str
     title: str
     estimate: Callable[[Totals], Estimate]
-    limit: Callable[[Theory], np.ndarray | float] = lambda theory: math.nan
+    limit: Callable[[Predictions], np.ndarray | float] = lambda theory: math.nan
     terms: Callable[[Replicates], Sequence[np.ndarray]] | None = None
     of_intervals: bool = False
     is_paired: bool = False
@@ -155,7 +163,7 @@ class Measure:
         name: str,
         title: str,
         values: Callable[[Replicates], ArrayLike],
-        limit: Callable[[Limit, Combination], float] | None = None,
+        limit: Callable[[Theory, Combination], float] | None = None,
         *,
         of_intervals: bool = False,
     ) -> "Measure":
@@ -167,7 +175,8 @@ class Measure:
         values : callable
             From one method's replicates, with their `estimates`, `errors` and `fits`, to a number for each.
         limit : callable, optional
-            ``limit(problem, rule)``, where `problem` is a `Limit`.
+            ``limit(problem, rule)``, where `problem` is a `Limit`. Given the finite-n theory in its place,
+            which has the same methods, it makes the prediction.
         of_intervals : bool
             Whether `values` is of each interval, and so has `low`, `high`, `covers` and `length` too.
 
@@ -189,7 +198,7 @@ class Measure:
         def estimate(totals: Totals) -> Estimate:
             return mean_and_error(totals.terms[name][:, 0], totals.terms[name][:, 1], totals.count)
 
-        def limits(theory: Theory) -> np.ndarray | float:
+        def limits(theory: Predictions) -> np.ndarray | float:
             return theory.of_methods(limit) if limit and not of_intervals else math.nan
 
         return cls(name, title, estimate, limits, terms, of_intervals)

@@ -9,7 +9,7 @@ import numpy as np
 from ...estimators.limit.problem import Limit
 from ..statistics.estimates import mean_and_error
 from ..statistics.sums import WEIGHT, WEIGHT_SQUARED
-from .measure import Estimate, Measure, Replicates, Theory, Totals
+from .measure import Estimate, Measure, Predictions, Replicates, Totals
 from .note import Topic
 
 _OF_RISK_ALONE = (Topic.B_IS_ZERO,)
@@ -33,7 +33,7 @@ def _in_units(name: str, title: str, limit_name: str) -> Measure:
         root_n = math.sqrt(totals.theory.problem.record.n)
         return value / root_n, error / root_n
 
-    def limit(theory: Theory) -> np.ndarray:
+    def limit(theory: Predictions) -> np.ndarray:
         return theory[limit_name] / math.sqrt(theory.problem.record.n)
 
     return Measure(name, title, estimate, limit, unaffected_by=_OF_RISK_ALONE)
@@ -44,7 +44,7 @@ def _risk(totals: Totals) -> Estimate:
     return (totals.squared.means - floor) / spread, totals.squared.errors / spread
 
 
-def _limit_risk(theory: Theory) -> np.ndarray:
+def _limit_risk(theory: Predictions) -> np.ndarray:
     floor, spread = risk_scale(theory.problem.limit)
     return (theory["n_mse"] - floor) / spread
 

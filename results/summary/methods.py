@@ -8,6 +8,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from ...estimators.limit.finite_sample import Theory
 from ...estimators.limit.problem import Limit
 from ...estimators.numerics.typing import Array
 from ...estimators.rules.catalogue import (
@@ -75,8 +76,8 @@ class Method:
             return declared.narrow
         return declared.wide if self.combines_fits and self.rule.constant != 0 else None
 
-    def theory(self, limit: Limit | None, estimand: EstimandRecord) -> Limit | Unbiased | None:
-        if limit is not None and self.rule == Stored(NONPARAMETRIC, NONPARAMETRIC):
+    def theory(self, limit: Theory | None, estimand: EstimandRecord) -> Theory | Unbiased | None:
+        if isinstance(limit, Limit) and self.rule == Stored(NONPARAMETRIC, NONPARAMETRIC):
             return Unbiased(math.sqrt(estimand.nonparametric_variance))
         return limit if limit is not None and self.combines_fits and limit.covers(self.rule) else None
 

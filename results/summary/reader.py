@@ -1,8 +1,10 @@
 """The frames of one study in a results folder. Tables, figures and analyses are made from these."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -23,39 +25,65 @@ from .measure import Measure
 from .measures import MEASURES
 from .methods import is_built_in
 from .note import Topic, from_columns
+from .predictor import Predictor
 from .selection import Where, select
-from .stored_cell import Request, StoredCell
+from .stored_cell import Predicted, Request, StoredCell
+
+if TYPE_CHECKING:
+    from ...scenarios.cells.experiment import Experiment
 
 Rules = Sequence[RuleLike] | RuleLike | None
 Summaries = dict[str, CellSummary]
 
 
+@dataclass
+class Known:
+    """What has been worked out for one request, by cell."""
+
+    summaries: Summaries = field(default_factory=dict)
+    predictions: dict[tuple[str, bool], Predicted] = field(default_factory=dict)
+
+
 class ChosenRules(tuple[RuleLike, ...]):
-    """Checked rules, with the summaries that one call has made of them."""
+    """Checked rules, with what one call has worked out for them."""
 
     @cached_property
-    def summaries(self) -> dict[RuleLike | None, Summaries]:
+    def known(self) -> dict[RuleLike | None, Known]:
         return {}
 
 
 class Reader:
-    """`known` holds summaries that a run has just made, which need not be read back."""
+    """`known` holds summaries that a run has just made, and `experiments` its cells, by id."""
 
     def __init__(
-        self, store: Store, manifest: Manifest | None = None, known: Summaries | None = None
+        self,
+        store: Store,
+        manifest: Manifest | None = None,
+        known: Summaries | None = None,
+        experiments: "Mapping[str, Experiment] | None" = None,
     ) -> None:
         self.store = store
         self.manifest = manifest or store.read_manifest()
         self._base = store.input_path(self.manifest.inputs)
+        self._experiments = experiments or {}
         self._is_fresh = bool(known)
-        self._known: dict[object, Summaries] = {(None, None): dict(known or {})}
+        self._known: dict[object, Known] = {(None, None): Known(dict(known or {}))}
 
     @cached_property
     def stored(self) -> dict[str, StoredCell]:
         """The study's cells that have been started, or skipped, by id."""
         plans = {plan.cell: plan for plan in self.manifest.cells}
         records = told_apart([record for cell in plans if (record := self.store.read_record(cell))])
-        return {each.cell: StoredCell(self.store, each, plans[each.cell], self._base) for each in records}
+        return {
+            each.cell: StoredCell(
+                self.store,
+                each,
+                plans[each.cell],
+                self._base,
+                Predictor(self.store, each, self._experiments.get(each.cell)),
+            )
+            for each in records
+        }
 
     def cells(self, where: Where | None = None) -> pd.DataFrame:
         """Settings, true values and limit constants.
@@ -79,8 +107,9 @@ class Reader:
         reference: RuleLike | None = None,
         where: Where | None = None,
         measures: Sequence[str | Measure] = (),
+        predictions: bool = True,
     ) -> pd.DataFrame:
-        """Each measure with its Monte Carlo standard error, beside its limit.
+        """Each measure with its Monte Carlo standard error, beside its finite-n prediction and its limit.
 
         Parameters
         ----------
@@ -92,6 +121,8 @@ class Reader:
             Keeps the rows with these values, as in ``{"n": [50, 200]}``.
         measures : list of Measure or str, optional
             Measures of your own, beside the built-in ones; ``"file.py:name"`` names one in a file.
+        predictions : bool
+            Whether to add the columns that end in ``_at_truth``, which take some time for each cell.
 
         Returns
         -------
@@ -100,15 +131,16 @@ class Reader:
         """
         request = self.request(rules, reference, measures)
         if request == Request() and (not where or self._saved is not None):
-            return select(self._whole_summary, where or {})
-        frame = frames.summary_frame(self._cells, self._summaries(request, where), request.measures)
+            frame = self._whole_summary
+        else:
+            frame = frames.summary_frame(self._cells, self._summaries(request, where), request.measures)
         for name, rows in frame.query("replicates > 0").groupby("rule", sort=False) if rules else ():
             notes = map(from_columns, rows.note, rows.note_topics)
             if all(Topic.NOT_SIMULATED in dict(each) for each in notes):
                 raise MisspecError(
                     f"{name} was not simulated: add it to the study's rules and run that again"
                 )
-        return select(frame, where or {})
+        return self._selected(frame, where, request if predictions else None)
 
     def intervals(
         self,
@@ -117,12 +149,13 @@ class Reader:
         where: Where | None = None,
         measures: Sequence[str | Measure] = (),
         kinds: Sequence[str | Interval] = (),
+        predictions: bool = True,
     ) -> pd.DataFrame:
         """Coverage, length and risk of confidence intervals, beside their limits.
 
         Parameters
         ----------
-        rules, where, measures : optional
+        rules, where, measures, predictions : optional
             As for `summary`.
         kinds : list of Interval or str, optional
             Kinds of interval of your own, beside the built-in ones.
@@ -135,8 +168,8 @@ class Reader:
         if not self.has_intervals:
             raise MisspecError("this study has no intervals: add `intervals = 0.9` to it and run it again")
         request = self.request(rules, None, measures, kinds)
-        summaries = self._summaries(request, where)
-        return select(frames.intervals_frame(self._cells, summaries, request.measures), where or {})
+        frame = frames.intervals_frame(self._cells, self._summaries(request, where), request.measures)
+        return self._selected(frame, where, request if predictions else None)
 
     @property
     def has_intervals(self) -> bool:
@@ -218,7 +251,7 @@ class Reader:
         built_in = [list(filter(is_built_in, plan.rules)) for plan in self.manifest.cells]
         if is_at_hand and all(rule in rules for rule in pair for rules in built_in):
             return select(self._whole_summary.loc[self._whole_summary.rule.isin(pair)], where or {})
-        return self.summary(pair, reference=pair[1], where=where)
+        return self.summary(pair, reference=pair[1], where=where, predictions=False)
 
     @cached_property
     def _cells(self) -> pd.DataFrame:
@@ -240,20 +273,50 @@ class Reader:
 
     def _summaries(self, request: Request, where: Where | None) -> Summaries:
         chosen = self.cells({key: value for key, value in (where or {}).items() if key in self._cells})
-        known = self._cache(request)
+        known = self._cache(request).summaries
         for cell in chosen.cell.unique():
             if cell not in known:
                 known[cell] = self.stored[cell].summary(request)
         return {cell: known[cell] for cell in chosen.cell.unique()}
 
-    def _cache(self, request: Request) -> Summaries:
+    def _selected(self, frame: pd.DataFrame, where: Where | None, request: Request | None) -> pd.DataFrame:
+        """The rows that are wanted, with the predictions for `request` if there is one."""
+        frame = select(frame, where or {})
+        if request is None:
+            return frame
+        of_intervals = "interval" in frame
+        names = [f"{each.name}_at_truth" for each in request.measures if each.of_intervals == of_intervals]
+        predicted = {
+            (cell, *key): row
+            for cell in frame.cell[frame.replicates > 0].unique()
+            for key, row in self._predictions(cell, request, of_intervals).items()
+        }
+        keys = zip(
+            *(frame[name] for name in ("cell", "estimand", "rule", "interval") if name in frame), strict=True
+        )
+        blank = np.full(len(names), np.nan)
+        columns = pd.DataFrame(
+            np.reshape([predicted.get(key, blank) for key in keys], (-1, len(names))), columns=names
+        )
+        if "n_mse_at_truth" in frame:
+            # The record has narrow's and wide's, should the model be out of reach.
+            columns["n_mse_at_truth"] = columns["n_mse_at_truth"].fillna(frame.pop("n_mse_at_truth"))
+        return pd.concat([frame, columns], axis=1)
+
+    def _predictions(self, cell: str, request: Request, of_intervals: bool) -> Predicted:
+        known = self._cache(request).predictions
+        if (cell, of_intervals) not in known:
+            known[cell, of_intervals] = self.stored[cell].predictions(request, of_intervals=of_intervals)
+        return known[cell, of_intervals]
+
+    def _cache(self, request: Request) -> Known:
         """Only what is built in is known by its name."""
         rules, reference = request.rules, request.reference
         if request != Request(rules, reference) or not (reference is None or is_built_in(reference)):
-            return {}
+            return Known()
         if isinstance(rules, ChosenRules) and not all(map(is_built_in, rules)):
-            return rules.summaries.setdefault(reference, {})
-        return self._known.setdefault((rules, reference), {})
+            return rules.known.setdefault(reference, Known())
+        return self._known.setdefault((rules, reference), Known())
 
     def _chosen(self, rules: Rules) -> ChosenRules | None:
         """A file is looked for in the working directory, then among the folder's copies."""

@@ -4,18 +4,23 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from ...estimators.intervals import Interval
 from ...estimators.rules.catalogue import RuleLike
 from ...scenarios.record import Batch, CellRecord
 from ..storage.manifest import CellPlan
 from ..storage.store import Store
 from .cell_summary import DEFAULT_REFERENCE, CellSummary, empty_summary, summarise_problems
-from .measure import Measure
+from .measure import Measure, Predictions
 from .measures import MEASURES
 from .note import Note, Topic
 from .precision import is_precise
+from .predictor import Predictor
 from .problem import Problem, problems_of, with_estimators
 from .tally import Tally, tally_problems
+
+Predicted = dict[tuple[str, ...], np.ndarray]
 
 
 class Request(NamedTuple):
@@ -30,8 +35,11 @@ class Request(NamedTuple):
 class StoredCell:
     """A cell of a study, as far as it is on disk. Damaged chunks are counted and left out."""
 
-    def __init__(self, store: Store, record: CellRecord, plan: CellPlan, base: Path) -> None:
+    def __init__(
+        self, store: Store, record: CellRecord, plan: CellPlan, base: Path, predictor: Predictor
+    ) -> None:
         self._store, self.record, self.plan, self._base = store, record, plan, base
+        self.predictor = predictor
         self._damaged: set[int] = set()
 
     def chunks(self, stop: int) -> Iterator[tuple[int, Batch]]:
@@ -70,6 +78,23 @@ class StoredCell:
             return empty_summary(problems, measures, wanted, Note(Topic.PROGRESS, text))
         reference = DEFAULT_REFERENCE if request.reference is None else request.reference
         return summarise_problems(problems, measures, self.plan, tally, wanted, reference, remarks)
+
+    def predictions(self, request: Request, *, of_intervals: bool) -> Predicted:
+        """Each measure's finite-n prediction, by estimand and rule and, for intervals, kind."""
+        reference = DEFAULT_REFERENCE if request.reference is None else request.reference
+        measures = [measure for measure in request.measures if measure.of_intervals == of_intervals]
+        rows = {}
+        for problem, finite in zip(self.problems(request), self.predictor.at(), strict=True):
+            names = [(method.name, kind.name) for method, kind in problem.intervals]
+            if not of_intervals:
+                names = [(method.name,) for method in problem.methods]
+            if finite and names:
+                theory = Predictions(problem, problem.place_of(reference), self.plan.interval_weight, finite)
+                table = np.column_stack(
+                    [np.broadcast_to(each.limit(theory), len(names)) for each in measures]
+                )
+                rows |= {(problem.estimand.name, *name): row for name, row in zip(names, table, strict=True)}
+        return rows
 
     def wanted(self) -> int:
         """How many replicates the study asks for. With a precision, its own rules decide."""

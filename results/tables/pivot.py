@@ -17,6 +17,7 @@ from .formats import as_entry
 from .numbers import EXACT, rounded_like, with_error
 from .page import Entry, Footnotes, Page, Row, Table
 
+PREDICTED, LIMIT = "predicted", "limit"
 ACROSS = ("rule", "n", "a", "delta", "gamma", "estimand", "scenario")
 _FIELDS = (
     "departure",
@@ -37,21 +38,26 @@ Values = dict[str, Any]
 
 @dataclass(frozen=True)
 class Layout:
-    """Which columns of the summary give each entry's estimate, and the prediction under it."""
+    """Which columns of the summary give each entry's estimate, and the prediction and limit under it."""
 
     measure: str
     title: str
     across: str = "rule"
     value: str = ""
-    prediction: str = ""
-    prediction_label: str = "limit"
+    predicted: str = ""
+    limit: str = ""
     marks_best: bool = False
     unaffected_by: Collection[Topic] = ()
     squeeze: int = 0  # 1 drops digits beyond the fourth, and 2 the 0 that starts a standard error
 
 
 def pivot(frame: pd.DataFrame, layout: Layout) -> Page:
-    numbers = {"value": layout.value, "error": f"{layout.value}_se", "prediction": layout.prediction}
+    numbers = {
+        "value": layout.value,
+        "error": f"{layout.value}_se",
+        PREDICTED: layout.predicted,
+        LIMIT: layout.limit,
+    }
     columns = {name: frame[name].tolist() for name in dict.fromkeys(_FIELDS) if name in frame}
     columns |= {
         k: frame[c].astype(float).tolist() if c in frame else [math.nan] * len(frame)
@@ -127,37 +133,45 @@ def _group(
     layout: Layout,
     footnotes: Footnotes,
 ) -> list[Row]:
-    """A line of estimates and, if there are any, a line of predictions."""
+    """A line of estimates and lines of predictions and of limits where there are any."""
     shared = _shared_notes(list(places.values()))
     marks = footnotes.marks_of(note for note in shared if note not in said)
     if all(row["skipped"] for row in places.values()):
         return [[*keys, Entry("skipped", marks=marks), *[Entry()] * (len(header) - 1)]]
-    estimates, predictions = [], []
+    estimates = []
     for row in map(places.get, header):
         own = footnotes.marks_of(note for note in row["notes"] if note not in shared) if row else ""
-        estimate, prediction = _entries(row, layout) if row else (Entry(), Entry())
-        estimates.append(replace(estimate, marks=own))
-        predictions.append(prediction)
+        estimates.append(replace(_estimate(row, layout), marks=own) if row else Entry())
     lines = [[*keys[:-1], replace(keys[-1], marks=marks), *estimates]]
-    if any(entry.text for entry in predictions):
-        lines.append([*[Entry()] * (len(keys) - 1), Entry(layout.prediction_label), *predictions])
+    for label in (PREDICTED, LIMIT):
+        theory = [_theory(row, label, layout) if row else Entry() for row in map(places.get, header)]
+        if any(entry.text for entry in theory):
+            lines.append([*[Entry()] * (len(keys) - 1), Entry(label), *theory])
     return lines
 
 
-def _entries(row: Values, layout: Layout) -> tuple[Entry, Entry]:
-    value, error, compact = row["value"], row["error"], layout.squeeze > 0
-    if layout.measure.endswith("_gap") and math.isfinite(value):
-        return Entry(f"{round(value, 1) + 0.0:.1f}", is_number=True), Entry()
+def _rounded_away(row: Values) -> tuple[float, float]:
+    """The value and its standard error, without the rounding that is left of an exact one."""
+    value, error = row["value"], row["error"]
     if row["exact"]:
-        value, error = value * (abs(value) > 10 * error), 0.0
-    text, bracketed = with_error(value, error, compact=compact)
+        return value if abs(value) > 10 * error else 0.0, 0.0
+    return value, error
+
+
+def _estimate(row: Values, layout: Layout) -> Entry:
+    value, error = _rounded_away(row)
+    if layout.measure.endswith("_gap") and math.isfinite(value):
+        return Entry(f"{round(value, 1) + 0.0:.1f}", is_number=True)
+    text, bracketed = with_error(value, error, compact=layout.squeeze > 0)
+    if not text and row["is_undefined"]:
+        return Entry("undefined")
     if row["exact"]:
         bracketed = EXACT
-    elif layout.squeeze > 1:
-        bracketed = bracketed.replace("0.", ".", 1) if bracketed.lstrip("(<").startswith("0.") else bracketed
-    is_best = layout.marks_best and row["best"]
-    estimate = Entry(text, bracketed, is_number=bool(text), is_best=is_best)
-    if not text and row["is_undefined"]:
-        estimate = Entry("undefined")
-    prediction = rounded_like(row["prediction"], value, error, compact=compact)
-    return estimate, Entry(prediction, is_number=bool(prediction))
+    elif layout.squeeze > 1 and bracketed.lstrip("(<").startswith("0."):
+        bracketed = bracketed.replace("0.", ".", 1)
+    return Entry(text, bracketed, is_number=bool(text), is_best=layout.marks_best and row["best"])
+
+
+def _theory(row: Values, label: str, layout: Layout) -> Entry:
+    text = rounded_like(row[label], *_rounded_away(row), compact=layout.squeeze > 0)
+    return Entry(text, is_number=bool(text))

@@ -20,17 +20,10 @@ from . import text
 from .formats import FORMATS, render, render_page
 from .numbers import EXACT
 from .page import Page
-from .pivot import ACROSS, Layout, pivot
+from .pivot import ACROSS, LIMIT, PREDICTED, Layout, pivot
 
-# Columns that are shown in the manner of a measure.
-_VIEWS = {
-    "n_mse_plain": replace(
-        BY_NAME["n_mse"], name="n_mse_plain", title="n·MSE as a plain average", ranks=False
-    ),
-    "n_mse_at_truth": replace(BY_NAME["n_mse"], name="n_mse_at_truth", ranks=False),
-}
+_PLAIN = replace(BY_NAME["n_mse"], name="n_mse_plain", title="n·MSE as a plain average", ranks=False)
 _LIMITS = {"n_mse": "the limit τ₀² + b²κ²R(a)", "risk": "the limit R(a)"}
-_AT_TRUTH = "∇μ′J⁻¹∇μ at the true parameter (wide), or n·(least-false bias)² + the sandwich variance (narrow)"
 
 
 def summary_table(
@@ -43,6 +36,7 @@ def summary_table(
     where: Where | None = None,
     columns: str | Sequence[str] | None = None,
     intervals: Sequence[str | Interval] = (),
+    predictions: bool = True,
     width: int | None = None,
 ) -> tuple[str, list[str]]:
     """The table, and the notes that a csv has no room for. The arguments are those of `Results.table`."""
@@ -50,13 +44,15 @@ def summary_table(
         raise unknown("format", format, FORMATS)
     column, shown, own = _column(measure)
     if shown.of_intervals:
-        frame = reader.intervals(rules, where=where, measures=own, kinds=intervals)
+        frame = reader.intervals(rules, where=where, measures=own, kinds=intervals, predictions=predictions)
     else:
-        frame = reader.summary(rules, reference=reference, where=where, measures=own)
+        frame = reader.summary(rules, reference=reference, where=where, measures=own, predictions=predictions)
         if shown.is_paired and (frame.query("replicates > 0").reference == "").any():
-            frame = reader.summary(rules, reference="wide", where=where, measures=own)
+            frame = reader.summary(
+                rules, reference="wide", where=where, measures=own, predictions=predictions
+            )
     if column not in frame or frame[column].dtype.kind not in "if":
-        raise unknown("measure", column, [*BY_NAME, *_VIEWS, "n_mse_gap", "edge_share"])
+        raise unknown("measure", column, [*BY_NAME, _PLAIN.name, "n_mse_gap", "edge_share"])
     progress, notes = reader.progress(frame), reader.footer(frame)
 
     names = split_list(columns) if isinstance(columns, str) else list(columns or [])
@@ -82,10 +78,11 @@ def _column(measure: str | Measure) -> tuple[str, Measure, list[Measure]]:
     if isinstance(measure, Measure) or ".py:" in measure:
         own = named_or_given(measure, Measure, MEASURES)
         return own.name, own, [own]
+    measure = measure.removesuffix("_at_truth")
     name = measure.removesuffix("_gap")
     left_out = OF_SQUARED_ERRORS if name.endswith("_share") else ()
     plain = replace(BY_NAME["n_mse"], name=name, title=name, ranks=False, unaffected_by=left_out)
-    return measure, (BY_NAME | _VIEWS).get(name, plain), []
+    return measure, (BY_NAME | {_PLAIN.name: _PLAIN}).get(name, plain), []
 
 
 def _with_skipped(frame: pd.DataFrame, cells: pd.DataFrame, where: Where) -> pd.DataFrame:
@@ -121,13 +118,9 @@ def _layout(frame: pd.DataFrame, column: str, measure: Measure, across: str) -> 
     title, is_gap = measure_title(measure, frame), column != measure.name
     if is_gap:
         title += ", in standard errors above its limit"
-    if column == "n_mse_at_truth":
-        return Layout(column, title, across, "n_mse", column, "theory")
-    limit = f"limit_{column.removesuffix('_plain')}"
-    marks_best = measure.ranks and not is_gap
-    return Layout(
-        column, title, across, column, limit, marks_best=marks_best, unaffected_by=measure.unaffected_by
-    )
+    base = column.removesuffix("_plain")
+    theory = f"{base}_at_truth", f"limit_{base}"
+    return Layout(column, title, across, column, *theory, measure.ranks and not is_gap, measure.unaffected_by)
 
 
 def measure_title(measure: Measure, frame: pd.DataFrame) -> str:
@@ -151,10 +144,12 @@ def _legend(page: Page, layout: Layout, measure: Measure, format: str) -> list[s
     entries = [entry for table in page.tables for row in table.rows for entry in row]
     sentences = []
     if any(entry.error for entry in entries):
-        under = _AT_TRUTH if layout.measure == "n_mse_at_truth" else _LIMITS.get(layout.measure, "the limit")
-        has_prediction = any(entry.text == layout.prediction_label for entry in entries)
+        meanings = {PREDICTED: "the prediction for this n", LIMIT: _LIMITS.get(layout.measure, "the limit")}
+        under = " and ".join(
+            text for label, text in meanings.items() if any(e.text == label for e in entries)
+        )
         sentences.append(
-            "Simulated value (Monte Carlo s.e.)" + (f", and under it {under}." if has_prediction else ".")
+            "Simulated value (Monte Carlo s.e.)" + (f", and under it {under}." if under else ".")
         )
     if any(entry.error == EXACT for entry in entries):
         sentences.append(f"{EXACT} marks a value with no Monte Carlo error left, only rounding.")

@@ -73,7 +73,7 @@ class Experiment:
     ) -> None:
         self.setting, self.seed, self.z, self.generation = setting, seed, z, generation
         self.intervals, self.bootstrap = intervals, bootstrap if intervals else 0
-        self.estimands = setting.estimands(estimands)
+        self._estimand_specs, self.estimands = estimands, setting.estimands(estimands)
         columns = [column.name for column in (*setting.model.columns, *setting.model.covariates)]
         self.estimators = [PythonEstimator(spec, columns, setting.base) for spec in estimators]
         if len({estimator.name for estimator in self.estimators}) < len(self.estimators):
@@ -200,6 +200,13 @@ class Experiment:
         value = self.departure.value
         shown = f"{value:g}" if isinstance(value, float) else value
         return f"{self.setting.name}, n = {self.setting.n}, {self.departure.kind} = {shown}"
+
+    def moved_to(self, a: float) -> "Experiment":
+        """The same setting, estimands and z, at another a along this cell's line."""
+        along = self.delta if self.departure.kind != "a" and self.delta.any() else self.setting.direction
+        is_scalar = len(self.delta) == 1 and self.departure.kind != "a"
+        delta = self.setting.tolerance.delta(a, None if is_scalar else along)
+        return Experiment(self.setting, {"delta": delta.tolist()}, estimands=self._estimand_specs, z=self.z)
 
     @cached_property
     def _true_values(self) -> TrueValues:

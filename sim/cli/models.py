@@ -9,7 +9,7 @@ import click
 from ...estimators.errors import MisspecError
 from .options import format_option, print_frame
 
-_set_option = click.option(
+set_option = click.option(
     "--set",
     "settings",
     metavar="KEY=VALUE",
@@ -20,14 +20,14 @@ _set_option = click.option(
 
 @click.command()
 @click.argument("scenario")
-@click.option("--n", metavar="LIST", help="Sample sizes, as in 50,200.  [default: 1200]")
+@click.option("--n", metavar="LIST", help="Sample sizes, as in 50,200, for the finite-n radius.")
 @click.option(
     "--estimand",
     "estimands",
     multiple=True,
     help="An estimand; repeatable.  [default: all that need no argument]",
 )
-@_set_option
+@set_option
 @format_option
 def theory(
     scenario: str, n: str | None, estimands: tuple[str, ...], settings: tuple[str, ...], format: str
@@ -46,7 +46,7 @@ def theory(
 @click.command()
 @click.argument("scenario")
 @click.option("--n", metavar="N", help="The size of the samples that are drawn.  [default: 240]")
-@_set_option
+@set_option
 @format_option
 def check(scenario: str, n: str | None, settings: tuple[str, ...], format: str) -> None:
     """Check a scenario's density, sampler, estimands and shortcuts. Exits with 1 if any is wrong.

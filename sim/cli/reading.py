@@ -1,4 +1,4 @@
-"""The commands that read a results folder: table, radius, agreement, plot and report."""
+"""The commands that read a results folder: table, radius, agreement, convergence, plot and report."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -57,6 +57,7 @@ def _load(
 @click.option(
     "--interval", "intervals", metavar="FILE.py:NAME", multiple=True, help="A kind of interval of your own."
 )
+@click.option("--predictions/--no-predictions", default=True, help="Show the prediction for each n.")
 @click.option("--reference", metavar="RULE", help="What difference and ratio compare with. [default: wide]")
 @click.option(
     "--columns", help="What goes across (rule, n, a, estimand), or a list of the summary's columns."
@@ -126,6 +127,30 @@ def agreement(
 @click.command()
 @folder_argument
 @study_option
+@_rule_option
+@click.option("--limit", metavar="FILE.py:NAME", help="A limit of your own, as a function of the cell.")
+@_where_option
+@format_option
+def convergence(
+    folder: Path,
+    study: str | None,
+    rules: tuple[str, ...],
+    limit: str | None,
+    where: tuple[str, ...],
+    format: str,
+) -> None:
+    """Extrapolate each n·MSE to n = ∞, and say whether it agrees with its limit."""
+    from ...results.analysis.convergence import for_reading
+
+    results, listed, conditions = _load(folder, study, rules, where)
+    frame = results.convergence(listed, limit=limit, where=conditions)
+    shown, notes = (frame, frame.attrs["progress"]) if format == "csv" else for_reading(frame)
+    print_frame(shown, format, notes)
+
+
+@click.command()
+@folder_argument
+@study_option
 @click.option(
     "--kind",
     "kinds",
@@ -172,4 +197,4 @@ def report(folder: Path, study: str | None, out: Path | None, rules: tuple[str, 
     click.echo(results.report(out or folder / "report.html", listed))
 
 
-COMMANDS = [table, radius, agreement, plot, report]
+COMMANDS = [table, radius, agreement, convergence, plot, report]

@@ -13,6 +13,8 @@ from ...estimators.errors import MisspecError, unknown
 from .options import folder_argument, format_option, print_frame, study_option
 
 if TYPE_CHECKING:
+    from ...results.results import Results
+    from ..execution.running import Session
     from ..studies.study import Study
 
 
@@ -109,8 +111,12 @@ def _import_engine() -> Any:
     return running
 
 
-def _print_run(session: Any, format: str) -> None:
-    shown = session.run(lambda results: (results.table(format), results.notes() if format == "csv" else []))
+def _print_run(session: "Session", format: str) -> None:
+    def present(results: "Results") -> tuple[str, list[str]]:
+        table = results.table(format, predictions=session.has_time_to_predict)
+        return table, results.notes() if format == "csv" else []
+
+    shown = session.run(present)
     table, notes = shown or ("", [])
     click.echo(table, nl=False)
     click.echo("\n".join([*notes, session.ending]), err=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 from ...estimators.errors import MisspecError
 from ...estimators.release import release
 from ...results.storage.manifest import Manifest
+from ...results.storage.recipe import RecipeWriter
 from ...results.storage.store import Store
 from ...results.summary.cell_summary import summarise
 from ...results.summary.labels import told_apart
@@ -14,7 +15,6 @@ from ...results.summary.tally import tally_chunk
 from ...scenarios.conformance.screening import screen
 from ...scenarios.record import CellRecord
 from ..studies.plan import Cell, Plan
-from ..studies.recipe import RecipeWriter
 from .shards import Shard
 from .tasks import SpotCheck
 from .workers import Threads

@@ -32,6 +32,7 @@ PathLike = str | os.PathLike[str]
 _TABLE_SECONDS = 0.6
 _SHARE_OF_LIMIT, _MOST_SPARE_SECONDS = 0.01, 30
 _TABLE_SECONDS_A_ROW = 0.0012
+_MOST_CELLS_TO_PREDICT, _SECONDS_TO_PREDICT = 50, 120
 _SECONDS_FOR_LAST_CHUNKS = 0.2
 _MOST_SECONDS_TO_STOP_WORKERS = 0.6
 
@@ -157,6 +158,12 @@ class Session:
         self.ending = self._ending(finished, shown is not None, time.monotonic() - began)
         return shown
 
+    @property
+    def has_time_to_predict(self) -> bool:
+        """Whether the closing table may wait for predictions, which `misspec table` always has."""
+        is_unhurried = self._supervisor.signal is None and self._supervisor.seconds_left > _SECONDS_TO_PREDICT
+        return is_unhurried and len(self._cells) <= _MOST_CELLS_TO_PREDICT
+
     def close(self) -> None:
         self._reporter.close()
         self._workers.close()
@@ -236,7 +243,8 @@ class Session:
         assert self.schedule
         if self._shard.total > 1 and not self._all_shards_are_done():
             return None
-        results = Results(self._store, self._manifest, known=self.schedule.summaries())
+        experiments = {cell.id: cell.experiment for cell in self._cells}
+        results = Results(self._store, self._manifest, self.schedule.summaries(), experiments)
         results.save()
         return present(results)
 

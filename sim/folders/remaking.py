@@ -9,12 +9,12 @@ from threadpoolctl import threadpool_limits
 from ...estimators.errors import MisspecError
 from ...estimators.release import release
 from ...results.storage.chunks import Bounds
+from ...results.storage.recipe import remake
 from ...results.storage.store import Store
 from ...results.storage.studies import choose_study
 from ...scenarios.cells.experiment import Experiment
 from ...scenarios.record import CellRecord, arrays_in
 from ..studies.limits import MOST_REPLICATES
-from ..studies.recipe import remake
 from ..studies.values import whole
 from .comparing import OTHER_MACHINE, agree, machine_changes
 

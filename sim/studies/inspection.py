@@ -7,20 +7,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...estimators.errors import MisspecError
 from ...estimators.limit.problem import Limit
 from ...estimators.models.estimand import Focus
+from ...estimators.rules.catalogue import PAPER_RULES
+from ...scenarios.cells.curves import finite_radii, finite_risks
 from ...scenarios.cells.setting import Setting
 from ...scenarios.conformance.checks import Finding, findings
 from .sweep import Sweep
-from .values import listed, plain
+from .values import listed, number, plain
 
 # Both divide evenly among most layouts.
 THEORY_N, CHECK_N = 1200, 240
+_USUAL_A = np.linspace(-3, 3, 13)
 
 
 def theory(
     scenario: Any,
-    n: int | Sequence[int] = THEORY_N,
+    n: int | Sequence[int] | None = None,
     *,
     estimands: Any = (),
     theta: Mapping[str, float] | None = None,
@@ -33,7 +37,8 @@ def theory(
     Parameters
     ----------
     scenario : str or Scenario
-    n : int or list of int
+    n : int or list of int, optional
+        Given n, the table has the finite-n radius too. The limit constants are by default at n = 1200.
     estimands : list, optional
         By default all that need no argument.
     theta, x, direction, **options
@@ -44,7 +49,8 @@ def theory(
     DataFrame
         `kappa`, `radius`, `d` and `rho2` at each n, with `b` and `tau0` for each estimand. Narrow beats
         wide while |δ| < `radius`, that is, while |γ − γ₀| < `gamma_radius`. With several departures, these
-        are along `direction`. ``attrs["notes"]`` says how to read it.
+        are along `direction`. `a_negative` and `a_positive` are the a on each side at which narrow and wide
+        are predicted to cross at that n. ``attrs["notes"]`` says how to read it.
 
     Examples
     --------
@@ -52,14 +58,66 @@ def theory(
     [0.7797]
     """
     rows, notes = [], []
-    for size in listed(plain(n)):
+    for size in listed(THEORY_N if n is None else plain(n)):
         setting = checked_setting(scenario, size, theta, x, options, direction)
         specs = listed(plain(estimands)) or setting.scenario.complete_estimands()
-        rows += [_constants(setting, focus) for focus in setting.estimands(specs)]
-        notes = _notes(setting)
+        constants, notes = [_constants(setting, focus) for focus in setting.estimands(specs)], _notes(setting)
+        if n is not None:
+            constants = [
+                row | radii for row, radii in zip(constants, finite_radii(setting, specs), strict=True)
+            ]
+            notes.insert(2, "At this n they are predicted to cross at a = δ/κ = a_negative and a_positive.")
+        rows += constants
     table = pd.DataFrame(rows)
     table.attrs["notes"] = notes
     return table
+
+
+def risk_curves(
+    scenario: Any,
+    n: int | Sequence[int],
+    a: Sequence[float] | None = None,
+    *,
+    rules: Any = PAPER_RULES,
+    estimands: Any = (),
+    z: str = "lr",
+    theta: Mapping[str, float] | None = None,
+    x: Mapping[str, Any] | None = None,
+    direction: Sequence[float] | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """The predicted risk of some rules in a scenario at finite n, beside the limit. Nothing is simulated.
+
+    Parameters
+    ----------
+    scenario : str or Scenario
+    n : int or list of int
+    a : list of float, optional
+        By default −3 to 3 in steps of 0.5. Those at which γ is out of range are left out.
+    rules, estimands, z, theta, x, direction, **options
+        As the keys of a `Study`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each n, estimand, rule and a, with `n_mse_at_truth`, `limit_n_mse`, `risk_at_truth` and
+        `limit_risk`.
+
+    Examples
+    --------
+    >>> risk_curves("weibull", 200, [-1, 0, 1], rules="wide").risk_at_truth.round(2).tolist()
+    [1.27, 1.0, 0.76]
+    """
+    places = [number(each) for each in listed(plain(_USUAL_A if a is None else a))]
+    rows = []
+    for size in listed(plain(n)):
+        setting = checked_setting(scenario, size, theta, x, options, direction)
+        rows += finite_risks(setting, listed(plain(estimands)), listed(plain(rules)), places, z)
+    if not rows:
+        raise MisspecError(
+            "there is no prediction at any of these a: γ is out of range, or the fits are irregular"
+        )
+    return pd.DataFrame(rows)
 
 
 def check(

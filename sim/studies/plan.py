@@ -12,9 +12,9 @@ from ...estimators.rules.submodels import is_submodel_rule, submodel_rule
 from ...estimators.specs.user_code import forget_files
 from ...results.storage.chunks import Bounds, chunk_bounds
 from ...results.storage.manifest import CellPlan
+from ...results.storage.recipe import Recipe
 from ...scenarios.cells.experiment import Experiment
 from ...scenarios.cells.setting import Setting
-from .recipe import Recipe
 from .study import Study, naming_sweep
 from .sweep import Sweep
 

@@ -3,16 +3,17 @@
 import hashlib
 import pickle
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import cloudpickle
 
 from ...estimators.errors import MisspecError
-from ...results.storage import files
-from ...results.storage.store import Store
-from ...scenarios.cells.experiment import Experiment
-from ...scenarios.cells.setting import Setting
 from ...scenarios.record import CellRecord
+from . import files
+from .store import Store
+
+if TYPE_CHECKING:
+    from ...scenarios.cells.experiment import Experiment
 
 _OBJECT = "python object"
 
@@ -22,7 +23,10 @@ class Recipe(NamedTuple):
     departure: dict[str, Any]
     options: dict[str, Any]
 
-    def experiment(self, base: Path) -> Experiment:
+    def experiment(self, base: Path) -> "Experiment":
+        from ...scenarios.cells.experiment import Experiment
+        from ...scenarios.cells.setting import Setting
+
         return Experiment(Setting(**self.setting, base=base), self.departure, **self.options)
 
 
@@ -58,8 +62,10 @@ class RecipeWriter:
         return name
 
 
-def remake(store: Store, record: CellRecord, *, samples_only: bool = False) -> Experiment:
+def remake(store: Store, record: CellRecord, *, samples_only: bool = False) -> "Experiment":
     """A stored cell, from the folder's own copies of what made it. Its id may differ, as between releases."""
+    if not record.recipe:
+        raise MisspecError(f"cell {record.cell} does not say how it was made")
     stored = _decoded(store, record.recipe)
     base = store.input_path(stored.pop("inputs"))
     options = stored["options"]
