@@ -1,11 +1,12 @@
 """Special functions for formulas, written so that they and their derivatives stay accurate."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import sympy
 
-from .models.symbols import Expr
+from .models.symbols import Column, Draw, Expr, Parameter
 
 __all__ = [
     "expit", "expm1", "gamma_quantile", "gamma_survival", "log1p", "log1p_over", "log_bernoulli",
@@ -46,6 +47,7 @@ def _special(
         return at_zero(*arguments[:-1]) if at_zero and arguments[-1] == 0 else None
 
     members = {"__doc__": doc, "__module__": __name__, "is_real": True, "fdiff": fdiff}
+    members |= {"has_partials": partials is not None}
     members |= {"eval": classmethod(evaluate), "definition": staticmethod(definition) if definition else None}
     return type(name, (sympy.Function,), members | {"_should_evalf": classmethod(lambda cls, argument: -1)})
 
@@ -124,22 +126,72 @@ log1p_over = _special(
     "log1p_over",
     _doc("log(1 + γs)/γ, smooth through γ = 0.", s="Its value at γ = 0.", gamma="Such that γs > −1."),
     lambda s, gamma: [1 / (1 + gamma * s), -(s**2) * log1p_moment(1, gamma * s)],
-    lambda s, gamma: s * _from_second_moment(sympy.S.Zero, gamma * s),
+    lambda s, gamma: s * _log1p_moment(0, gamma * s),
     at_zero=lambda s: s,
 )
 log1p_moment = _special(
     "log1p_moment",
     "∫₀¹ tᵏ/(1 + ut)ᵏ⁺¹ dt.",
     lambda k, u: [0, -(k + 1) * log1p_moment(k + 1, u)],
-    lambda k, u: _from_second_moment(k, u),
+    lambda k, u: _log1p_moment(int(k), u),
     at_zero=lambda k: 1 / (k + 1),
 )
-second_moment = _special("second_moment", "log1p_moment(2, u).")
+exp_moment = _special(
+    "exp_moment",
+    "∫₀¹ tᵏ exp(ut) dt, which for k = 0 is {exp(u) − 1}/u.",
+    lambda k, u: [0, exp_moment(k + 1, u)],
+    lambda k, u: _exp_moment(int(k), u),
+    at_zero=lambda k: 1 / (k + 1),
+)
+horner = _special(
+    "horner", "A polynomial in the first argument. The rest are its coefficients, lowest first."
+)
 
 
-def _from_second_moment(k: Expr, u: Expr) -> Expr:
-    """Each moment from the next, so that a kernel computes only one."""
-    return second_moment(u) if k == 2 else (1 + u) ** -(k + 1) / (k + 1) + u * _from_second_moment(k + 1, u)
+def _log1p_moment(k: int, u: Expr) -> Expr:
+    """What is left of log(1 + u) = w + w²/2 + ..., with w = u/(1 + u). The first three share one series."""
+    v = 1 / (1 + u)
+    w, shared = u * v, max(k, 2)
+    reach, terms = (0.05, 12) if k <= 2 else (0.3, 30)
+    series = horner(w, *(1 / (j + shared + 1) for j in range(terms)))
+    for j in range(shared, k, -1):
+        series = horner(w, 1 / j, series)
+    direct = (-log(v, evaluate=False) - sum(w**j / j for j in range(1, k + 1))) / u ** (k + 1)
+    return choose(reach - Abs(w, evaluate=False), v ** (k + 1) * series, direct)
+
+
+def _exp_moment(k: int, u: Expr) -> Expr:
+    """A series near 0, and integration by parts beyond."""
+    reach, terms = (0.25, 12) if k <= 2 else (1.0, 18)
+    series = horner(u, *(1 / (math.factorial(j) * (j + k + 1)) for j in range(terms)))
+    growth = exp(u, evaluate=False)
+    direct = (growth - 1) / u
+    for j in range(1, k + 1):
+        direct = (growth - j * direct) / u
+    return choose(reach - Abs(u, evaluate=False), series, direct)
+
+
+# In place of log 0, it makes 0 to a positive power 0, with its derivatives. Its square is a finite float32.
+_LOG_OF_ZERO = -1e18
+floored_log = _special(
+    "floored_log",
+    "log x, but finite at 0.",
+    lambda x: [1 / x],
+    lambda x: choose(_LOG_OF_ZERO - log(x), _LOG_OF_ZERO, log(x)),
+)
+
+
+def log_of_base(base: Expr, log_of_rest: Callable[[Expr], Expr]) -> Expr:
+    """The log of a power's base, in which data that may be 0 are set apart from the parameters."""
+    factors = _sympy.Mul.make_args(base)
+    data = [f for f in factors if f.has(Column) and not f.has(Parameter, Draw) and not f.is_positive]
+    rest = _sympy.Mul(*(f for f in factors if f not in data))
+    never_negative = all(isinstance(f, Column) and f.range.at_least == 0 for f in data)
+    if not data or not (rest.is_positive or never_negative):
+        return log_of_rest(base)
+    above, below = _sympy.fraction(_sympy.Mul(*data))
+    logs = [log(part) if part.is_positive else floored_log(part) for part in (above, below)]
+    return log_of_rest(rest) + logs[0] - logs[1]
 
 
 stirling = _special(

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..estimators.errors import MisspecError, check_known, unknown
 from ..estimators.models.evaluation import evaluate
-from ..estimators.models.symbols import Exponential, Expr, Normal, Uniform
+from ..estimators.models.symbols import Exponential, Expr, Normal, Uniform, draws_in
 from ..estimators.specs.calls import Call
 from .record import table_label
 
@@ -33,6 +33,17 @@ class Design:
     formulas: dict[Expr, Expr] = field(default_factory=dict)
     extremes: np.ndarray | None = None  # rows that bound any that `formulas` will draw
     file: str | None = None
+    law: str | None = None  # of the standard draws in `formulas`
+
+    def quadrature(self) -> tuple[np.ndarray, np.ndarray | None]:
+        """Rows over which to average, and their weights if these are not equal."""
+        if self.law is None:
+            return self.rows, None
+        from .design_quadrature import standard_rule
+
+        nodes, weights = standard_rule(self.law, len(self.formulas))
+        draws = dict(zip(draws_in(self.formulas.values()), nodes.T, strict=True))
+        return np.column_stack([evaluate(formula, draws) for formula in self.formulas.values()]), weights
 
 
 def make_design(covariates: Sequence[Expr], n: int, given: Any, base: Path) -> Design:
@@ -139,7 +150,12 @@ def _drawn(covariates: Sequence[Expr], n: int, given: Mapping[str, Any]) -> Desi
     extremes = rows(np.repeat(np.array(ends, float)[:, None], count, axis=1))
     text += ", redrawn"
     return Design(
-        rows(_stand_in(law, count)), text, text, dict(zip(covariates, formulas, strict=True)), extremes
+        rows(_stand_in(law, count)),
+        text,
+        text,
+        dict(zip(covariates, formulas, strict=True)),
+        extremes,
+        law=law,
     )
 
 

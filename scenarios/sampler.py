@@ -16,6 +16,8 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from ..estimators.errors import MisspecError, unknown
 from ..estimators.likelihood.fitter import Key
 from ..estimators.models.model import Model
+from ..estimators.models.singularities import smoothed
+from ..estimators.models.size import check_length
 from ..estimators.models.symbols import Column, Covariate, Expr, draws_in, spelled
 from ..estimators.specs.fingerprint import fingerprint, referenced
 from ..estimators.specs.user_code import is_installed
@@ -120,6 +122,7 @@ def _canonical(model: Model, formulas: dict[Expr, Any]) -> dict[Expr, Expr]:
         if not isinstance(given, sympy.Basic | int | float):
             raise MisspecError(f"the sampler of {column} must be a formula or a function, not {given!r}")
         formula = sympy.sympify(given)
+        check_length(formula, f"the sampler of {column}")
         formula = formula.xreplace({c: covariates.get(c.name, c) for c in formula.atoms(Covariate)})
         if not isinstance(formula, sympy.Expr):
             formula = sympy.Piecewise((1, formula), (0, True))
@@ -127,6 +130,7 @@ def _canonical(model: Model, formulas: dict[Expr, Any]) -> dict[Expr, Expr]:
             symbol = min(strangers, key=str)
             cause = "is filled only later" if isinstance(symbol, Column) else "is not in the model"
             raise MisspecError(f"the sampler of {column} uses {symbol}, which {cause}")
+        formula = smoothed(formula, differentiated=False)
         if formula.xreplace(model.null).has(sympy.nan, sympy.zoo):
             null = ", ".join(f"{g} = {g.value:g}" for g in model.gamma)
             raise MisspecError(f"the sampler of {column} is undefined at {null}: give that case by Piecewise")

@@ -17,6 +17,9 @@ from ..models.symbols import Expr, spelled
 
 Key = tuple[int, int, int]
 
+# Part of the id of every cell whose scenario is not built in. Raise it with any change to such fits.
+SOLVER_REVISION = 2
+
 # Above this log-likelihood every binary observation is more likely than not, so they are separated.
 SEPARATED = -math.log(2) + 1e-3
 _FLOAT32_BELOW_N = 2**15  # longer sums drift in single precision
@@ -126,19 +129,23 @@ class Fitter:
             coordinates=sizes.coordinates,
             extra_starts=sizes.extra_starts,
             held=held,
-            skip_far_starts=from_truth and search.skip_far_starts,
+            # Starts that the model did not ask for are tried only where the data say little about γ.
+            skip_far_starts=not search.extra_starts or (from_truth and search.skip_far_starts),
+            nests_narrow=freed != 0,
         )
 
 
-def fitting_kernels(model: Model, sampler: Mapping[Expr, Expr], with_information: bool) -> Program:
+def fitting_kernels(
+    model: Model, sampler: Mapping[Expr, Expr], with_information: bool, centred: bool = False
+) -> Program:
     def generate() -> str:
         from ..compiled.codegen.generator import fitting_program
 
         if max(len(model.narrow.extra_starts), len(model.wide.extra_starts)) > MAX_EXTRA_STARTS:
             raise MisspecError(f"a fit may have at most {MAX_EXTRA_STARTS} extra starts")
-        return fitting_program(model, sampler, with_information)
+        return fitting_program(model, sampler, with_information, centred)
 
-    return program(f"{model.identity}{spelled(dict(sampler))}{with_information}", generate)
+    return program(f"{model.identity}{spelled(dict(sampler))}{with_information}{centred}", generate)
 
 
 def eliminated(

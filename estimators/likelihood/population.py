@@ -25,6 +25,8 @@ _CONVERGED = 1e-12  # a squared Newton decrement
 _ROUNDING = 1e-12  # of a mean log-density
 _FEWEST_FOR_VARIANCE = 400
 _POOLS = 8
+# Information is taken for infinite if this share of it is from the remotest nodes, or from one sample.
+_REMOTE_SHARE, _ONE_SAMPLES_SHARE = 0.01, 0.1
 
 
 @dataclass(frozen=True)
@@ -35,22 +37,45 @@ class Moments:
     score: np.ndarray
     information: np.ndarray
     score_variance: np.ndarray  # of the score for θ; NaN if too few samples show it
+    diverges: np.ndarray  # for each parameter, whether its information has no finite mean
     mass: float = 1.0
 
     @classmethod
     def from_packed(
-        cls, size: int, packed: np.ndarray, score_variance: np.ndarray, mass: float = 1.0
+        cls,
+        size: int,
+        packed: np.ndarray,
+        score_variance: np.ndarray,
+        diverges: np.ndarray,
+        mass: float = 1.0,
     ) -> "Moments":
-        return cls(packed[0], packed[1 : 1 + size], unpacked(packed[1 + size :]), score_variance, mass)
+        return cls(
+            packed[0], packed[1 : 1 + size], unpacked(packed[1 + size :]), score_variance, diverges, mass
+        )
+
+
+def _diagonal(size: int) -> np.ndarray:
+    """The places of the information's diagonal in a packed expansion."""
+    k = np.arange(size)
+    return 1 + size + k * (k + 3) // 2
 
 
 class Quadrature:
     """Integrates, or sums, over the one data column at each row of the design."""
 
     def __init__(
-        self, model: Model, constants: Sequence[float], design: np.ndarray, pilot: np.ndarray
+        self,
+        model: Model,
+        constants: Sequence[float],
+        design: np.ndarray,
+        pilot: np.ndarray,
+        weights: np.ndarray | None = None,
     ) -> None:
-        """`pilot` has draws of y down each column, one column for each row. It only places the nodes."""
+        """`pilot` has draws of y down each column, one column for each row. It only places the nodes.
+
+        The rows have `weights` that sum to 1, by default equal ones.
+        """
+        self._weights = np.full(len(design), 1 / len(design)) if weights is None else weights
         self._model, self._constants, self._design = model, list(constants), design
         (self._y,) = model.columns
         ordered = np.sort(self._y.unbounded(pilot), axis=0)
@@ -68,15 +93,18 @@ class Quadrature:
     def moments(self, at: np.ndarray) -> Moments:
         size, p = len(at), len(self._model.theta)
         end = 3 + size * (size + 3) // 2
-        totals, variance, rows = 0.0, 0.0, len(self._design)
-        for start in range(0, rows, _ROWS_AT_ONCE):
-            integrals = self._integrals(at, slice(start, start + _ROWS_AT_ONCE), end + p * (p + 1) // 2)
+        remote = end + p * (p + 1) // 2
+        totals, variance = np.zeros(remote + size), np.zeros((p, p))
+        for start in range(0, len(self._design), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            integrals, weights = self._integrals(at, rows, remote + size), self._weights[rows]
             with np.errstate(all="ignore"):
                 integrals[1:] /= integrals[0]
-                totals += integrals.sum(axis=1) / rows
-                variance -= integrals[3 : 3 + p] @ integrals[3 : 3 + p].T / rows
-        totals = np.asarray(totals)
-        return Moments.from_packed(size, totals[2:end], unpacked(totals[end:]) + variance, totals[0])
+                totals += (integrals * weights).sum(axis=1)
+                variance -= (integrals[3 : 3 + p] * weights) @ integrals[3 : 3 + p].T
+        diverges = abs(totals[remote:]) > _REMOTE_SHARE * abs(totals[2 + _diagonal(size)])
+        variance += unpacked(totals[end:remote])
+        return Moments.from_packed(size, totals[2:end], variance, diverges, totals[0])
 
     def _integrals(self, at: np.ndarray, rows: slice, count: int) -> np.ndarray:
         centre = self._centre[rows]
@@ -150,7 +178,9 @@ class Simulation:
         variance = np.full((p, p), math.nan)
         if count >= _FEWEST_FOR_VARIANCE:
             variance = scores @ scores.T / (count - 1) / fitter.n
-        return Moments.from_packed(len(at), sums.mean(axis=1) / fitter.n, variance)
+        curvatures = abs(sums[_diagonal(len(at))])
+        diverges = curvatures.max(axis=1) > (_ONE_SAMPLES_SHARE + 2 / count) * curvatures.sum(axis=1)
+        return Moments.from_packed(len(at), sums.mean(axis=1) / fitter.n, variance, diverges)
 
     def least_false(self, wide: bool = False) -> np.ndarray:
         """The mean of the fits to a few very large samples, or NaN."""

@@ -12,6 +12,7 @@ from sympy.logic.boolalg import Boolean
 from ..errors import MisspecError
 from .evaluation import evaluate
 from .model import Model
+from .singularities import smoothed
 from .symbols import Expr, spelled
 
 RATIO = "it divides by an estimate that can be arbitrarily near 0"
@@ -88,7 +89,7 @@ class Focus:
     design_values: Mapping[Expr, float]
 
     def value(self, parameters: Any) -> np.ndarray:
-        return self._at([self.estimand.formula], parameters)[0]
+        return self._at([self._formula], parameters)[0]
 
     def gradient(self, parameters: Any) -> np.ndarray:
         return self._at(self._slopes, parameters)
@@ -121,7 +122,7 @@ class Focus:
         """Whether a fit can stop at an end of a range, or the density or the estimand is in pieces."""
         ends = [end for p in self.model.parameters for end in (p.range.at_least, p.range.at_most)]
         pieces = sympy.Piecewise, sympy.Max, sympy.Min, sympy.Abs, sympy.sign
-        formulas = self.model.log_density, self.estimand.formula
+        formulas = self.model.log_density, self._formula
         return any(end is not None for end in ends) or any(formula.has(*pieces) for formula in formulas)
 
     @cached_property
@@ -129,8 +130,12 @@ class Focus:
         return f"{self.name}={spelled(self.estimand.formula)}"
 
     @cached_property
+    def _formula(self) -> Expr:
+        return smoothed(self.estimand.formula)
+
+    @cached_property
     def _slopes(self) -> list[Expr]:
-        return [self.estimand.formula.diff(p) for p in self.model.parameters]
+        return [self._formula.diff(p) for p in self.model.parameters]
 
     def _at(self, formulas: list[Expr], parameters: Any) -> np.ndarray:
         values = {**self.design_values, **dict(zip(self.model.parameters, parameters, strict=True))}

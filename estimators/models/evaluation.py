@@ -14,6 +14,8 @@ from .symbols import Expr, spelling_of
 if TYPE_CHECKING:
     from ..rules.table import Table
 
+_STIRLING_REACH = 0.05
+
 _Numbers = np.ndarray | float
 _Quantile = Callable[[_Numbers, _Numbers], np.ndarray]
 
@@ -34,6 +36,15 @@ def _piecewise(*pieces: tuple[_Numbers, _Numbers]) -> _Numbers:
 
 def _power(base: _Numbers, exponent: _Numbers) -> np.ndarray:
     return np.asarray(base, float) ** exponent
+
+
+def _stirling(order: float, t: _Numbers) -> np.ndarray:
+    """What Stirling's formula leaves of log Γ(1/t), or its slope in t."""
+    x, special = np.divide(1.0, t), _special()
+    series = np.polynomial.Polynomial([0, 1 / 12, 0, -1 / 360, 0, 1 / 1260, 0, -1 / 1680, 0, 1 / 1188])
+    value = special.gammaln(x) - (x - 0.5) * np.log(x) + x - np.log(2 * np.pi) / 2
+    slope = -x * x * (special.digamma(x) - np.log(x) + t / 2)
+    return np.where(t < _STIRLING_REACH, series.deriv(int(order))(t), (value, slope)[int(order)])
 
 
 def _log_gamma_quantile(p: _Numbers, shape: _Numbers) -> np.ndarray:
@@ -84,7 +95,11 @@ _FUNCTIONS: dict[str, Callable[..., object]] = {
     "choose": lambda test, above, otherwise: np.where(test > 0, above, otherwise),
     "binomial": lambda m, k: _special().binom(m, k),
     "ceiling": np.ceil,
-    "second_moment": lambda u: _special().hyp2f1(3, 3, 4, -u) / 3,
+    "horner": lambda x, *coefficients: functools.reduce(lambda rest, c: rest * x + c, coefficients[::-1]),
+    "loggamma": lambda x: _special().gammaln(x),
+    "polygamma": lambda k, x: _special().polygamma(int(k), x),
+    "stirling": _stirling,
+    "Not": np.logical_not,
     "sin_pi": lambda x: np.sin(np.pi * x),
     "reversed_hazard": lambda z: np.sqrt(2 / np.pi) / _special().erfcx(-z / np.sqrt(2)),
     "gamma_quantile": lambda p, shape: shape * np.exp(_tabulated(_log_gamma_quantile, p, shape)),

@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import sympy
+from sympy.logic.boolalg import Boolean
 
 from ..errors import MisspecError
+from .singularities import smoothed
+from .size import check_length
 from .symbols import Column, Constant, Covariate, Expr, Parameter, Statistic, spelled
 
 MAX_PARAMETERS = 24
@@ -78,6 +81,9 @@ class Model:
     one_maximum : bool, default False
         That no sample's likelihood has a second local maximum. A simulation then starts its fits from the
         true parameter, which saves time and changes no result.
+    constraint : condition, optional
+        What the true parameters must satisfy jointly, such as stationarity. Nothing is drawn where it
+        fails. Estimates are not held to it.
 
     Examples
     --------
@@ -99,11 +105,15 @@ class Model:
     wide: Search = field(default_factory=Search)
     predictor: Expr = None
     one_maximum: bool = False
+    constraint: Expr = None
 
     def __post_init__(self) -> None:
         for name in ("theta", "gamma"):
             listed = getattr(self, name)
             object.__setattr__(self, name, tuple(listed) if isinstance(listed, list | tuple) else (listed,))
+        if isinstance(self.log_density, sympy.Expr):
+            check_length(self.log_density, "the log-density")
+            object.__setattr__(self, "log_density", smoothed(self.log_density))
         _validate(self)
 
     @property
@@ -191,6 +201,10 @@ def _validate(model: Model) -> None:
     for symbol in model.log_density.free_symbols:
         if not isinstance(symbol, Column) and symbol not in model.parameters:
             raise MisspecError(f"the log-density uses {symbol}, which is no column and not in theta or gamma")
+    if model.constraint is not None and not (
+        isinstance(model.constraint, Boolean) and model.constraint.free_symbols <= set(model.parameters)
+    ):
+        raise MisspecError("constraint must be a condition on the parameters, such as (a + b < 1) & (a > b)")
     names = [symbol.name for symbol in model.parameters]
     if len(set(names)) < len(names):
         raise MisspecError(f"two parameters share a name among {', '.join(names)}")
@@ -198,10 +212,7 @@ def _validate(model: Model) -> None:
         raise MisspecError("a model needs at least one departure in gamma and one data column")
     if model.log_density.xreplace(model.null).has(sympy.nan, sympy.zoo):
         null = ", ".join(f"{g} = {g.value:g}" for g in model.gamma)
-        raise MisspecError(
-            f"the log-density is undefined at {null}: write it in a form that is smooth there, "
-            "for instance with log1p_over or log_rising from misspec.estimators.functions"
-        )
+        raise MisspecError(f"the log-density is undefined at {null}, and no finite limit was found there")
     if len(names) > MAX_PARAMETERS:
         raise MisspecError(f"the model has {len(names)} parameters; the limit is {MAX_PARAMETERS}")
     if model.boundary and len(model.gamma) > 1:

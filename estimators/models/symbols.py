@@ -29,6 +29,10 @@ class Range:
         """In the order in which they enter seeds and cell ids, which must never change."""
         return self.above, self.below, self.at_least, self.at_most
 
+    @property
+    def depends_on_design(self) -> bool:
+        return any(getattr(end, "free_symbols", None) for end in self.ends)
+
     def holds(self, value: float | np.ndarray) -> np.ndarray:
         """Whether `value`, a number or an array, lies inside. The ends must be numbers."""
         inside = np.less(abs(value), np.inf)

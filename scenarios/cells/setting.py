@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...estimators.errors import MisspecError, check_known
+from ...estimators.likelihood.fitter import SOLVER_REVISION
 from ...estimators.limit.tolerance import Tolerance
 from ...estimators.models.estimand import Focus
 from ...estimators.models.evaluation import evaluate
@@ -71,10 +72,23 @@ class Setting:
         self._estimands: dict[Any, tuple[Call, Focus]] = {}
 
     @cached_property
+    def information(self) -> np.ndarray:
+        """One observation's information at the narrow model, which is refused if it is irregular."""
+        self.source.check_draws()
+        self.source.check_support()
+        moments = self.source.population().moments(self.source.parameters)
+        if moments.diverges.any():
+            symbol = self.model.parameters[np.flatnonzero(moments.diverges)[-1]]
+            raise MisspecError(
+                f"the information about {symbol} is infinite at the narrow model of {self.name}, or too nearly "
+                "so to compute: the tails of its score are too heavy for κ to exist"
+            )
+        return moments.information
+
+    @cached_property
     def tolerance(self) -> Tolerance:
         """The information at the narrow model, with κ and all else that follows from it."""
-        self.source.check_draws()
-        information = self.source.population().moments(self.source.parameters).information
+        information = self.information
         diagonal = information.diagonal()
         if not np.isfinite(information).all():
             raise MisspecError(
@@ -93,6 +107,14 @@ class Setting:
     def is_built_in(self) -> bool:
         """Whether the scenario is one of misspec's own."""
         return self._is_named and not self.call.file
+
+    @property
+    def revisions(self) -> list[str]:
+        """What a cell's id needs besides the formulas, so that other releases' replicates are not mixed in."""
+        revisions = [] if self.is_built_in else [f"solver {SOLVER_REVISION}"]
+        if self.design.formulas:
+            revisions.append("weighted design")  # κ, and so γ, rests on the design's quadrature
+        return revisions
 
     def estimand(self, spec: Any = None) -> tuple[Call, Focus]:
         """An estimand bound to this design; by default the scenario's first."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ...estimators.compiled.codegen.program import Program
 from ...estimators.errors import MisspecError
 from ...estimators.likelihood.fitter import Fitter, Key, fitting_kernels
 from ...estimators.likelihood.population import Quadrature, Simulation
+from ...estimators.likelihood.support import irregular_parameter
 from ...estimators.models.evaluation import evaluate
 from ...estimators.models.model import Model
 from ...estimators.models.symbols import Expr
@@ -20,6 +22,7 @@ PILOT_KEY = (1, 2, 3)
 _CHECKED_VALUES = 2048
 _STRAY_SHARE = 0.002  # where γ is extreme, a rare draw may underflow; its fit is then counted as failed
 _PILOT_DRAWS = 32
+_FAR_ORIGIN = 1e3  # a covariate's distance from 0, in ranges, from which the solver centres it
 SIMULATED_VALUES = 2**22
 
 
@@ -65,8 +68,16 @@ class Source:
 
     def program(self) -> Program:
         return fitting_kernels(
-            self.model, self.design.formulas | self.sampler.formulas, self.with_information
+            self.model,
+            self.design.formulas | self.sampler.formulas,
+            self.with_information,
+            self._is_far_from_origin,
         )
+
+    @cached_property
+    def _is_far_from_origin(self) -> bool:
+        ranges = np.ptp(self.fixed_rows, axis=0)
+        return bool(((ranges > 0) & (abs(self.fixed_rows).max(axis=0) > _FAR_ORIGIN * ranges)).any())
 
     def draw(self, fitter: Fitter, key: Key, replicates: np.ndarray) -> np.ndarray:
         """Samples by replicate, column and observation. Redrawn covariates follow the data columns."""
@@ -88,8 +99,16 @@ class Source:
         """Seeded samples, which no study sees."""
         return self.draw(self.fitter(), PILOT_KEY, np.arange(count))
 
+    @property
+    def meets_constraint(self) -> bool:
+        """Whether the true parameter is one that the model's `constraint` allows."""
+        values = dict(zip(self.model.parameters, self.parameters, strict=True))
+        return self.model.constraint is None or bool(evaluate(self.model.constraint, values))
+
     def check_draws(self, samples: np.ndarray | None = None) -> None:
         """Refuse what a sampler can get wrong in any one of these pilot samples, or of a few new ones."""
+        if not self.meets_constraint:
+            raise MisspecError(f"the parameters break the model's constraint, {self.model.constraint}")
         if samples is None:
             samples = self.pilot(max(_CHECKED_VALUES // self.n, 1))
         for column, values in zip(self.model.columns, samples.swapaxes(0, 1), strict=False):
@@ -109,6 +128,18 @@ class Source:
         if np.isnan(self.fitter().expansion(self.pilot(8))[0]).all():
             raise MisspecError("the log-density is undefined at its draws")
 
+    def check_support(self) -> None:
+        """Refuse a support whose end moves with a parameter, where the density there is too far from 0."""
+
+        def draws(count: int) -> dict[Expr, Any]:
+            return self.design_values | self.columns(self.fitter(), self.pilot(-(-count // self.n)))
+
+        if (parameter := irregular_parameter(self.model, self.parameters, draws)) is not None:
+            raise MisspecError(
+                f"the model is irregular at γ₀: an end of the support moves with {parameter}, and the density "
+                "does not vanish fast enough there, so the information and κ do not exist"
+            )
+
     def pilot_at(self, rows: np.ndarray) -> np.ndarray:
         """A few draws of the first data column, down one column for each of `rows`."""
         return self.on(rows).pilot(_PILOT_DRAWS)[:, 0]
@@ -117,8 +148,8 @@ class Source:
         """Quadrature or summation where there is one data column, and else simulation."""
         if len(self.model.columns) > 1:
             return self.simulation()
-        rows = self.design.rows if self.model.covariates else np.empty((1, 0))
-        return Quadrature(self.model, self.constants, rows, self.pilot_at(rows))
+        rows, weights = self.design.quadrature() if self.model.covariates else (np.empty((1, 0)), None)
+        return Quadrature(self.model, self.constants, rows, self.pilot_at(rows), weights)
 
     def simulation(self) -> Simulation:
         samples = self.pilot(8 * max(1, SIMULATED_VALUES // (8 * self.n)))

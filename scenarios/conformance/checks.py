@@ -57,6 +57,7 @@ def _gather(setting: Setting, points: list[Evidence]) -> str:
 
     def wanted() -> Iterator[Evidence]:
         yield (default := at_default(setting))
+        default.source.check_support()
         yield from away_from(default, setting)
 
     for point in wanted():
@@ -108,6 +109,7 @@ def _check_sampler(setting: Setting, points: list[Evidence]) -> str:
 
 
 def _check_score(setting: Setting, points: list[Evidence]) -> str:
+    setting.information  # noqa: B018 - a score with no variance would seem to be a mistake in the sampler
     for point in points:
         errors = _in_standard_errors(point.scores)
         if errors.max() > _STANDARD_ERRORS:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...estimators.compiled.codegen.moments import on_support
+from ...estimators.errors import MisspecError
 from ...estimators.models.symbols import Expr
 from ..cells.setting import Setting
 from ..cells.source import Source
@@ -18,6 +19,8 @@ _MOST_VALUES = 2**23
 _ROWS = 24
 _GRID = np.linspace(-7, 7, 3001)  # its sinh gives the nodes, in interquartile ranges from the median
 _MOST_COUNTS = 200_000
+_MOST_HALVINGS = 5
+_EXPLOSIVE = 20.0  # the growth in a parameter's information that shows a series to have left stationarity
 
 
 class Margin(NamedTuple):
@@ -144,6 +147,26 @@ def away_from(default: Evidence, setting: Setting) -> Iterator[Evidence]:
         trials = (sign * step / 2**halvings for halvings in range(60) for sign in (1, -1))
         moved[k] += next((trial for trial in trials if allowed.holds(start + 2 * trial)), 0)
         alone = np.arange(len(symbols)) == k
-        yield Evidence(source.at(np.where(alone, moved, source.parameters)), (symbol,))
+        yield from _towards(default, np.where(alone, moved, source.parameters), (symbol,))
     if len(symbols) > 1:
-        yield Evidence(source.at(moved), symbols)
+        yield from _towards(default, moved, symbols)
+
+
+def _towards(default: Evidence, target: np.ndarray, moved: tuple[Expr, ...]) -> list[Evidence]:
+    """The point `target`, or one on the way that meets the constraint and is not explosive; or none."""
+    start = default.source.parameters
+    ways = (target - start) / 2 ** np.arange(_MOST_HALVINGS + 1)[:, None]
+    sources = [default.source.at(start + way) for way in ways]
+    points = [Evidence(source, moved) for source in sources if source.meets_constraint]
+    if len(default.source.model.columns) == 1:
+        return points[:1]
+    calm = next((point for point in points if not _is_explosive(point, default)), None)
+    return [calm] if calm else points[:1]
+
+
+def _is_explosive(point: Evidence, default: Evidence) -> bool:
+    try:
+        sizes, usual = (np.median(abs(each.curvatures), axis=1) for each in (point, default))
+    except MisspecError:
+        return True
+    return not (sizes <= _EXPLOSIVE * usual)[usual > 0].all()

@@ -42,7 +42,8 @@ def check_fits(setting: Setting, points: list[Evidence]) -> str:
         fits, _ = point.source.fitter().fit(samples, _freed(setting.model))
         for name, fit in zip(_FITS, fits, strict=True):
             failed, lost = np.sum(fit.status == FAILED), np.sum(fit.status == NO_MAXIMUM)
-            if failed or lost > len(samples) / 2:
+            # Away from the defaults, a sound model may well have empty cells or separation.
+            if failed or (lost > len(samples) / 2 and not point.moved):
                 outcome = f"failed for {failed}" if failed else f"had no maximum for {lost}"
                 raise MisspecError(
                     f"the {name} fit {outcome} of {len(samples)} samples {point.place}: declare each "
@@ -94,8 +95,15 @@ def _check_predictor(point: Evidence) -> None:
     source, model = point.source, point.source.model
     values = dict(zip(model.parameters, source.parameters, strict=True)) | source.design_values
     values |= dict(zip(model.covariates, source.design.rows[point.rows].T, strict=True))
+    observations = point.samples[np.arange(len(point.rows)), :, point.rows]
+    observations[:, 0] = 1
+    values |= dict(zip(model.columns, observations.T, strict=True))
     order = np.argsort(np.broadcast_to(evaluate(model.predictor, values), point.rows.shape))
-    log_chances = [point.log_density(row, np.ones(1))[0] for row in point.rows[order]]
+    fitters = (source.on(source.design.rows[[row]]).fitter() for row in point.rows[order])
+    log_chances = [
+        fitter.expansion(observation[None, :, None])[0, 0]
+        for fitter, observation in zip(fitters, observations[order], strict=True)
+    ]
     if (np.diff(log_chances) < -1e-9).any():
         raise MisspecError(
             f"the chance that {model.columns[0]} = 1 does not increase with model.predictor {point.place}"

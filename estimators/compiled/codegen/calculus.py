@@ -1,5 +1,6 @@
 """From a log-density to its sums over a sample, with their first and second derivatives."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -8,6 +9,7 @@ from typing import Any
 import sympy
 
 from ... import functions
+from ...models.size import check_operations
 from ...models.symbols import Column, Covariate, Draw, Expr, Mean, Parameter, Statistic
 
 sp: Any = sympy
@@ -29,8 +31,10 @@ def _log(x: Expr) -> Expr:
         if isinstance(p := 1 - x, sp.exp):
             tail = isinstance(p.args[0], functions.log_ndtr)
             return functions.log_ndtr(-p.args[0].args[0]) if tail else sp.log(-functions.expm1(p.args[0]))
-        if p.is_Pow and isinstance(odds := 1 / p - 1, sp.exp):
-            return functions.log_expit(odds.args[0])
+        if isinstance(p, functions.expit):
+            return functions.log_expit(-p.args[0])
+    if isinstance(x, functions.expit):
+        return functions.log_expit(x.args[0])
     if x.is_Mul and any(factor.is_positive for factor in x.args):
         others = sp.Mul(*(factor for factor in x.args if not factor.is_positive))
         return sp.Add(*(_log(factor) for factor in x.args if factor.is_positive)) + _log(others)
@@ -50,7 +54,11 @@ def _product(*factors: Expr) -> Expr:
 
 
 def _power(base: Expr, exponent: Expr) -> Expr:
-    return base**exponent if exponent.is_Number else sp.exp(exponent * _log(base))
+    if not exponent.is_Number:
+        return sp.exp(exponent * functions.log_of_base(base, _log))
+    if exponent == -1 and base.is_Add and isinstance(base - 1, sp.exp):  # the exp may overflow
+        return functions.expit(-(base - 1).args[0])
+    return base**exponent
 
 
 def _log_bernoulli(y: Expr, log_p: Expr) -> Expr:
@@ -154,7 +162,10 @@ class Expansion:
     @classmethod
     def of(cls, formula: Expr, variables: Sequence[Expr]) -> "Expansion":
         gradient = [_derivative(formula, v) for v in variables]
-        hessian = [[_derivative(g, v) for v in variables[: i + 1]] for i, g in enumerate(gradient)]
+        hessian: list[list[Expr]] = []
+        for i, slope in enumerate(gradient):
+            hessian.append([_derivative(slope, v) for v in variables[: i + 1]])
+            check_operations([formula, *gradient, *itertools.chain(*hessian)])
         return cls(formula, gradient, hessian)
 
     def second(self, i: int, j: int) -> Expr:
@@ -211,4 +222,9 @@ def _derivative(formula: Expr, variable: Expr) -> Expr:
         return sp.Add(*terms)
     if formula.is_Pow and formula.exp.is_Number:
         return sp.Mul(formula.exp, formula.base ** (formula.exp - 1), _derivative(formula.base, variable))
+    if isinstance(formula, sp.Piecewise):
+        return sp.Piecewise(*((_derivative(value, variable), test) for value, test in formula.args))
+    if isinstance(formula, sp.exp | sp.log) or getattr(formula, "has_partials", False):
+        inner = [_derivative(argument, variable) for argument in formula.args]
+        return sp.Add(*(formula.fdiff(k) * slope for k, slope in enumerate(inner, 1) if slope != 0))
     return formula.diff(variable)

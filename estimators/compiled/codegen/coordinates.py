@@ -42,6 +42,16 @@ class Coordinate:
             return (self.upper - self.lower) / 3
         return sp.oo if ends.above is None and ends.below is None else _LOG_STRIDE
 
+    def far_places(self, value: Expr) -> list[Expr]:
+        """Where else to look for a maximum, on each side of `value`: a closed end, or a stride away."""
+        ends, places = self.parameter.range, []
+        for end, place, sign in ((ends.at_least, self.lower, -1), (ends.at_most, self.upper, 1)):
+            if end is None and self.stride != sp.oo:
+                places.append(self.at(value) + sign * self.stride)
+            elif end is not None and end - value != 0:
+                places.append(place)
+        return places
+
     def snapped(self, inverse: Expr) -> Expr:
         """`inverse`, but exactly the end of the range where the coordinate is at its own."""
         ends = self.parameter.range

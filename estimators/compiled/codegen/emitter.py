@@ -27,7 +27,7 @@ from misspec.estimators.compiled.solver.slots import SearchSizes, Sizes
 """
 
 _FLOAT64_ONLY = {"sin_pi", "atan", "stirling"}
-_CALLED = _FLOAT64_ONLY | {"exp", "log", "log_of_normal", "log1p", "expm1", "second_moment"}
+_CALLED = _FLOAT64_ONLY | {"exp", "log", "log_of_normal", "log1p", "expm1"}
 _CALLED |= {"log_ndtr", "reversed_hazard", "ndtri_exp"}
 _FORMS = {
     "floor": "floor({})",
@@ -212,6 +212,11 @@ class Kernel:
             base = sp.exp(rest, evaluate=False)
             if multiple in (-2, -1, 2) and base in (self._loop_names if rows else self._names):
                 return self._power(base, multiple, rows)
+        if name == "horner":
+            x, (code, *coefficients) = self._value(arguments[0]), map(self._value, arguments[:0:-1])
+            for coefficient in coefficients:
+                code = self._assign(f"{code} * {x} + {coefficient}", rows)
+            return code
         if name in _CALLED:
             value = self._value(arguments[-1])
             value = f"to_float64({value})" if rows and self._float32 and name in _FLOAT64_ONLY else value

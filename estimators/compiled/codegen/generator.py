@@ -9,6 +9,7 @@ from ...models.model import Model, Search
 from ...models.symbols import Constant, Draw, Expr, Statistic, draws_in, largest
 from ..solver.slots import SearchSizes
 from .calculus import Expansion, averaged, by_row, lowered, tidied
+from .centring import Centring
 from .coordinates import coordinate_for, inverses
 from .emitter import Kernel, program_source
 from .layout import CALL, SAMPLE, Layout, N
@@ -24,8 +25,11 @@ def truths(model: Model) -> dict[Expr, Expr]:
     return {p: Constant(f"true{k}", **p.assumptions0) for k, p in enumerate(model.parameters)}
 
 
-def fitting_program(model: Model, sampler: Mapping[Expr, Expr], with_information: bool) -> str:
-    """Source that draws samples and fits both models. The sampler may redraw the covariates too."""
+def fitting_program(model: Model, sampler: Mapping[Expr, Expr], with_information: bool, centred: bool) -> str:
+    """Source that draws samples and fits both models. The sampler may redraw the covariates too.
+
+    With `centred`, the solver measures the fixed covariates from their means.
+    """
     true = truths(model)
     redrawn = [c for c in model.covariates if c in sampler]
     fixed = [c for c in model.covariates if c not in sampler]
@@ -35,11 +39,10 @@ def fitting_program(model: Model, sampler: Mapping[Expr, Expr], with_information
         return tidied(sp.sympify(formula).xreplace(model.design_constants))
 
     wide = Expansion.of(prepared(model.log_density), model.parameters)
-    narrow = Expansion.of(prepared(model.log_density.xreplace(model.null)), model.theta)
     sums = wide.map(lambda formula: N * averaged(formula)).packed()
     source, searches = "", {}
-    for name, density in (("narrow", narrow), ("wide", wide)):
-        kernels, searches[name] = _search_kernels(layout, name, model, density, prepared)
+    for name in ("narrow", "wide"):
+        kernels, searches[name] = _search_kernels(layout, name, model, prepared, fixed if centred else [])
         source += kernels
     source += Kernel(layout, given=model.parameters).outputs("observed", sums)
     source += Kernel(layout).outputs("at_truth", [formula.xreplace(true) for formula in sums])
@@ -60,7 +63,8 @@ def _draw_kernel(layout: Layout, sampler: dict[Expr, Expr]) -> str:
     draws = draws_in(map(lowered, sampler.values()))
     paid_for = _calls(map(lowered, sampler.values()))
     for call in _calls(wanted.values()):
-        if not call.has(Statistic):
+        # SymPy multiplies out pieces within conditions, which can take for ever.
+        if not call.has(Statistic, sp.Piecewise):
             in_draws = tidied(call.xreplace(sampler))
             if in_draws != call and _calls([lowered(in_draws)]) <= paid_for:
                 shortcuts[call] = in_draws
@@ -75,13 +79,20 @@ def _calls(formulas: Iterable[Expr]) -> set[Expr]:
 
 
 def _search_kernels(
-    layout: Layout, name: str, model: Model, density: Expansion, prepared: Callable[[Expr], Expr]
+    layout: Layout, name: str, model: Model, prepared: Callable[[Expr], Expr], to_centre: list[Expr]
 ) -> tuple[str, SearchSizes]:
     """The kernels that the solver calls, with the numbers of coordinates and of extra starts."""
     search: Search = getattr(model, name)
     parameters = list(model.parameters if name == "wide" else model.theta)
     held = {} if name == "wide" else model.null
-    closed = {p: prepared(sp.sympify(formula).xreplace(held)) for p, formula in search.closed_form.items()}
+    log_density = model.log_density.xreplace(held).xreplace(model.design_constants)
+    centring = Centring.of(log_density, [p for p in parameters if p not in search.closed_form], to_centre)
+
+    def working_form(formula: Expr) -> Expr:
+        return tidied(centring.centred(sp.sympify(formula).xreplace(held).xreplace(model.design_constants)))
+
+    density = Expansion.of(working_form(model.log_density), parameters)
+    closed = {p: working_form(formula) for p, formula in search.closed_form.items()}
     declared = {p: prepared(formula) for p, formula in search.coordinates.items()}
     coordinates = [coordinate_for(p, declared) for p in parameters if p not in closed]
     symbols, natural = [c.symbol for c in coordinates], inverses(coordinates)
@@ -95,10 +106,10 @@ def _search_kernels(
     working = means.through([Expansion.of(natural[c.parameter], symbols) for c in coordinates])
     value, *derivatives = (N * formula for formula in working.packed())
 
-    unbounded = prepared(sp.sympify(search.unbounded).xreplace(held))
+    unbounded = working_form(search.unbounded)
     supremum, extreme = sp.Piecewise((sp.oo, unbounded), (value, True), evaluate=False), 0
     if model.predictor is not None:
-        extreme = largest(sp.Abs(prepared(model.predictor.xreplace(held)), evaluate=False))
+        extreme = largest(sp.Abs(working_form(model.predictor), evaluate=False))
     outputs = [value if unbounded == sp.false else supremum, *derivatives]
     logs = {sp.log(p): tidied(sp.log(formula)) for p, formula in natural.items() if p.is_positive}
     float64 = Kernel(layout, CALL, symbols, natural | closed | logs)
@@ -111,24 +122,29 @@ def _search_kernels(
         source += float32.outputs(f"{name}_evaluate_float32", [guarded, *derivatives])
 
     if model.one_maximum and (quadratic or not closed):
-        true = truths(model)
+        true = centring.placed(truths(model))
         place = {c.symbol: c.forward.xreplace(true) for c in coordinates}
         at_place = [lowered(formula).xreplace(place | true) for formula in derivatives]
         source += Kernel(layout).outputs(f"{name}_guess", [*place.values(), *at_place])
 
     estimates = {c.parameter: c.snapped(natural[c.parameter]) for c in coordinates} | closed
     source += Kernel(layout, given=symbols, definitions=estimates).outputs(
-        f"{name}_finish", [*(held.get(p, p) for p in model.parameters), extreme]
+        f"{name}_finish", [*map(working_form, model.parameters), extreme]
     )
 
-    defaults = model.null if name == "wide" else {p: sp.Float(p.value) for p in parameters}
-    start = defaults | {p: prepared(formula) for p, formula in search.start.items()}
+    declared_values = {p: sp.Float(p.value) for p in model.theta} | model.null
+    defaults = model.null if name == "wide" else declared_values
+    start = centring.placed(defaults | {p: prepared(formula) for p, formula in search.start.items()})
     extra = [coordinates[-1].at(prepared(value)) for value in search.extra_starts]
+    if not extra and not model.one_maximum and coordinates and coordinates[-1].parameter in model.gamma:
+        extra = coordinates[-1].far_places(model.null[coordinates[-1].parameter])
     # In the order in which the solver's search reads them.
     columns = [
         [c.forward.xreplace(start) for c in coordinates],
         *([getattr(c, end) for c in coordinates] for end in ("lower", "upper", "stride")),
         [c.at(model.null[c.parameter]) if c.parameter in model.gamma else 0 for c in coordinates],
+        [c.forward.xreplace(centring.placed(defaults)) for c in coordinates],
+        [c.forward.xreplace(declared_values) for c in coordinates],
         extra,
     ]
     source += Kernel(layout, given=model.theta).outputs(

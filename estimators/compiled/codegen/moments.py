@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import sympy
 
-from ...functions import expit, log_expit
+from ...functions import choose, expit, log_expit
 from ...models.evaluation import evaluate
 from ...models.model import Model
 from ...models.symbols import Column, Covariate, Expr, Mean
@@ -16,14 +16,16 @@ from .layout import Layout, N
 
 sp: Any = sympy
 
-_LEAST_MASS, _MOST_MASS = 1e-100, 1e100  # beyond these, a node's mass is underflow or overflow
+_LEAST_MASS, _MOST_MASS = 1e-140, 1e100  # beyond these, a node's mass is underflow or overflow
+_FAINT_MASS = 1e-105
 
 
 def moments_program(model: Model) -> str:
     """The kernel is given parameters, the centre and spread of a row's nodes, and the row's covariates.
 
     Under the true parameter it gives the mass, the mass at the outer nodes, and the integrals of the
-    log-density's packed expansion and of the products of θ's scores.
+    log-density's packed expansion and of the products of θ's scores. Last comes the part of the
+    information's diagonal that is from the outer nodes, or from those whose mass is about to underflow.
     """
     (y,) = model.columns
     true = truths(model)
@@ -55,6 +57,8 @@ def moments_program(model: Model) -> str:
     }
     layout = Layout([*true.values(), *model.design_constants.values()], [node, width, outer], [])
     kernel = Kernel(layout, given=[*model.parameters, centre, spread, *row.values()], definitions=definitions)
+    remote = choose(_FAINT_MASS - mass, 1, outer)
+    terms += [-remote * expansion.second(k, k) for k in range(len(model.parameters))]
     integrals = [N * averaged(term, mean=lambda inner: Mean(weight * inner)) for term in terms]
     return program_source(layout, kernel.outputs("moments", integrals), {})
 

@@ -86,18 +86,6 @@ def ndtri_exp(log_p: Lanes) -> Lanes:
     return where(upper, -z, z)
 
 
-_log_tail = polynomial([1 / (k + 3) for k in range(12)])
-
-
-@inline
-def second_moment(u: Lanes) -> Lanes:
-    """∫₀¹ t²/(1 + ut)³ dt, from which log(1 + u)/u and its derivatives follow, exact through 0."""
-    v = 1.0 / (1.0 + u)
-    w = u * v
-    direct = (log(1.0 + u) + (u - ((1.0 + u) - 1.0)) * v - w - 0.5 * w * w) / (u * u * u)
-    return where(absolute(w) < 0.05, v * v * v * _log_tail(w), direct)
-
-
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510, 43867 / 798)
 _series = polynomial([b / ((2 * k + 1) * (2 * k + 2)) for k, b in enumerate(_BERNOULLI)])
 _series_gradient = polynomial([b / (2 * k + 2) for k, b in enumerate(_BERNOULLI)])

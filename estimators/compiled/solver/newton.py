@@ -11,11 +11,12 @@ from ...status import EDGE, FAILED, NO_MAXIMUM, OK
 from ..runtime.jit import inline, routine
 from ..simd.lanes import Lanes, Mask, Pointer, absolute, any_lane, everywhere, spread, where
 from ..simd.pointers import advanced, call, scratch
+from .divergence import NEARLY_UNRESOLVED, UNRESOLVED, is_drifting, is_lost, is_on_ridge
 from .slots import Data
 from .step import Limits, Step, packed_at, propose
 
 _MAX_ITERATIONS, _MAX_FLOAT32_ITERATIONS = 300, 16
-_EXPANSION = MAX_PARAMETERS * (MAX_PARAMETERS + 5) // 2
+EXPANSION = MAX_PARAMETERS * (MAX_PARAMETERS + 5) // 2
 
 # Thresholds for a step's decrement.
 _TRUSTED = 100.0  # the longest step that is taken from a guess
@@ -55,6 +56,7 @@ class Maximum(NamedTuple):
     loglik: Lanes
     status: Lanes
     curvature: Lanes  # of the last coordinate's profile
+    clear: Mask  # where Newton's steps converged to it
 
 
 class Rival(NamedTuple):
@@ -80,13 +82,20 @@ def take_point(chosen: Mask, source: Pointer, k: int, point: Pointer) -> None:
 @inline
 def either(chosen: Mask, new: Maximum, old: Maximum) -> Maximum:
     loglik, status = where(chosen, new.loglik, old.loglik), where(chosen, new.status, old.status)
-    return Maximum(loglik, status, where(chosen, new.curvature, old.curvature))
+    clear = (chosen & new.clear) | (~chosen & old.clear)
+    return Maximum(loglik, status, where(chosen, new.curvature, old.curvature), clear)
+
+
+@inline
+def only_in(wanted: Mask) -> Rival:
+    """No rival for the `wanted` lanes. The others give up at once."""
+    return Rival(spread(math.nan), spread(math.nan), where(wanted, math.nan, math.inf))
 
 
 @routine
 def step_from_guess(guess: int, objective: Objective, point: Pointer) -> None:
     """Move `point` to one step from the point that `guess` gives, with its gradient and information."""
-    k, target, out = objective.k, scratch(MAX_PARAMETERS), scratch(_EXPANSION)
+    k, target, out = objective.k, scratch(MAX_PARAMETERS), scratch(EXPANSION)
     call(guess, objective.data, point, out)
     step = propose(k, out, advanced(out, k), objective.limits, everywhere(False), target)
     take_point(step.regular & (step.decrement < _TRUSTED), target, k, point)
@@ -116,11 +125,15 @@ def _climb(objective: Objective, handover: float, point: Pointer, rival: Rival) 
     """One climb, and the log-likelihood at its start. With a `handover` above 0, in float32 down to that."""
     k, last, limits, in_float32 = objective.k, objective.k - 1, objective.limits, handover > 0
     evaluate = objective.evaluate_float32 if in_float32 else objective.evaluate
-    trial, target, out = scratch(MAX_PARAMETERS), scratch(MAX_PARAMETERS), scratch(_EXPANSION)
+    trial, target, out = scratch(MAX_PARAMETERS), scratch(MAX_PARAMETERS), scratch(EXPANSION)
     best, at_start, status = spread(-math.inf), spread(-math.inf), spread(FAILED)
     decrement, curvature = spread(math.inf), spread(math.inf)  # of the step that led to `trial`
     active, waiting = everywhere(True), rival.loglik == rival.loglik
-    copy_point(point, k, trial)
+    clear, nearly_there = everywhere(False), everywhere(False)
+    # The information's diagonal at `trial`; its diagonal and pivots at the best point.
+    entries, diagonal, pivots = scratch(MAX_PARAMETERS), scratch(MAX_PARAMETERS), scratch(MAX_PARAMETERS)
+    for j in range(k):
+        trial[j], diagonal[j], pivots[j] = point[j], spread(math.nan), spread(math.nan)
 
     for iteration in range(_MAX_FLOAT32_ITERATIONS if in_float32 else _MAX_ITERATIONS):
         call(evaluate, objective.data, trial, out)
@@ -130,36 +143,60 @@ def _climb(objective: Objective, handover: float, point: Pointer, rival: Rival) 
         unbounded = active & (loglik >= objective.ceiling)
         if k == 0:
             status = where(unbounded, NO_MAXIMUM, where(loglik > -math.inf, OK, FAILED))
-            return Maximum(loglik, status, curvature), at_start
+            return Maximum(loglik, status, curvature, status == OK), at_start
+        for j in range(k):
+            entries[j] = information[packed_at(j, j)]
         step = propose(k, trial, gradient, limits, waiting, target)
 
         rounding = _rounding(loglik, decrement, objective.data.n, in_float32)
         accepted = active & ~unbounded & _is_acceptable(loglik, best, rounding, step, decrement)
         waiting = (accepted & step.waiting) | (~accepted & waiting)
-        converged = accepted & (_has_converged(step, decrement) | (~waiting & (step.decrement < handover)))
+        drifting = everywhere(False)
+        if not in_float32 and any_lane(accepted & (step.decrement < _VERY_SHORT)):
+            drifting = is_drifting(k, trial, target, entries, information, pivots, limits)
+        arrived = _has_converged(step, decrement)
+        converged = accepted & ((arrived & ~drifting) | (~waiting & (step.decrement < handover)))
         climbing = accepted & ~converged
         bounded = (limits.lower[last] > -math.inf) | (limits.upper[last] < math.inf)
         travelling = bounded & _is_travelling(target[last] - trial[last], limits.stride[last])
         flat = climbing & ~waiting & (step.decrement < _FLAT) & ~travelling
-        given_up = climbing & _loses_to(rival, loglik, step, target[last], limits.stride[last])
+        flat &= (decrement < math.inf) | ~drifting  # it takes two points to be sure of a drift
+        given_up = climbing & ~arrived & _loses_to(rival, loglik, step, target[last], limits.stride[last])
 
         # An accepted trial becomes the best point. From any other, the lane backtracks.
         shrink = where(loglik > -math.inf, _BACKTRACK, _BACKTRACK_UNDEFINED)
         for j in range(k):
             point[j] = where(converged, target[j], where(accepted | unbounded, trial[j], point[j]))
             trial[j] = where(accepted, target[j], point[j] + shrink * (trial[j] - point[j]))
+            diagonal[j] = where(accepted, entries[j], diagonal[j])
+            pivots[j] = where(accepted, information[packed_at(j, j)], pivots[j])
         best = where(converged, loglik + 0.5 * step.decrement, where(accepted | unbounded, loglik, best))
         curvature = where(accepted, information[packed_at(last, last)], curvature)
         decrement = where(accepted, step.decrement, decrement * shrink)
         stuck = ~accepted & ((best == -math.inf) | (decrement < _STUCK))
 
-        status = where(converged | (flat & bounded), OK, where(unbounded | flat, NO_MAXIMUM, status))
+        at_rest = step.regular & ~drifting & (step.decrement < _VERY_SHORT)
+        nearly_there = (accepted & at_rest) | (~accepted & nearly_there)
+        clear |= converged | (flat & at_rest)
+        level = flat & bounded & ~drifting
+        status = where(clear | level, OK, where(unbounded | flat, NO_MAXIMUM, status))
+        nearly_there &= ~given_up
         active &= ~(converged | flat | unbounded | given_up | stuck)
         if not any_lane(active):
             break
 
+    if not in_float32:
+        n, unfinished = objective.data.n, (status == FAILED) & (best > -math.inf)
+        # Rounding in the data can keep the last steps from shrinking.
+        status = where(unfinished & nearly_there, OK, status)
+        diverged = (status == OK) & is_lost(k, point, pivots, diagonal, limits, n * UNRESOLVED)
+        unfinished &= ~nearly_there & (best > at_start) & ~(rival.floor == rival.floor)
+        if any_lane(unfinished):
+            lost = is_lost(k, point, pivots, diagonal, limits, n * NEARLY_UNRESOLVED)
+            diverged |= unfinished & (lost | is_on_ridge(k, point, pivots, diagonal, limits))
+        status, clear = where(diverged, NO_MAXIMUM, status), clear & ~diverged
     status = where((status == OK) & _is_at_an_end(point, k, limits), EDGE, status)
-    return Maximum(best, status, curvature), at_start
+    return Maximum(best, status, curvature, clear), at_start
 
 
 @inline

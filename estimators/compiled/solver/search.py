@@ -4,11 +4,22 @@ import math
 from typing import NamedTuple
 
 from ...models.model import MAX_PARAMETERS
-from ...status import EDGE, FAILED, OK
+from ...status import EDGE, FAILED, NO_MAXIMUM, OK
 from ..runtime.jit import inline, routine
-from ..simd.lanes import Lanes, Pointer, absolute, any_lane, spread, where
+from ..simd.lanes import Lanes, Pointer, absolute, any_lane, everywhere, spread, where
 from ..simd.pointers import advanced, call, scratch
-from .newton import Maximum, Objective, Rival, copy_point, either, maximise, step_from_guess, take_point
+from .newton import (
+    Maximum,
+    Objective,
+    Rival,
+    copy_point,
+    either,
+    maximise,
+    only_in,
+    step_from_guess,
+    take_point,
+)
+from .rescue import rescued
 from .slots import LOGLIK, MAX_EXTRA_STARTS, STATUS, Data, Plan
 from .step import Limits, clipped
 
@@ -19,9 +30,9 @@ _PLATEAU = 1e-3
 # Differences in the log-likelihood.
 _MARGIN = 8.0  # how far below the best a climb may seem to end, and yet go on
 _TIE = 1e-9
-_TIE_WITH_FAILURE = 1e-6
+_TIE_WITH_FAILURE = _TIE_WITH_NARROW = 1e-6
 
-_START_ROWS = 5 * MAX_PARAMETERS + MAX_EXTRA_STARTS
+_START_ROWS = 7 * MAX_PARAMETERS + MAX_EXTRA_STARTS
 
 
 class _Starts(NamedTuple):
@@ -30,6 +41,8 @@ class _Starts(NamedTuple):
     first: Pointer
     limits: Limits
     null: Pointer  # γ₀, for the departures
+    narrow: Pointer  # in a wide fit, the narrow estimates
+    default: Pointer  # the parameters' declared values
     extra: Pointer  # further values of the last coordinate
 
 
@@ -43,6 +56,13 @@ def fit(plan: Plan, data: Data, narrow: Pointer, ceiling: float, size: int, resu
     last_is_free = k > 0 and not plan.held & 1
     if last_is_free:
         best = _from_extra_starts(plan, objective, starts, point, best)
+    if k > 0 and plan.nests_narrow:
+        best = _from_narrow_fit(objective, starts, advanced(narrow, size), point, best)
+    if k > 0 and any_lane(~best.clear):
+        if plan.nests_narrow:
+            take_point(narrow[size + STATUS] <= EDGE, starts.narrow, k, starts.default)
+        best = rescued(objective, starts.default, point, best)
+    if last_is_free:
         best = _from_end_of_plateau(objective, point, best)
     call(plan.finish, data, point, result)
     result[size + LOGLIK], result[size + STATUS] = best.loglik, best.status
@@ -53,11 +73,20 @@ def _starts(plan: Plan, data: Data, narrow: Pointer, out: Pointer) -> _Starts:
     k = plan.coordinates
     call(plan.start, data, narrow, out)
     limits = Limits(lower=advanced(out, k), upper=advanced(out, 2 * k), stride=advanced(out, 3 * k))
-    starts = _Starts(first=out, limits=limits, null=advanced(out, 4 * k), extra=advanced(out, 5 * k))
+    starts = _Starts(
+        first=out,
+        limits=limits,
+        null=advanced(out, 4 * k),
+        narrow=advanced(out, 5 * k),
+        default=advanced(out, 6 * k),
+        extra=advanced(out, 7 * k),
+    )
     for j in range(k):
         if plan.held >> (k - 1 - j) & 1:
             starts.first[j] = limits.lower[j] = limits.upper[j] = starts.null[j]
         starts.first[j] = clipped(starts.first[j], limits, j)
+        starts.narrow[j] = clipped(starts.narrow[j], limits, j)
+        starts.default[j] = clipped(starts.default[j], limits, j)
     return starts
 
 
@@ -72,8 +101,7 @@ def _from_first_start(plan: Plan, objective: Objective, starts: _Starts, point: 
     again = best.status != OK
     if plan.guess and any_lane(again):
         copy_point(starts.first, k, other)
-        new = maximise(objective, other, _no_rival())
-        best = either(again, Maximum(new.loglik, new.status, best.curvature), best)
+        best = either(again, maximise(objective, other, only_in(again)), best)
         take_point(again, other, k, point)
     return best
 
@@ -102,6 +130,27 @@ def _from_extra_starts(
 
 
 @inline
+def _from_narrow_fit(
+    objective: Objective, starts: _Starts, summary: Pointer, point: Pointer, best: Maximum
+) -> Maximum:
+    """The wide model holds the narrow one, so a maximum below the narrow fit is not the highest."""
+    k, other = objective.k, scratch(MAX_PARAMETERS)
+    below = (best.loglik < summary[LOGLIK] - _TIE_WITH_NARROW) & (best.loglik < objective.ceiling)
+    if any_lane(below):
+        copy_point(starts.narrow, k, other)
+        new = maximise(objective, other, only_in(below))
+        higher = below & (new.loglik > best.loglik)
+        best = either(higher, new, best)
+        take_point(higher, other, k, point)
+        unbounded = (
+            below & (summary[STATUS] == NO_MAXIMUM) & (best.loglik < summary[LOGLIK] - _TIE_WITH_NARROW)
+        )
+        supremum = Maximum(summary[LOGLIK], spread(NO_MAXIMUM), best.curvature, everywhere(False))
+        best = either(unbounded, supremum, best)
+    return best
+
+
+@inline
 def _from_end_of_plateau(objective: Objective, point: Pointer, best: Maximum) -> Maximum:
     """A climb can stop on a plateau that rises, by less than it can see, to an end of the range.
 
@@ -116,7 +165,7 @@ def _from_end_of_plateau(objective: Objective, point: Pointer, best: Maximum) ->
         other[last] = lower[last] = upper[last] = where(level, end, point[last])
         new = maximise(objective, other, _no_rival())
         level &= (new.status <= EDGE) & (new.loglik > best.loglik - _TIE)
-        best = either(level, Maximum(new.loglik, spread(EDGE), new.curvature), best)
+        best = either(level, Maximum(new.loglik, spread(EDGE), new.curvature, new.clear), best)
         take_point(level, other, k, point)
     return best
 
@@ -128,4 +177,4 @@ def _squared_distance(maximum: Maximum, move: Lanes) -> Lanes:
 
 @inline
 def _no_rival() -> Rival:
-    return Rival(spread(math.nan), spread(math.nan), spread(math.nan))
+    return only_in(everywhere(True))

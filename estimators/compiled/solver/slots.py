@@ -49,6 +49,7 @@ class Plan(NamedTuple):
     extra_starts: int
     held: int  # a bit for each coordinate that stays at γ₀, counted from the last
     skip_far_starts: bool
+    nests_narrow: bool  # whether it comes after the narrow fit, and frees more
 
 
 class ProbeCall(NamedTuple):
