@@ -18,8 +18,7 @@ _EXTRA_VARIANCE, _EXTRA_MEAN = 1.0, 1.0
 @cache
 def standard_rule(law: str, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Quasi-random nodes, one to a row, and weights adjusted so that the law's low moments are exact."""
-    u = qmc.Sobol(count, scramble=True, seed=1).random(_NODES)
-    u = (np.floor(u * _NODES) + 0.5) / _NODES
+    u = qmc.Sobol(count, scramble=False).random(_NODES) + 0.5 / _NODES
     widening = min(1.0, _FEW_DRAWS / count)
     if law == "normal":
         variance = 1 + _EXTRA_VARIANCE * widening

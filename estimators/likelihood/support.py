@@ -69,7 +69,7 @@ def _moves(model: Model, true: np.ndarray, k: int, data: Mapping[Expr, Any]) -> 
             abs(_log_densities(model, true, k, step, data) - _log_densities(model, true, k, 0, data)) / step
         )
     slopes = slopes[np.isfinite(slopes) & (slopes > 0)]
-    size = _MOVE / np.median(slopes) if len(slopes) else _MOVE * (abs(true[k]) or 1)
+    size = _MOVE / float(np.median(slopes)) if len(slopes) else _MOVE * (abs(true[k]) or 1)
     allowed = model.parameters[k].range
     return [move for move in (size, -size) if allowed.depends_on_design or allowed.holds(true[k] + move)]
 

@@ -94,7 +94,7 @@ def _without_limit_pieces(formula: Expr, differentiated: bool) -> Expr:
         limit, piece = (each.xreplace({parameter: point}) for each in (general, formula))
         if not limit.has(sp.nan, sp.zoo) and _agree(limit, piece):
             formula = general
-        elif differentiated and point == parameter.value:
+        elif differentiated and point.is_number and float(point) == parameter.value:
             raise MisspecError(
                 f"the piece for {parameter} = {parameter.value:g} is not the limit of the other pieces, "
                 "so the formula has no derivative there"
@@ -297,7 +297,7 @@ class _Neighbourhood:
         return sp.Piecewise(*pieces)
 
     def _divided_by_series(self, f: Expr) -> Expr:
-        """For any other function of one moving argument: its Taylor series nearby, and the quotient beyond."""
+        """For any other function of one moving argument: a Taylor series nearby, the quotient beyond."""
         moving = [k for k, argument in enumerate(f.args) if argument.has(self._parameter)]
         if len(moving) > 1 or isinstance(f, sp.Abs | sp.Max | sp.Min | sp.sign | sp.floor | sp.ceiling):
             raise _NotRemovableError

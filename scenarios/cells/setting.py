@@ -10,6 +10,7 @@ import numpy as np
 
 from ...estimators.errors import MisspecError, check_known
 from ...estimators.likelihood.fitter import SOLVER_REVISION
+from ...estimators.likelihood.population import Moments
 from ...estimators.limit.tolerance import Tolerance
 from ...estimators.models.estimand import Focus
 from ...estimators.models.evaluation import evaluate
@@ -72,23 +73,26 @@ class Setting:
         self._estimands: dict[Any, tuple[Call, Focus]] = {}
 
     @cached_property
-    def information(self) -> np.ndarray:
-        """One observation's information at the narrow model, which is refused if it is irregular."""
+    def moments(self) -> Moments:
+        """One observation's expectations at the narrow model."""
         self.source.check_draws()
         self.source.check_support()
-        moments = self.source.population().moments(self.source.parameters)
-        if moments.diverges.any():
-            symbol = self.model.parameters[np.flatnonzero(moments.diverges)[-1]]
+        return self.source.population().moments(self.source.parameters)
+
+    def check_information(self) -> None:
+        """Refuse a model whose information at the narrow model is infinite."""
+        if self.moments.diverges.any():
+            symbol = self.model.parameters[np.flatnonzero(self.moments.diverges)[-1]]
             raise MisspecError(
-                f"the information about {symbol} is infinite at the narrow model of {self.name}, or too nearly "
-                "so to compute: the tails of its score are too heavy for κ to exist"
+                f"the information about {symbol} is infinite at the narrow model of {self.name}, or too "
+                "nearly so to compute: the tails of its score are too heavy for κ to exist"
             )
-        return moments.information
 
     @cached_property
     def tolerance(self) -> Tolerance:
         """The information at the narrow model, with κ and all else that follows from it."""
-        information = self.information
+        self.check_information()
+        information = self.moments.information
         diagonal = information.diagonal()
         if not np.isfinite(information).all():
             raise MisspecError(
@@ -110,7 +114,7 @@ class Setting:
 
     @property
     def revisions(self) -> list[str]:
-        """What a cell's id needs besides the formulas, so that other releases' replicates are not mixed in."""
+        """What a cell's id needs besides the formulas, to keep other releases' replicates apart."""
         revisions = [] if self.is_built_in else [f"solver {SOLVER_REVISION}"]
         if self.design.formulas:
             revisions.append("weighted design")  # κ, and so γ, rests on the design's quadrature

@@ -136,8 +136,8 @@ class Source:
 
         if (parameter := irregular_parameter(self.model, self.parameters, draws)) is not None:
             raise MisspecError(
-                f"the model is irregular at γ₀: an end of the support moves with {parameter}, and the density "
-                "does not vanish fast enough there, so the information and κ do not exist"
+                f"the model is irregular at γ₀: an end of the support moves with {parameter}, and the "
+                "density does not vanish fast enough there, so the information and κ do not exist"
             )
 
     def pilot_at(self, rows: np.ndarray) -> np.ndarray:

@@ -109,7 +109,7 @@ def _check_sampler(setting: Setting, points: list[Evidence]) -> str:
 
 
 def _check_score(setting: Setting, points: list[Evidence]) -> str:
-    setting.information  # noqa: B018 - a score with no variance would seem to be a mistake in the sampler
+    _check_finite_variance(setting)
     for point in points:
         errors = _in_standard_errors(point.scores)
         if errors.max() > _STANDARD_ERRORS:
@@ -120,6 +120,16 @@ def _check_score(setting: Setting, points: list[Evidence]) -> str:
                 f"the density, or a normalising term is missing{_suspect(point)}"
             )
     return "it has mean zero"
+
+
+def _check_finite_variance(setting: Setting) -> None:
+    """A score with no variance would otherwise seem to be a mistake in the sampler."""
+    try:
+        diverges = setting.moments.diverges.any()
+    except MisspecError:
+        return  # a later check names the cause
+    if diverges:
+        setting.check_information()
 
 
 def _check_information(setting: Setting, points: list[Evidence]) -> str:

@@ -108,7 +108,7 @@ def lowered(formula: Expr) -> Expr:
         return formula.definition(*arguments)
     if isinstance(formula, sp.asinh):
         (x,) = arguments
-        size = sp.log(sp.Abs(x, evaluate=False) + sp.sqrt(1 + x**2))
+        size = functions.log1p(sp.Abs(x, evaluate=False) + x**2 / (1 + sp.sqrt(1 + x**2)))
         return functions.choose(x, size, -size)
     return formula if arguments == formula.args else formula.func(*arguments)
 
@@ -134,9 +134,18 @@ def averaged(
         fixed = [factor for factor in sp.Mul.make_args(term) if not varies(factor)]
         if not fixed:
             return mean(term) if (spread := _distributed(term)) is None else split(spread)
-        return sp.Mul(*fixed, split(sp.Mul(*(factor for factor in term.args if varies(factor)))))
+        rest = sp.Mul(*(factor for factor in term.args if varies(factor)))
+        return sp.Mul(*fixed, split(_summed_singly(rest) if any(f.has(Parameter) for f in fixed) else rest))
 
     return split(lowered(sp.sympify(formula)))
+
+
+def _summed_singly(term: Expr) -> Expr:
+    """A sum of logs is taken as the log of a product, losing small terms that a parameter may magnify."""
+    logs = [part for part in sp.Add.make_args(term) if isinstance(part, sp.log)]
+    return term.xreplace(
+        {f: functions.log1p(f.args[0] - 1) for f in logs if isinstance(f.args[0] - 1, sp.exp)}
+    )
 
 
 def _distributed(term: Expr) -> Expr | None:

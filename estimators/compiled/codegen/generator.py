@@ -5,6 +5,7 @@ from typing import Any
 
 import sympy
 
+from ...functions import floored_log
 from ...models.model import Model, Search
 from ...models.symbols import Constant, Draw, Expr, Statistic, draws_in, largest
 from ..solver.slots import SearchSizes
@@ -89,7 +90,11 @@ def _search_kernels(
     centring = Centring.of(log_density, [p for p in parameters if p not in search.closed_form], to_centre)
 
     def working_form(formula: Expr) -> Expr:
-        return tidied(centring.centred(sp.sympify(formula).xreplace(held).xreplace(model.design_constants)))
+        formula = sp.sympify(formula).xreplace(model.design_constants)
+        # A power of data that may be 0 keeps its guard, though γ₀ makes the exponent a number.
+        if tidied(formula).has(floored_log):
+            formula = tidied(formula)
+        return tidied(centring.centred(formula.xreplace(held)))
 
     density = Expansion.of(working_form(model.log_density), parameters)
     closed = {p: working_form(formula) for p, formula in search.closed_form.items()}

@@ -10,7 +10,7 @@ _SMALL_MOVE = 0.005  # of a coordinate's size
 _STEADY = 0.25  # the relative change in a pivot over a step near a maximum
 _COLLINEAR, _SINGULAR = 1e-3, 1e-5  # a pivot's share of its diagonal entry
 _FAR_OUT, _NO_INFORMATION = 5.0, 1e-13
-_OVERFLOWING = 300.0  # a logarithm whose parameter's square is about to leave the range of doubles
+_NO_INFORMATION_ON_LOG = 1e-5
 
 # One observation's information about a coordinate's relative change, beyond which rounding is all it sees.
 UNRESOLVED, NEARLY_UNRESOLVED = 1e27, 1e18
@@ -50,17 +50,17 @@ def is_lost(k: int, point: Pointer, pivots: Pointer, diagonal: Pointer, limits: 
         unitless = limits.stride[j] < math.inf
         square = where(unitless, at_least(size * size, 1.0), size * size)
         idle = (size > _FAR_OUT) & (absolute(pivots[j]) * square < _NO_INFORMATION)
+        idle |= unitless & (absolute(pivots[j]) < _NO_INFORMATION_ON_LOG)
         lost |= (idle & _is_open(point[j], limits, j)) | (absolute(diagonal[j]) * square > most)
     return lost
 
 
 @routine
-def is_on_ridge(k: int, point: Pointer, pivots: Pointer, diagonal: Pointer, limits: Limits) -> Mask:
-    """For a climb that cannot go on: whether it has come to a level ridge, or to the end of the doubles."""
+def is_on_ridge(k: int, pivots: Pointer, diagonal: Pointer) -> Mask:
+    """For a climb that cannot go on: whether it has come to a level ridge."""
     on_ridge = everywhere(False)
     for j in range(k):
         on_ridge |= absolute(pivots[j]) < _SINGULAR * absolute(diagonal[j])
-        on_ridge |= (limits.stride[j] < math.inf) & (absolute(point[j]) > _OVERFLOWING)
     return on_ridge
 
 

@@ -129,7 +129,9 @@ def _climb(objective: Objective, handover: float, point: Pointer, rival: Rival) 
     best, at_start, status = spread(-math.inf), spread(-math.inf), spread(FAILED)
     decrement, curvature = spread(math.inf), spread(math.inf)  # of the step that led to `trial`
     active, waiting = everywhere(True), rival.loglik == rival.loglik
-    clear, nearly_there = everywhere(False), everywhere(False)
+    clear, nearly_there, blocked = everywhere(False), everywhere(False), everywhere(False)
+    # With a ceiling, the test for separation decides whether there is a maximum.
+    watchful = not in_float32 and objective.ceiling == math.inf
     # The information's diagonal at `trial`; its diagonal and pivots at the best point.
     entries, diagonal, pivots = scratch(MAX_PARAMETERS), scratch(MAX_PARAMETERS), scratch(MAX_PARAMETERS)
     for j in range(k):
@@ -152,16 +154,16 @@ def _climb(objective: Objective, handover: float, point: Pointer, rival: Rival) 
         accepted = active & ~unbounded & _is_acceptable(loglik, best, rounding, step, decrement)
         waiting = (accepted & step.waiting) | (~accepted & waiting)
         drifting = everywhere(False)
-        if not in_float32 and any_lane(accepted & (step.decrement < _VERY_SHORT)):
+        if watchful and any_lane(accepted & (step.decrement < _VERY_SHORT)):
             drifting = is_drifting(k, trial, target, entries, information, pivots, limits)
-        arrived = _has_converged(step, decrement)
-        converged = accepted & ((arrived & ~drifting) | (~waiting & (step.decrement < handover)))
+        arrived = _has_converged(step, decrement) & ~drifting
+        converged = accepted & (arrived | (~waiting & (step.decrement < handover)))
         climbing = accepted & ~converged
         bounded = (limits.lower[last] > -math.inf) | (limits.upper[last] < math.inf)
         travelling = bounded & _is_travelling(target[last] - trial[last], limits.stride[last])
         flat = climbing & ~waiting & (step.decrement < _FLAT) & ~travelling
         flat &= (decrement < math.inf) | ~drifting  # it takes two points to be sure of a drift
-        given_up = climbing & ~arrived & _loses_to(rival, loglik, step, target[last], limits.stride[last])
+        given_up = climbing & _loses_to(rival, loglik, step, target[last], limits.stride[last])
 
         # An accepted trial becomes the best point. From any other, the lane backtracks.
         shrink = where(loglik > -math.inf, _BACKTRACK, _BACKTRACK_UNDEFINED)
@@ -177,6 +179,8 @@ def _climb(objective: Objective, handover: float, point: Pointer, rival: Rival) 
 
         at_rest = step.regular & ~drifting & (step.decrement < _VERY_SHORT)
         nearly_there = (accepted & at_rest) | (~accepted & nearly_there)
+        undefined = active & ~((loglik > -math.inf) & (step.decrement < math.inf))
+        blocked = (blocked | undefined) & ~(accepted & step.regular & (step.decrement < _SHORT))
         clear |= converged | (flat & at_rest)
         level = flat & bounded & ~drifting
         status = where(clear | level, OK, where(unbounded | flat, NO_MAXIMUM, status))
@@ -185,15 +189,16 @@ def _climb(objective: Objective, handover: float, point: Pointer, rival: Rival) 
         if not any_lane(active):
             break
 
-    if not in_float32:
+    if watchful:
         n, unfinished = objective.data.n, (status == FAILED) & (best > -math.inf)
         # Rounding in the data can keep the last steps from shrinking.
         status = where(unfinished & nearly_there, OK, status)
         diverged = (status == OK) & is_lost(k, point, pivots, diagonal, limits, n * UNRESOLVED)
-        unfinished &= ~nearly_there & (best > at_start) & ~(rival.floor == rival.floor)
+        unfinished &= ~nearly_there & ~(rival.floor == rival.floor)
         if any_lane(unfinished):
             lost = is_lost(k, point, pivots, diagonal, limits, n * NEARLY_UNRESOLVED)
-            diverged |= unfinished & (lost | is_on_ridge(k, point, pivots, diagonal, limits))
+            # One that is still rising, or is stopped by overflow or the domain's end, has no maximum either.
+            diverged |= unfinished & (lost | active | blocked | is_on_ridge(k, pivots, diagonal))
         status, clear = where(diverged, NO_MAXIMUM, status), clear & ~diverged
     status = where((status == OK) & _is_at_an_end(point, k, limits), EDGE, status)
     return Maximum(best, status, curvature, clear), at_start

@@ -7,9 +7,9 @@ order of magnitude, so it needs no knowledge of the data's units.
 import math
 
 from ...models.model import MAX_PARAMETERS
-from ...status import FAILED, NO_MAXIMUM
+from ...status import FAILED, NO_MAXIMUM, OK
 from ..runtime.jit import inline, routine
-from ..simd.lanes import Lanes, Mask, Pointer, absolute, any_lane, spread, where
+from ..simd.lanes import Lanes, Mask, Pointer, absolute, any_lane, everywhere, spread, where
 from ..simd.pointers import call, scratch
 from .newton import EXPANSION, Maximum, Objective, copy_point, either, maximise, only_in, take_point
 from .step import clipped
@@ -18,8 +18,13 @@ _RUNGS = 26
 _FIRST_RUNG, _RUNG_RATIO = 1e-12, 10.0  # for a coordinate that has units
 _FIRST_SHARE, _SHARE_RATIO = 0.02, 1.35  # of the stride, for one that has none
 _FRESH_ROUNDS, _ROUNDS = 3, 6
-_WALK_STEPS, _FIRST_WALK = 20, 0.1  # the second is a share of the coordinate's stride or size
-_RISE = 1e-6  # in log-likelihood
+_WALK_STEPS, _FIRST_WALK = 40, 0.1  # the second is a share of the coordinate's stride or size
+_PARABOLIC = 0.1  # how far two estimates of a profile's curvature may differ
+
+# Differences in the log-likelihood.
+_RISE = 1e-6
+_PROFILE_FALL = 1e-4  # on both sides of a profile's maximum
+_RIDGE_ROUNDING = 1e-3
 
 
 @routine
@@ -42,10 +47,12 @@ def rescued(objective: Objective, origin: Pointer, point: Pointer, best: Maximum
         # Scales come first: a location means nothing until its scale is about right.
         _sweep(objective, other, attempt == 0)
         if attempt >= _FRESH_ROUNDS and k > 1:
-            _walk_profile(objective, other, wanted)
-        new = maximise(objective, other, only_in(wanted))
+            new = _along_profile(objective, other, wanted)
+        else:
+            new = maximise(objective, other, only_in(wanted))
         higher = new.loglik > best.loglik + _RISE
-        settles = ((best.status == FAILED) | (new.clear & ~best.clear)) & (new.loglik > best.loglik - _RISE)
+        settles = (best.status == FAILED) & (new.loglik > best.loglik - _RISE)
+        settles |= new.clear & ~best.clear & (new.loglik > best.loglik - _RIDGE_ROUNDING)
         # Where no maximum was in sight, a further rise that ends nowhere confirms it.
         status = where((best.status == NO_MAXIMUM) & (new.status == FAILED), NO_MAXIMUM, new.status)
         taken = wanted & (higher | settles)
@@ -59,21 +66,56 @@ def rescued(objective: Objective, origin: Pointer, point: Pointer, best: Maximum
 
 
 @routine
-def _walk_profile(objective: Objective, point: Pointer, wanted: Mask) -> None:
-    """Climb the last coordinate's profile. That follows a ridge which bends too fast for Newton's steps."""
-    k, last, limits, other = objective.k, objective.k - 1, objective.limits, scratch(MAX_PARAMETERS)
-    lower, upper, stride = limits.lower[last], limits.upper[last], limits.stride[last]
-    move, best = _FIRST_WALK * where(stride < math.inf, stride, absolute(point[last])), spread(-math.inf)
-    for step in range(_WALK_STEPS):
-        copy_point(point, k, other)
-        if step > 0:
-            other[last] = clipped(point[last] + move, limits, last)
-        limits.lower[last] = limits.upper[last] = other[last]
-        loglik = maximise(objective, other, only_in(wanted)).loglik
-        limits.lower[last], limits.upper[last] = lower, upper
-        higher = wanted & (loglik > best)
+def _along_profile(objective: Objective, point: Pointer, wanted: Mask) -> Maximum:
+    """Climb the last coordinate's profile, along a ridge too bent or too narrow for Newton's steps."""
+    k, last, other = objective.k, objective.k - 1, scratch(MAX_PARAMETERS)
+    stride = objective.limits.stride[last]
+    first = _FIRST_WALK * where(stride < math.inf, stride, absolute(point[last]))
+    move, best = first, _profile(objective, point, spread(0.0), wanted, other)
+    copy_point(other, k, point)
+    for _ in range(_WALK_STEPS):
+        new = _profile(objective, point, move, wanted, other)
+        higher = new.loglik > best.loglik
         take_point(higher, other, k, point)
-        best, move = where(higher, loglik, best), where(higher, 1.5, -0.4) * move
+        best, move = either(higher, new, best), where(higher, 1.5, -0.4) * move
+
+    # Rounding has peaks too, but only a true one falls as a parabola.
+    near, near_curvature = _peak(objective, point, best, 0.5 * first, wanted)
+    far, curvature = _peak(objective, point, best, first, wanted)
+    peaked = (
+        (best.status == OK) & near & far & (absolute(near_curvature - curvature) < _PARABOLIC * curvature)
+    )
+    copy_point(point, k, other)
+    climbed = maximise(objective, other, only_in(wanted))
+    peaked &= ~climbed.clear
+    take_point(~peaked, other, k, point)
+    return either(peaked, Maximum(best.loglik, spread(OK), curvature, everywhere(True)), climbed)
+
+
+@routine
+def _peak(
+    objective: Objective, point: Pointer, top: Maximum, move: Lanes, wanted: Mask
+) -> tuple[Mask, Lanes]:
+    """Where the profile is below `top` at `move` to each side of `point`, and the curvature so shown."""
+    falls, curvature, other = everywhere(True), spread(0.0), scratch(MAX_PARAMETERS)
+    for side in (-1.0, 1.0):
+        beside = _profile(objective, point, side * move, wanted, other)
+        falls &= (beside.status == OK) & (beside.loglik < top.loglik - _PROFILE_FALL)
+        curvature += (top.loglik - beside.loglik) / (move * move)
+    return falls, curvature
+
+
+@routine
+def _profile(objective: Objective, point: Pointer, move: Lanes, wanted: Mask, out: Pointer) -> Maximum:
+    """The maximum, whose place goes to `out`, with the last coordinate held at `move` from `point`."""
+    last, limits = objective.k - 1, objective.limits
+    lower, upper = limits.lower[last], limits.upper[last]
+    copy_point(point, objective.k, out)
+    out[last] = clipped(point[last] + move, limits, last)
+    limits.lower[last] = limits.upper[last] = out[last]
+    found = maximise(objective, out, only_in(wanted))
+    limits.lower[last], limits.upper[last] = lower, upper
+    return found
 
 
 @routine

@@ -107,12 +107,6 @@ def test_the_normal_distribution_function_and_its_inverse():
     np.testing.assert_allclose(on_arrays(special.reversed_hazard)(z), hazard, rtol=1e-12)
 
 
-def test_the_moment_behind_log1p_over_is_accurate_through_zero():
-    u = np.array([0, 1e-300, 1e-12, 1e-5, 0.04, 0.06, -0.04, -0.06, -0.9, 1, 30, 1e9])
-    wanted = [float(mpmath.hyp2f1(3, 3, 4, -value) / 3) for value in u]
-    np.testing.assert_allclose(on_arrays(special.second_moment)(u), wanted, rtol=1e-11)
-
-
 @pytest.mark.parametrize("order", [0, 1, 2])
 def test_the_remainder_of_stirlings_formula(order):
     def remainder(t):

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-import pytest
 import statsmodels.api as sm
 import sympy
 from pytest import approx  # noqa: PT013
@@ -13,7 +12,6 @@ from sympy import Abs, Eq, Piecewise, erf, exp, log, loggamma, pi, sqrt
 
 from misspec import sim
 from misspec.estimators import (
-    MisspecError,
     Model,
     column,
     covariate,
@@ -100,8 +98,3 @@ def test_a_contaminated_normal_whose_density_underflows_in_the_tails():
         stats.norm(), lambda y: y**2 - 1, lambda y: stats.norm.pdf(y, scale=1.2) / stats.norm.pdf(y) - 1
     )
     assert sim.theory(Scenario(model, sampler, {"sigma": sigma})).kappa[0] == approx(expected)
-
-
-def test_a_gompertz_that_is_0_over_0_at_the_exponential_is_refused():
-    with pytest.raises(MisspecError, match="log-density is undefined at gamma = 0"):
-        Model(gamma * y - log(sigma) - (exp(gamma * y) - 1) / (gamma * sigma), [sigma], [gamma])

@@ -25,7 +25,7 @@ from misspec.estimators import (
     parameter,
 )
 from misspec.estimators.functions import log_normal
-from misspec.scenarios import Scenario
+from misspec.scenarios import Scenario, Setting
 
 weibull, y, rate, shape = defined("weibull", "weibull", "y", "rate", "shape")
 DENSITY = weibull.model.log_density
@@ -126,10 +126,6 @@ def test_an_estimand_that_is_undefined_at_the_narrow_model():
             "shortcuts: with wide.closed_form, the wide fit ",
         ),
         (
-            {"narrow": Search(start={rate: -mean(y)})},
-            "shortcuts: with narrow.start, the narrow fit ends as failed",
-        ),
-        (
             {"wide": Search(unbounded=shape > 1.1)},
             "shortcuts: with wide.unbounded, the wide fit ends as no_maximum",
         ),
@@ -138,10 +134,17 @@ def test_an_estimand_that_is_undefined_at_the_narrow_model():
             "coordinate of shape has no single inverse",
         ),
     ],
-    ids=["closed_form", "start", "unbounded", "coordinates"],
+    ids=["closed_form", "unbounded", "coordinates"],
 )
 def test_a_wrong_shortcut_is_named(searches, words):
     assert words in mistake(with_model(weibull, **searches))
+
+
+def test_a_start_outside_the_range_does_no_harm():
+    source = Setting(with_model(weibull, narrow=Search(start={rate: -mean(y)})), 20).source
+    samples = source.pilot(16)
+    (narrow,), _ = source.fitter().fit(samples, [0])
+    np.testing.assert_allclose(narrow.parameters[0], 1 / samples.mean(axis=(1, 2)), rtol=1e-6)
 
 
 def test_a_predictor_with_the_wrong_sign():
