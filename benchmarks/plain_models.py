@@ -1,6 +1,6 @@
 """How well models with no `Search` are fitted, in any units, against SciPy from several starts.
 
-    python benchmarks/plain_models.py [--samples 40] [MODEL ...]
+    python benchmarks/plain_models.py [--samples 100] [MODEL ...]
 
 SciPy maximises the formula as it was written, in the data's own units. A change of units shifts the highest
 log-likelihood by a known amount, so that maximum also judges the fits to the rescaled data.
@@ -142,7 +142,7 @@ def _verdict(status: int, loglik: float, peaks: list[Peak]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=list(MODELS))
-    parser.add_argument("--samples", type=int, default=40)
+    parser.add_argument("--samples", type=int, default=100)
     arguments = parser.parse_args()
     total: Counter[str] = Counter()
     print(f"{'model':28}", *(f"{outcome:>10}" for outcome in OUTCOMES))

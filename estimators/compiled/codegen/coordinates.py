@@ -48,6 +48,8 @@ class Coordinate:
         for end, place, sign in ((ends.at_least, self.lower, -1), (ends.at_most, self.upper, 1)):
             if end is None and self.stride != sp.oo:
                 places.append(self.at(value) + sign * self.stride)
+            elif end is None and self.lower != -sp.oo:  # a variance or the like, whose units are unknown
+                places.append(self.at(value) + _LOG_STRIDE)
             elif end is not None and end - value != 0:
                 places.append(place)
         return places

@@ -19,6 +19,7 @@ _FIRST_RUNG, _RUNG_RATIO = 1e-12, 10.0  # for a coordinate that has units
 _FIRST_SHARE, _SHARE_RATIO = 0.02, 1.35  # of the stride, for one that has none
 _FRESH_ROUNDS, _ROUNDS = 3, 6
 _WALK_STEPS, _FIRST_WALK = 40, 0.1  # the second is a share of the coordinate's stride or size
+_DOUBLINGS = 6  # of the distance at which a profile's peak is looked for
 _PARABOLIC = 0.1  # how far two estimates of a profile's curvature may differ
 
 # Differences in the log-likelihood.
@@ -80,11 +81,13 @@ def _along_profile(objective: Objective, point: Pointer, wanted: Mask) -> Maximu
         best, move = either(higher, new, best), where(higher, 1.5, -0.4) * move
 
     # Rounding has peaks too, but only a true one falls as a parabola.
-    near, near_curvature = _peak(objective, point, best, 0.5 * first, wanted)
-    far, curvature = _peak(objective, point, best, first, wanted)
-    peaked = (
-        (best.status == OK) & near & far & (absolute(near_curvature - curvature) < _PARABOLIC * curvature)
-    )
+    peaked, curvature = everywhere(False), spread(0.0)
+    falls, inner = _peak(objective, point, best, 0.5 * first, wanted)
+    for doubling in range(_DOUBLINGS):
+        still_falls, outer = _peak(objective, point, best, first * 2.0**doubling, wanted)
+        curvature = where(peaked, curvature, outer)
+        peaked |= (best.status == OK) & falls & still_falls & (absolute(inner - outer) < _PARABOLIC * outer)
+        falls, inner = still_falls, outer
     copy_point(point, k, other)
     climbed = maximise(objective, other, only_in(wanted))
     peaked &= ~climbed.clear
