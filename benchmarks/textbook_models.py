@@ -196,7 +196,7 @@ def zero_inflated() -> Textbook:
 
 def negative_binomial() -> Textbook:
     def counts(rng: Any, n: int, mean: float, k: float) -> Any:
-        return rng.negative_binomial(1 / k, 1 / (1 + k * mean), n)
+        return rng.negative_binomial(1 / k, 1 / (1 + k * mean), n) if k > 0 else rng.poisson(mean, n)
 
     mean, k = parameter("mean", 3, above=0), parameter("k", 0, at_least=0)
     density = sp.loggamma(count + 1 / k) - sp.loggamma(1 / k) - sp.loggamma(count + 1)

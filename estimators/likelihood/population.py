@@ -26,7 +26,7 @@ _ROUNDING = 1e-12  # of a mean log-density
 _FEWEST_FOR_VARIANCE = 400
 _POOLS = 8
 # Information is taken for infinite if this share of it is from the remotest nodes, or from one sample.
-_REMOTE_SHARE, _ONE_SAMPLES_SHARE = 0.01, 0.1
+_REMOTE_SHARE, _ONE_SAMPLES_SHARE = 0.02, 0.1
 
 
 @dataclass(frozen=True)

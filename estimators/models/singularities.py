@@ -152,11 +152,13 @@ def _log(x: Expr) -> Expr:
     """log x, with products, powers and gamma functions taken apart, since their poles cancel as sums."""
     if isinstance(x, sp.exp):
         return x.args[0]
+    if isinstance(x, sp.Abs):
+        return sp.log(x.args[0] ** 2) / 2
     if isinstance(x, _GAMMAS):
         return _log(x.rewrite(sp.gamma)) if not isinstance(x, sp.gamma) else sp.loggamma(*x.args)
     if x.is_Pow and _is_exponential(x):
         return x.exp * functions.log_of_base(x.base, _log)
-    if x.is_Mul and (apart := [f for f in x.args if _is_exponential(f) or f.is_positive]):
+    if x.is_Mul and (apart := [f for f in x.args if _is_exponential(f) or f.is_nonnegative]):
         return sp.Add(*map(_log, apart)) + sp.log(sp.Mul(*(f for f in x.args if f not in apart)))
     return sp.log(x)
 

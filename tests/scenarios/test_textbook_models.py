@@ -91,6 +91,15 @@ def test_a_contaminated_normal_has_finite_information_only_below_root_two():
     assert "information about eps is infinite" in failures(contaminated(3))[0]
 
 
+@pytest.mark.parametrize("ratio", [2, 3])
+def test_exponentials_mixed_with_ones_twice_as_long_have_infinite_information(ratio):
+    t, eps = column("y", above=0), parameter("eps", 0, at_least=0, below=1)
+    model = Model(log((1 - eps) * exp(-t) + eps * exp(-t / ratio) / ratio), [], [eps])
+    sampler = exponential() * Piecewise((ratio, uniform() < eps), (1, True))
+    with pytest.raises(MisspecError, match="information about eps is infinite"):
+        sim.theory(Scenario(model, sampler, {"eps": eps}))
+
+
 def test_a_threshold_is_irregular_unless_the_density_vanishes_fast_there():
     shifted = Model(Piecewise((-log(sigma) - (y - g) / sigma, y > g), (-oo, True)), [sigma], [g])
     scenario = Scenario(shifted, g + sigma * exponential(), {"sigma": sigma})

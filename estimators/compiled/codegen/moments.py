@@ -17,7 +17,7 @@ from .layout import Layout, N
 sp: Any = sympy
 
 _LEAST_MASS, _MOST_MASS = 1e-140, 1e100  # beyond these, a node's mass is underflow or overflow
-_FAINT_MASS = 1e-105
+_FAINT_MASS = 1e-75  # far enough from _LEAST_MASS that a node lies between them
 
 
 def moments_program(model: Model) -> str:

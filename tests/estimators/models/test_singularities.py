@@ -24,6 +24,7 @@ FORMS = {
     "truncated_exponential": (log(g / (1 - exp(-g))) - g * y, 0, None),
     "other_functions": (sinh(g * y) / g + y * (sympy.gamma(1 - g) - 1) / g, 0, None),
     "negative_binomial": (loggamma(y + 1 / g) - loggamma(1 / g) + y * log(g), 0, None),
+    "generalised_gamma": (log(Abs(g)) - loggamma(g**-2) + (log(g**-2) + g * y - exp(g * y)) / g**2, 0, None),
     "at_one": ((y ** (1 - g) - 1) / (1 - g), 1, None),
     "at_a_fraction": ((y ** (2 * g - 1) - 1) / (g - 0.5), 0.5, None),
     "equal": (Piecewise((log(y), Eq(g, 0)), ((y**g - 1) / g, True)), 0, (y**g - 1) / g),
