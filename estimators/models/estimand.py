@@ -1,15 +1,16 @@
 """An estimand μ(θ, γ): its formula, its value and gradient at any parameter, and its sample counterpart."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, wraps
 from typing import Any
 
 import numpy as np
 import sympy
 from sympy.logic.boolalg import Boolean
 
-from ..errors import MisspecError
+from ..errors import MisspecError, check_known
+from ..numerics.scales import SCALES
 from .evaluation import evaluate
 from .model import Model
 from .singularities import smoothed
@@ -43,7 +44,10 @@ class Estimand:
         holds everywhere. A condition on the true parameter, such as ``gamma >= 0.5``, says where it
         holds, and a dict gives the reason for each of its conditions.
     nonparametric : Nonparametric, optional
-        The contender of the rule ``nonparametric``.
+        The estimator behind the rule ``nonparametric``.
+    scale : {"linear", "log", "logit"}
+        Where intervals are symmetric: "log" keeps those of a positive estimand positive, and "logit" keeps
+        those of a probability between 0 and 1.
 
     Examples
     --------
@@ -57,19 +61,34 @@ class Estimand:
     infinite_wide_mse: Declaration = None
     nonparametric: Nonparametric | None = None
     infinite_narrow_mse: Declaration = None
+    scale: str = "linear"
+
+    def __post_init__(self) -> None:
+        check_known("scale of an estimand", [self.scale], SCALES)
+
+
+def on_scale(scale: str, function: Callable[..., Expr]) -> Callable[..., Estimand]:
+    """An estimand's function, with the scale of its intervals declared."""
+
+    @wraps(function)
+    def declared(*arguments: object, **keywords: object) -> Estimand:
+        given = function(*arguments, **keywords)
+        return replace(given, scale=scale) if isinstance(given, Estimand) else Estimand(given, scale=scale)
+
+    return declared
 
 
 def sample_quantile(model: Model, p: float, quantile: Expr) -> Estimand:
-    """The estimand `quantile`, with the sample's p quantile as its nonparametric contender."""
+    """The estimand `quantile`, with the sample's p quantile as its nonparametric estimator."""
     density = sympy.exp(
         model.log_density.xreplace(model.null | {model.columns[0]: quantile.xreplace(model.null)})
     )
-    contender = Nonparametric(lambda y: np.quantile(y, p, axis=1), p * (1 - p) * density**-2)
-    return Estimand(quantile, nonparametric=contender)
+    estimator = Nonparametric(lambda y: np.quantile(y, p, axis=1), p * (1 - p) * density**-2)
+    return Estimand(quantile, nonparametric=estimator)
 
 
 def sample_mean(mean: Expr, variance: Expr, of: Callable[[np.ndarray], np.ndarray] = np.asarray) -> Estimand:
-    """The estimand `mean`, which is E of(y), with the sample's mean as its nonparametric contender."""
+    """The estimand `mean`, which is E of(y), with the sample's mean as its nonparametric estimator."""
     return Estimand(mean, nonparametric=Nonparametric(lambda y: of(y).mean(axis=1), variance))
 
 
@@ -95,10 +114,10 @@ class Focus:
         return self._at(self._slopes, parameters)
 
     def nonparametric_variance(self, parameters: Any) -> float | None:
-        contender = self.estimand.nonparametric
+        estimator = self.estimand.nonparametric
         return (
-            float(self._at([sympy.sympify(contender.variance).xreplace(self.model.null)], parameters)[0])
-            if contender
+            float(self._at([sympy.sympify(estimator.variance).xreplace(self.model.null)], parameters)[0])
+            if estimator
             else None
         )
 

@@ -3,7 +3,7 @@
 from sympy import log, loggamma, sqrt
 
 from ...estimators.functions import gamma_quantile, gamma_survival
-from ...estimators.models.estimand import Estimand, probability_level, sample_mean, sample_quantile
+from ...estimators.models.estimand import Estimand, on_scale, probability_level, sample_mean, sample_quantile
 from ...estimators.models.model import Model, Search
 from ...estimators.models.symbols import column, mean, parameter, standard_gamma
 from ..scenario import Scenario
@@ -48,7 +48,12 @@ SCENARIOS = {
     "gamma": Scenario(
         model,
         sampler=standard_gamma(gamma) / rate,
-        estimands={"median": median, "mean": expectation, "quantile": quantile, "survival": survival},
+        estimands={
+            "median": on_scale("log", median),
+            "mean": on_scale("log", expectation),
+            "quantile": on_scale("log", quantile),
+            "survival": on_scale("logit", survival),
+        },
         description="A: exponential against gamma",
     )
 }

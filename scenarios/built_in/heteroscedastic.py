@@ -5,7 +5,7 @@ from dataclasses import replace
 from sympy import Abs, Max, log, sqrt
 
 from ...estimators.functions import log_normal, normal_quantile
-from ...estimators.models.estimand import probability_level
+from ...estimators.models.estimand import on_scale, probability_level
 from ...estimators.models.model import Model, Search
 from ...estimators.models.symbols import Expr, column, covariate, largest, normal, parameter, smallest
 from ..scenario import Scenario
@@ -56,7 +56,7 @@ SCENARIOS = {
     "heteroscedastic": Scenario(
         model,
         sampler=alpha + beta * x + sd(x) * normal(),
-        estimands=[quantile, sd, slope],
+        estimands=[quantile, on_scale("log", sd), slope],
         description="D: constant variance against σ²(1 + γx)",
     )
 }

@@ -3,7 +3,7 @@
 from sympy import exp, log
 
 from ...estimators.functions import expm1, log_bernoulli, log_expit
-from ...estimators.models.estimand import RATIO, Estimand, probability_level
+from ...estimators.models.estimand import RATIO, Estimand, on_scale, probability_level
 from ...estimators.models.model import Model, Search
 from ...estimators.models.symbols import Expr, column, covariate, parameter, uniform
 from ..scenario import Scenario
@@ -49,7 +49,7 @@ SCENARIOS = {
     "logistic_power": Scenario(
         model,
         sampler=uniform() < probability(x),
-        estimands=[probability, crossing],
+        estimands=[on_scale("logit", probability), crossing],
         description="F: a logistic curve against its power η",
     )
 }

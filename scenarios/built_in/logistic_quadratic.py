@@ -3,7 +3,7 @@
 from sympy import log
 
 from ...estimators.functions import expit
-from ...estimators.models.estimand import Estimand, probability_level
+from ...estimators.models.estimand import Estimand, on_scale, probability_level
 from ...estimators.models.symbols import Expr, column, covariate, mean, parameter, uniform
 from ..scenario import Scenario
 from .shapes import logistic_model, parabola_crossing
@@ -30,7 +30,7 @@ SCENARIOS = {
     "logistic_quadratic": Scenario(
         logistic_model(y, logit(x), theta=[alpha, beta], gamma=[gamma]),
         sampler=uniform() < probability(x),
-        estimands=[probability, crossing],
+        estimands=[on_scale("logit", probability), crossing],
         description="F: a linear logit against a quadratic one",
     )
 }

@@ -4,6 +4,7 @@ from typing import Any
 
 from ...estimators.errors import MisspecError, unknown
 from ...estimators.functions import expit, log_normal
+from ...estimators.models.estimand import on_scale
 from ...estimators.models.model import Model
 from ...estimators.models.symbols import Expr, column, covariate, normal, parameter, uniform
 from ..scenario import Scenario
@@ -86,7 +87,10 @@ def logistic_regression(covariates: Any = 2, doubtful: Any = None) -> Scenario:
     return Scenario(
         logistic_model(column("y", "binary"), line.predictor, line.theta, line.gamma),
         sampler=uniform() < expit(line.predictor),
-        estimands={"mean": lambda x=None: expit(line.at(x)), "coefficient": line.coefficient},
+        estimands={
+            "mean": on_scale("logit", lambda x=None: expit(line.at(x))),
+            "coefficient": line.coefficient,
+        },
         description="F, 5I: logistic regression with doubtful covariates",
         design=_DESIGN,
     )

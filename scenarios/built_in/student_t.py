@@ -5,7 +5,13 @@ from dataclasses import replace
 from sympy import Max, Piecewise, log, oo, sqrt
 
 from ...estimators.functions import HALF, LOG_ROOT_2PI, expm1, log1p_over, log_rising, sin_pi, t_quantile
-from ...estimators.models.estimand import Estimand, Nonparametric, probability_level, sample_quantile
+from ...estimators.models.estimand import (
+    Estimand,
+    Nonparametric,
+    on_scale,
+    probability_level,
+    sample_quantile,
+)
 from ...estimators.models.model import Model, Search
 from ...estimators.models.symbols import column, exponential, mean, parameter, uniform
 from ..scenario import Scenario
@@ -64,7 +70,7 @@ SCENARIOS = {
     "student_t": Scenario(
         model,
         sampler=xi + sigma * radius * sin_pi(2 * uniform()),
-        estimands=[quantile, sd],
+        estimands=[quantile, on_scale("log", sd)],
         description="B: normal against Student's t",
         smallest_n=6,
     )

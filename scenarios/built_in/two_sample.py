@@ -5,7 +5,7 @@ from sympy import Min, log, sqrt
 
 from ...estimators.errors import MisspecError
 from ...estimators.functions import log_normal
-from ...estimators.models.estimand import probability_level
+from ...estimators.models.estimand import on_scale, probability_level
 from ...estimators.models.model import Model, Search
 from ...estimators.models.symbols import Expr, column, covariate, mean, normal, parameter
 from ..scenario import Scenario
@@ -56,7 +56,7 @@ def two_sample(share: float = 0.3) -> Scenario:
     return Scenario(
         model,
         sampler=centre + sigma * sqrt(1 + gamma * x) * normal(),
-        estimands=[distance],
+        estimands=[on_scale("log", distance)],
         description="G: two samples with equal against unequal variances",
         design=groups,
     )

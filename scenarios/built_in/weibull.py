@@ -5,7 +5,7 @@ from dataclasses import replace
 import sympy
 from sympy import Max, exp, log, pi, sqrt
 
-from ...estimators.models.estimand import Estimand, probability_level, sample_mean, sample_quantile
+from ...estimators.models.estimand import Estimand, on_scale, probability_level, sample_mean, sample_quantile
 from ...estimators.models.model import Model, Search
 from ...estimators.models.symbols import column, exponential, mean, parameter
 from ..scenario import Scenario
@@ -58,7 +58,12 @@ SCENARIOS = {
     "weibull": Scenario(
         model,
         sampler=exponential() ** (1 / gamma) / rate,
-        estimands={"median": median, "mean": expectation, "quantile": quantile, "survival": survival},
+        estimands={
+            "median": on_scale("log", median),
+            "mean": on_scale("log", expectation),
+            "quantile": on_scale("log", quantile),
+            "survival": on_scale("logit", survival),
+        },
         description="A: exponential against Weibull",
     )
 }

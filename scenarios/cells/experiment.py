@@ -133,6 +133,7 @@ class Experiment:
         asked = [self.z, self.intervals, self.bootstrap, self.extras, code]
         truth = [self.departure.value, self.true_values] if self.truth else None
         parts = [ENGINE_VERSION, str(self.key), setting.name, setting.direction, formulas, asked, truth]
+        parts += setting.revisions
         if self.generation:
             parts.append(self.generation)
         return digest(parts).hex()[:12]
