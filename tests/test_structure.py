@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[1]
 LAYERS = {
     "estimators": "errors status release specs compiled.runtime numerics rules limit intervals models "
     "functions compiled.simd compiled.solver compiled.codegen likelihood z comparison",
-    "scenarios": "record data design sampler scenario built_in catalogue cells conformance",
+    "scenarios": "record data design_quadrature design sampler scenario built_in catalogue cells conformance",
     "results": "storage statistics summary tables analysis plots report results",
     "sim": "units studies folders execution fitting reproduction cli",
 }

@@ -17,7 +17,13 @@ def code_on(page):
 
 @pytest.mark.parametrize(
     ("page", "name"),
-    [("python.md", "estimates"), ("results.md", "data"), ("rules.md", "median"), ("studies.md", "run")],
+    [
+        ("python.md", "estimates"),
+        ("results.md", "data"),
+        ("rules.md", "median"),
+        ("predictions.md", "verdicts"),
+        ("studies.md", "run"),
+    ],
 )
 def test_the_page_runs_to_its_end(page, name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
