@@ -1,134 +1,60 @@
-"""From the text of a table's cells to numbers, without guessing what 1,234 means."""
-
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+"""From a table's cells to numbers, without guessing what 1,234 means."""
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute
+import pandas as pd
 
 from ...estimators.errors import MisspecError, unknown
 
-# Arrow makes these functions at import, so a type checker cannot see them.
-pc: Any = pyarrow.compute
-
-_MISSING = [
-    "",
-    "na",
-    "n/a",
-    "#n/a",
-    "<na>",
-    "n.a.",
-    "nan",
-    "null",
-    "none",
-    "missing",
-    ".",
-    "-",
-    "–",
-    "—",
-    "?",
-]
-_TRUTH = {"1": "^(true|yes)$", "0": "^(false|no)$"}
-_SPACES = " '’\u00a0\u202f\u2009"
-_OTHER_MARK = {".": ",", ",": "."}
+MISSING = ["", "na", "n/a", "#n/a", "<na>", "n.a.", "nan", "null", "none", "missing", ".", "-", "–", "—", "?"]
+TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_GROUPING = {".": "[, '’\u00a0\u202f\u2009]", ",": "[. '’\u00a0\u202f\u2009]"}  # for each decimal mark
 
 
-@dataclass(frozen=True, eq=False)
-class Cells:
-    """One column, as an Arrow array of text or of numbers."""
+def trimmed(cells: pd.Series) -> pd.Series:
+    return cells.astype("string[pyarrow]").fillna("").str.strip().str.strip("\"'")
 
-    source: str
-    name: str
-    given: Any
-    rows: np.ndarray
 
-    @cached_property
-    def plain(self) -> np.ndarray | None:
-        """The numbers, if all are written as a program would write them."""
-        given = self.given
-        if given.type == pa.string():
-            given = pc.if_else(pc.is_in(given, pa.array(["", "NA"])), None, given)
-        try:
-            return np.asarray(given.cast(pa.float64()).fill_null(np.nan))
-        except pa.ArrowInvalid:
-            return None
+def fault(source: str, cells: pd.Series, faulty: pd.Series, problem: str) -> MisspecError:
+    """For the first of the `faulty` cells. A column's index has its rows' numbers."""
+    row = faulty.idxmax()
+    return MisspecError(f"{source}, row {row}: {cells.name} = {str(cells[row])[:40]!r} {problem}")
 
-    @cached_property
-    def text(self) -> Any:
-        """Trimmed and in lower case, with null for what is missing."""
-        text = pc.utf8_lower(pc.utf8_trim(pc.utf8_trim_whitespace(self.given), "\"'"))
-        text = pc.if_else(pc.is_in(text, pa.array(_MISSING)), None, pc.replace_substring(text, "−", "-"))
-        for digit, words in _TRUTH.items():
-            text = pc.replace_substring_regex(text, words, digit)
-        return text
 
-    @cached_property
-    def misfits(self) -> dict[str, np.ndarray]:
-        """For each decimal mark, the places of the cells that are no numbers with it."""
-        return {
-            mark: np.flatnonzero(
-                ~np.asarray(pc.match_substring_regex(self.text, _number(mark)).fill_null(True))
+def numbers(source: str, columns: list[pd.Series], decimal: str | None, semicolons: bool) -> np.ndarray:
+    """A column that does not show its decimal mark takes the others'. `semicolons` hint at commas."""
+    if decimal not in (None, *_GROUPING):
+        raise unknown("decimal mark", decimal, _GROUPING)
+    texts = {k: trimmed(each).str.lower() for k, each in enumerate(columns) if each.dtype.kind not in "biuf"}
+    texts = {
+        k: text.mask(text.isin(MISSING)).replace(TRUTH).str.replace("−", "-") for k, text in texts.items()
+    }
+    misfits = {k: {mark: ~_are_numbers(text, mark) for mark in _GROUPING} for k, text in texts.items()}
+    shown = {
+        k: min(m, key=lambda mark: m[mark].sum()) for k, m in misfits.items() if m["."].sum() != m[","].sum()
+    }
+    borrowed = next(iter(shown.values())) if len(set(shown.values())) == 1 else None
+    values = list(columns)
+    for k, text in texts.items():
+        mark = decimal or shown.get(k, borrowed)
+        if (faulty := misfits[k][mark or "."]).any():
+            fits_other = not all(each[faulty.idxmax()] for each in misfits[k].values())
+            raise fault(
+                source,
+                columns[k],
+                faulty,
+                f"is not a number{f' with the decimal mark {mark!r}' if fits_other else ''}",
             )
-            for mark in _OTHER_MARK
-        }
-
-    @property
-    def mark(self) -> str | None:
-        """The decimal mark that fits more cells than the other."""
-        point, comma = map(len, self.misfits.values())
-        return None if point == comma else "." if point < comma else ","
-
-    def read_with(self, mark: str) -> np.ndarray:
-        if len(self.misfits[mark]):
-            place = self.misfits[mark][0]
-            other_fits = place not in self.misfits[_OTHER_MARK[mark]]
-            raise self.fault(
-                place, f"is not a number with the decimal mark {mark!r}" if other_fits else "is not a number"
-            )
-        bare = pc.replace_substring_regex(self.text, f"[+{_SPACES}{_OTHER_MARK[mark]}]", "")
-        return np.asarray(pc.replace_substring(bare, mark, ".").cast(pa.float64()).fill_null(np.nan))
-
-    def fault(self, place: int, problem: str) -> MisspecError:
-        value = self.given[place].as_py()[:40]
-        return MisspecError(f"{self.source}, row {self.rows[place]}: {self.name} = {value!r} {problem}")
+        if (
+            not mark
+            and (doubtful := text.str.contains("[.,]" if semicolons or shown else ",", na=False)).any()
+        ):
+            problem = "may have decimals or thousands; give --decimal . or --decimal ,"
+            raise fault(source, columns[k], doubtful, problem)
+        bare = text.str.replace(rf"\+|{_GROUPING[mark or '.']}", "", regex=True)
+        values[k] = bare.str.replace(",", ".").astype("float64[pyarrow]")
+    return np.array([each.to_numpy(float, na_value=np.nan) for each in values])
 
 
-def numbers(columns: list[Cells], decimal: str | None, semicolons: bool) -> list[np.ndarray]:
-    """Each column's numbers. One that does not show its decimal mark takes that of the others.
-
-    A lone point is taken for the decimal mark, unless `semicolons` or another column hint at commas.
-    """
-    if decimal not in (None, *_OTHER_MARK):
-        raise unknown("decimal mark", decimal, _OTHER_MARK)
-    texts = [cells for cells in columns if cells.given.type != pa.float64()]
-    commas = semicolons or any(cells.plain is None and cells.mark == "," for cells in texts)
-    trusted = decimal == "." or (decimal is None and not commas)
-
-    def read(cells: Cells) -> np.ndarray:
-        if cells.plain is not None and (trusted or cells not in texts):
-            return cells.plain
-        return cells.read_with(decimal or cells.mark or borrowed_mark(cells))
-
-    def borrowed_mark(cells: Cells) -> str:
-        shown = {other.mark for other in texts} - {None}
-        if len(shown) == 1:
-            return str(shown.pop())
-        doubtful = pc.match_substring_regex(cells.text, "[.,]" if commas else ",").fill_null(False)
-        if np.any(doubtful) and not len(cells.misfits["."]):
-            raise cells.fault(
-                int(np.argmax(doubtful)), "may have decimals or thousands; give --decimal . or --decimal ,"
-            )
-        return "."
-
-    return [read(cells) for cells in columns]
-
-
-def is_blank(text: Any) -> np.ndarray:
-    return np.asarray(pc.equal(pc.utf8_trim_whitespace(text), ""))
-
-
-def _number(mark: str) -> str:
-    grouped = rf"[1-9]\d{{0,2}}([{_SPACES}{_OTHER_MARK[mark]}]\d{{3}})+"
-    return rf"^[+-]?(({grouped}|\d+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?$"
+def _are_numbers(text: pd.Series, mark: str) -> pd.Series:
+    whole = rf"[1-9][0-9]{{0,2}}({_GROUPING[mark]}[0-9]{{3}})+|[0-9]+"
+    return text.str.fullmatch(rf"[+-]?(({whole})([{mark}][0-9]*)?|[{mark}][0-9]+)(e[+-]?[0-9]+)?", na=True)

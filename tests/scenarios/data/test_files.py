@@ -29,6 +29,11 @@ def saved(tmp_path):
         'Values of y and x\nMade by me, in May\n\n Y , X \n1.5, 1\n\n,\n-2.25, 2\n"1,234.5", 3\n\n',
         'id,x,remark,y\n1,1,"two\nlines",+1.5\n2,2,,-2.25,\n3,3,"a, b",1.2345E+3\n',
         "  y    x\n  1.5  1\n -2.25 2\n1234.5 3\n",
+        '"y" "x"\n"1" 1.5 1\n"5" -2.25 2\n"7" 1234.5 3\n',
+        "y\tx\nfirst\t1.5\t1\nsecond\t-2.25\t2\nthird\t1234.5\t3\n",
+        '"y","x"\n"a",1.5,1\n"b",-2.25,2\n"c",1234.5,3\n',
+        "größe;y;x\r\né;1,5;1\r\nü;-2,25;2\r\nß;1\u00a0234,5;3\r\n".encode("cp1252"),
+        "y\tx\r\n1.5\t1\r\n−2.25\t2\r\n1234.5\t3\r\n".encode("utf-16"),
     ],
 )
 def test_files_as_people_save_them(saved, text):
@@ -44,15 +49,15 @@ def test_files_as_people_save_them(saved, text):
         ("Title\ny,x\n1,1\n\n<0.5,2\n", "row 5: y = '<0.5' is not a number"),
         ("y,x\n1,5,2\n", "row 2: it has 3 cells"),
         ('y,x,remark\n1,1,"open\n2,2,b\n3,3,c\n', "row 2: .* quotation marks"),
-        ("id,y,x\na,1,1\nb,2,2\nTotal,3,3\n", "row 4: 'Total' marks a summary"),
+        ("id,y,x\na,1,1\nb,2,2\nTotal,3,3\n", "row 4: id = 'Total' marks a summary"),
         ("y x z\n1 2 3\n1 3\n", "row 3: a cell is missing"),
         ("y,x,y\n1,2,3\n", "2 columns named 'y'"),
         ("y,xx\n1,2\n", "unknown column 'x'; did you mean 'xx'"),
         ("1,2\n3,4\n", "no header"),
         ("y,x\n", "no rows"),
         ("\n", "is empty"),
-        ("y,x,größe\n1,2,3\n".encode("cp1252"), "not UTF-8"),
-        ("y,x\n1,2\n".encode("utf-16"), "not UTF-8"),
+        (b"PK\x03\x04\0\0", "not plain text"),
+        ("y,x\n1,2\n3,4,5,6,7,8,9\n", "row 3: it has 7 cells"),
     ],
 )
 def test_doubtful_files_are_refused_with_the_cause(saved, content, message):
@@ -76,7 +81,37 @@ def test_the_decimal_mark_comes_from_the_option_or_another_column(saved, text, d
     assert DataSource(saved(text)).read(["y", "x"], decimal).values[0, 0] == y
 
 
-@pytest.mark.parametrize(("text", "y"), [("y\n1.234\n2.345\n", [1.234, 2.345]), ("y\n1,5\n2\n", [1.5, 2])])
+@pytest.mark.parametrize("suffix", ["xlsx", "dta", "csv.gz", "csv.zip", "CSV.bz2", "csv.xz"])
+def test_other_formats_go_by_suffix(tmp_path, suffix):
+    frame, path = pd.DataFrame({"y": CLEAN[0], "x": CLEAN[1]}), tmp_path / f"data.{suffix}"
+    {"xlsx": frame.to_excel, "dta": frame.to_stata}.get(suffix, frame.to_csv)(path)
+    assert DataSource(path).read(["y", "x"]).values.tolist() == CLEAN
+
+
+def test_a_workbook_is_read_from_the_sheet_that_has_the_columns(tmp_path):
+    with pd.ExcelWriter(tmp_path / "data.xlsx") as book:
+        pd.DataFrame({"version": [2]}).to_excel(book, sheet_name="about")
+        pd.DataFrame({"Y": CLEAN[0], "x": CLEAN[1]}).to_excel(book, sheet_name="data", startrow=3, startcol=2)
+    read = DataSource(tmp_path / "data.xlsx").read(["y", "x"])
+    assert (read.values.tolist(), read.rows.tolist()) == (CLEAN, [5, 6, 7])
+
+
+def test_a_damaged_workbook_gets_one_line(tmp_path):
+    (tmp_path / "data.xlsx").write_text("y\n1\n")
+    with pytest.raises(MisspecError, match=r"^cannot read .*data.xlsx: .*$"):
+        DataSource(tmp_path / "data.xlsx").read(["y"])
+
+
+@pytest.mark.parametrize(
+    ("text", "y"),
+    [
+        ("y\n1.234\n2.345\n", [1.234, 2.345]),
+        ("y\n1,5\n2\n", [1.5, 2]),
+        ('"y"\n"1" 420\n"2" 135\n', [420, 135]),
+        ("y\n1 420\n2 135\n", [420, 135]),
+        ('"y"\n"4";4,5\n"9";1,5\n', [4.5, 1.5]),
+    ],
+)
 def test_one_column(saved, text, y):
     assert DataSource(saved(text)).read(["y"]).values.tolist() == [y]
 

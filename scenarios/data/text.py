@@ -1,0 +1,94 @@
+"""The table in a text: under its header, with the separator that the header shows."""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pandas as pd
+
+from ...estimators.errors import MisspecError
+
+_TOP_LINES = 200  # where the header is looked for
+_SPARE_CELLS = 3  # room for R's row names and for trailing separators
+_NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,'\s]*(e[-+]?\d+)?", re.IGNORECASE)
+
+
+class Header(NamedTuple):
+    found: int  # how many of the wanted names it has
+    row: int  # 0 for a lone column of numbers with no heading
+    separator: str
+    names: list[str]
+
+
+def folded(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name).casefold()
+
+
+def find_header(text: str, wanted: Sequence[str]) -> Header:
+    """The first line with the most `wanted` names, or else the one over the numbers that has most words."""
+    top = text[: 2**20].split("\n", _TOP_LINES)[:_TOP_LINES]
+    lines = [(row, line.strip(" ")[:100_000]) for row, line in enumerate(top, 1) if line.strip(' \t,;|"')]
+    best, header = (0, False, False, 0), Header(0, 0, ";", [""])
+    for (row, line), (_, below) in itertools.pairwise([*lines, (0, "")]):
+        # R has no heading over its row names. Else a lone column's semicolon leaves decimal commas whole.
+        row_name = re.match(r'(?:"[^"]*"|\d+(?=[ \t]))([,; \t])\S', below)
+        for separator in [each for each in ",;\t| " if each in line] + [row_name[1] if row_name else ";"]:
+            names, cells = (
+                [c.strip() for c in next(csv.reader([each], delimiter=separator, skipinitialspace=True))]
+                for each in (line, below)
+            )
+            found = len(set(map(folded, wanted)) & set(map(folded, names)))
+            words = sum(bool(name) and not _NUMBER.fullmatch(name) for name in names)
+            heads = words == sum(map(bool, names)) and any(map(_NUMBER.fullmatch, cells))
+            # Spaces would also split a title into words, so they are the last resort.
+            score = found, heads, separator != " ", words if found < len(wanted) else 0
+            if (found or heads) and score > best:
+                best, header = score, Header(found, row, separator, names)
+    return header
+
+
+def parse(source: str, text: str, header: Header, wanted: Sequence[int], commas: bool) -> pd.DataFrame:
+    """The rows that are not blank, by number. Columns go by place; `wanted` ones in doubt stay text."""
+    separator, width = header.separator, len(header.names)
+    body = "".join(text.split("\n", header.row)[header.row :])
+    in_doubt = commas or (separator == ";" and width > 1) or ('"' if separator == "," else ",") in body
+    try:
+        frame = pd.read_csv(
+            io.BytesIO(f"\n{body}".encode()),
+            sep=r"\s+" if separator == " " else separator,
+            names=range(width + _SPARE_CELLS),
+            dtype={k + shift: "string[pyarrow]" for k in wanted for shift in (0, 1) if in_doubt},
+            keep_default_na=False,
+            na_values=[""],
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            low_memory=False,
+        )
+    except pd.errors.ParserError as error:
+        if counts := re.search(r"line (\d+), saw (\d+)", str(error)):
+            raise _wrong_width(source, int(counts[1]) + header.row - 1, int(counts[2]), header) from None
+        row = header.row + int(re.findall(r"\d+", f"0 {error}")[-1])
+        raise MisspecError(f"{source}, row {row}: a cell does not end; check its quotation marks") from None
+    frame = frame.set_axis(frame.index + header.row).dropna(how="all")
+    widths = frame.shape[1] - frame.notna().to_numpy()[:, ::-1].argmax(axis=1)
+    # Row names are quoted or set off by blanks. In a lone column "3 420" may as well be one number.
+    may_be_named = body.startswith('"') or (
+        separator in " \t" and (width > 1 or re.match(r"1\s.*\n2\s", body))
+    )
+    if may_be_named and (widths > width).all() and frame[0].is_unique:
+        frame, widths = frame.iloc[:, 1:], widths - 1
+    if (wrong := (widths > width) | ((widths < width) & (separator == " "))).any():
+        raise _wrong_width(source, frame.index[wrong][0], widths[wrong][0], header)
+    return frame.iloc[:, :width]
+
+
+def _wrong_width(source: str, row: int, cells: int, header: Header) -> MisspecError:
+    if cells < len(header.names):
+        return MisspecError(f"{source}, row {row}: a cell is missing; write NA in its place")
+    hint = "; put numbers that have a comma in quotes" if header.separator == "," else ""
+    return MisspecError(
+        f"{source}, row {row}: it has {cells} cells, but the header has {len(header.names)}{hint}"
+    )
