@@ -1,5 +1,6 @@
 from . import functions as functions
 from .comparison.statsmodels_pair import compare as compare
+from .comparison.two_estimates import combine as combine
 from .errors import MisspecError as MisspecError
 from .intervals import Interval as Interval
 from .limit.absolute_error import l1_radius as l1_radius

@@ -1,14 +1,14 @@
 """What a narrow and a wide fit to one data set say: each rule's estimate and interval, and the radius."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy.special import chndtr, ndtr, stdtrit
 
 from ..errors import MisspecError
-from ..intervals import Interval, usual_interval
+from ..intervals import INTERVALS, Ends, Interval, usual_interval
 from ..limit.problem import Limit
 from ..limit.tolerance import Tolerance
 from ..rules.catalogue import Context, RuleLike, resolve_rule
@@ -16,35 +16,65 @@ from ..rules.combination import Combination, Fits
 from ..rules.quadrature import LARGEST_A
 from ..rules.rule import Rule
 from ..rules.submodels import SubmodelRule
-from ..z import MEANINGS
+from ..specs.user_code import named_or_given
+from .terms import Terms
 
 COVERAGES = ("coverage_at_null", "coverage_at_radius", "least_coverage")
 _SEARCHED_A = np.array([0.5, 1.5, 2, 2.5, 3, 3.5, 4, 5, 7, 10, 30, 0.99 * LARGEST_A])
+_DECISIVE = 0.05  # the chance of so large a z at the radius
+_MODERATE = 5.0  # the largest a that is called so
+_LARGEST_QUANTILE = 5.0  # beyond it, a level is too near 1 to hold its digits
+
+Row = dict[str, float | str | None]
 
 
 @dataclass(frozen=True)
 class Fitted:
-    """One estimand's fits to the one sample, and its gradient at the narrow fit."""
+    """One estimand's fits to the one sample.
+
+    Attributes
+    ----------
+    gradient : ndarray
+        The estimand's, at the narrow fit.
+    own_narrow : Fitted, optional
+        The user's narrow estimate, where the compromises use a more efficient one.
+    narrow_sd : float
+        The narrow estimator's standard deviation if its model is not assumed, or NaN.
+    """
 
     name: str
     fits: Fits
     gradient: np.ndarray
+    own_narrow: "Fitted | None" = None
+    narrow_sd: float = math.nan
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """`tolerance` is that of the fitted narrow model, or None where it has no information."""
+    """All that does not depend on the estimand.
 
-    n: int
+    Attributes
+    ----------
+    tolerance : Tolerance or None
+        That of the fitted narrow model, if it has any information.
+    degrees : tuple of float
+        The degrees of freedom of the narrow and the wide standard errors; infinite for normal quantiles.
+    terms : dict
+        The departures that make up each factor.
+    """
+
+    n: int | None
     gamma_names: list[str]
     gamma_null: np.ndarray
     gamma_hat: np.ndarray
     z: float
-    z_kind: str
+    z_meaning: str
     logliks: np.ndarray
     statuses: tuple[str, str]
     tolerance: Tolerance | None
     level: float
+    degrees: tuple[float, float] = (math.inf, math.inf)
+    terms: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not 0 < self.level < 1:
@@ -53,7 +83,7 @@ class Evidence:
     @property
     def position(self) -> dict[str, float]:
         """κ, the radius for δ and for γ, and â = √n(γ̂ − γ₀)/κ. For q > 1 they are along γ̂ − γ₀."""
-        tolerance, root_n = self.tolerance, math.sqrt(self.n)
+        tolerance, root_n = self.tolerance, math.sqrt(self.n or 1)
         departure = self.gamma_hat - self.gamma_null
         if tolerance is None:
             return dict.fromkeys(("kappa", "radius", "gamma_radius", "a_hat"), math.nan)
@@ -64,73 +94,96 @@ class Evidence:
         return {"kappa": kappa, "radius": radius, "gamma_radius": radius / root_n, "a_hat": a_hat}
 
     def rows(
-        self, fitted: Fitted, rules: Sequence[RuleLike], interval: Interval | None = None
-    ) -> list[dict[str, Any]]:
+        self, fitted: Fitted, rules: Sequence[RuleLike], interval: str | Interval | None = None
+    ) -> list[Row]:
         """A row for each rule, with `interval` where that applies and else the rule's usual one."""
-        limit = None
-        if self.tolerance and np.isfinite(fitted.gradient).all():
-            limit = Limit(self.tolerance, fitted.gradient, np.zeros(self.tolerance.q), self.n)
-        several = len(self.gamma_names) > 1
-        shared = {
+        asked = None if interval is None else named_or_given(interval, Interval, INTERVALS)
+        limit, terms = self._limit(fitted), Terms(self.gamma_names, self.terms)
+        context = Context(self.n, self.gamma_names, limit.r if limit else None)
+        own = fitted.own_narrow or fitted
+        shared, rows = self._shared(own.fits), []
+        for spec in rules:
+            rule = terms.kept_whole(resolve_rule(terms.in_columns(spec), context))
+            kind, used = _kind_of_interval(rule, asked), own if rule.constant == 0 else fitted
+            for name in (*rule.needs, *kind.needs):
+                if name not in used.fits.quantities:
+                    raise MisspecError(f"{rule.name} or its interval needs {name}, which these fits lack")
+            rows.append(self._estimate(used, rule, kind) | self._coverages(used, rule, kind) | shared)
+        return rows
+
+    def notes(self) -> list[str]:
+        """The radius, the verdict, and how to read the intervals."""
+        about_z = f"z = {self.z:.4g} is {self.z_meaning}."
+        if self.tolerance is None or math.isnan(self.z):
+            return [self._region(), about_z]
+        worst = "γ" if self.tolerance.q == 1 else "γ in the direction that biases the estimand most"
+        with_t = [
+            f"{degrees:g} degrees of freedom for {name}"
+            for name, degrees in zip(("narrow", "the others"), self.degrees, strict=True)
+            if math.isfinite(degrees)
+        ]
+        quantiles = f", from t with {' and '.join(with_t)}" if with_t else ""
+        return [
+            self._region(),
+            f"{about_z} {self._verdict(self.tolerance)}",
+            f"Intervals are nominally {100 * self.level:g}%{quantiles}. The narrow one holds only if the "
+            "narrow model does. Coverage is the chance of covering the true value, in the limit theory of "
+            f"the wide model: at γ₀, at the radius, and at the worst {worst}.",
+        ]
+
+    def _region(self) -> str:
+        if self.tolerance is None:
+            return "There is no tolerance radius."
+        kappa, _, reach, _ = self.position.values()
+        if self.tolerance.q > 1:
+            return f"Narrow beats wide for every estimand within {reach:.4g} of γ₀, in the direction of γ̂."
+        (name,), (null,) = self.gamma_names, self.gamma_null
+        low = null if self.tolerance.boundary else null - reach
+        size = f" (κ = {kappa:.4g}, n = {self.n:,})" if self.n else ""
+        return f"Narrow beats wide while {name} is between {low:.4g} and {null + reach:.4g}{size}."
+
+    def _verdict(self, tolerance: Tolerance) -> str:
+        """From a test that the departure is within the radius."""
+        q, radius = tolerance.q, tolerance.radius / tolerance.kappa()
+        size = departure_size(self.z, q)
+        allowing = "" if q == 1 else f"Noise alone gives z near √{q} with {q} departures. "
+        if size <= radius:
+            return f"{allowing}The data point inside the radius, but z is too noisy for that to be decisive."
+        if size > _MODERATE:
+            return (
+                f"{allowing}The departure is decisively outside the radius, and is not moderate: "
+                "the narrow estimates and their coverage do not hold."
+            )
+        chance = ndtr(radius - self.z) if tolerance.boundary else 1 - chndtr(self.z**2, q, radius**2)
+        often = f"at the radius, {100 * chance:.2g}% of samples give so large a z"
+        if chance < _DECISIVE:
+            return f"{allowing}The departure is decisively outside the radius: {often}."
+        return f"{allowing}The data lean beyond the radius, but are not decisive: {often}."
+
+    def _shared(self, fits: Fits) -> Row:
+        each = dict(zip(self.gamma_names, self.gamma_hat, strict=True)) if len(self.gamma_names) > 1 else {}
+        return {
             "z": self.z,
             "status": self.statuses[1],
             "status_narrow": self.statuses[0],
             "gamma_hat": self.gamma_hat.sum() / math.sqrt(len(self.gamma_hat)),  # as a study stores it
-            **{
-                f"gamma_hat[{g}]": v for g, v in zip(self.gamma_names, self.gamma_hat, strict=True) if several
-            },
+            **{f"gamma_hat[{name}]": value for name, value in each.items()},
             "loglik_narrow": self.logliks[0],
             "loglik_wide": self.logliks[-1],
             "n": self.n,
             **self.position,
-            "se_narrow": float(fitted.fits["se_narrow"][0]),
-            "se_wide": float(fitted.fits["se_wide"][0]),
+            "se_narrow": float(fits["se_narrow"][0]),
+            "se_wide": float(fits["se_wide"][0]),
             "level": self.level,
         }
-        rows = []
-        for spec in rules:
-            rule = resolve_rule(spec, Context(self.n, self.gamma_names, limit.r if limit else None))
-            kind = usual_interval(rule, [interval] if interval else [])
-            for name in (*rule.needs, *kind.needs):
-                if name not in fitted.fits.quantities:
-                    raise MisspecError(f"{rule.name} or its interval needs {name}, which only a study has")
-            rows.append(self._estimate(fitted, rule, kind) | self._coverages(limit, rule, kind) | shared)
-        return rows
 
-    def verdict(self) -> str:
-        """Where γ̂ lies against the tolerance radius."""
-        if self.tolerance is None:
-            return "There is no tolerance radius."
-        kappa, radius, reach, a_hat = self.position.values()
-        if self.tolerance.q == 1:
-            (name,), (null,) = self.gamma_names, self.gamma_null
-            ends = f"{null - reach * (not self.tolerance.boundary):.4g} and {null + reach:.4g}"
-            region = f"Narrow beats wide while {name} is between {ends} (κ = {kappa:.4g}, n = {self.n:,})."
-        else:
-            region = f"Narrow beats wide for every estimand within {reach:.4g} of γ₀, in the direction of γ̂."
-        if not math.isfinite(a_hat):
-            return region
-        radii = abs(a_hat) * kappa / radius
-        side = "inside" if radii <= 1 else "outside"
-        return f"{region} The estimate is {side}, at {radii:.3g} times the radius."
+    def _limit(self, fitted: Fitted) -> Limit | None:
+        if self.tolerance is None or not np.isfinite(fitted.gradient).all():
+            return None
+        return Limit(self.tolerance, fitted.gradient, np.zeros(self.tolerance.q), self.n)
 
-    def notes(self) -> list[str]:
-        q, about_z = len(self.gamma_names), f"z = {self.z:.4g} is {MEANINGS[self.z_kind]}."
-        if self.tolerance is None or not math.isfinite(self.z):
-            return [self.verdict(), about_z]
-        noise = f"Its noise is about {1 if q == 1 else f'√{q}'}, no less than the radius."
-        far = "That is no moderate departure: the narrow estimates and their coverage do not hold."
-        worst = "γ" if q == 1 else "γ in the direction that biases the estimand most"
-        return [
-            self.verdict(),
-            f"{about_z} {far if abs(self.z) > 4 + math.sqrt(q) else noise}",
-            f"Intervals are nominally {100 * self.level:g}%. The narrow one holds only if the narrow model "
-            "does; all others have the wide one's width. Coverage is the chance of covering the true value, "
-            f"in the limit theory of the wide model: at γ₀, at the radius, and at the worst {worst}.",
-        ]
-
-    def _estimate(self, fitted: Fitted, rule: Combination, kind: Interval) -> dict[str, Any]:
-        low, high = kind.ends(rule, fitted.fits, self.level)
+    def _estimate(self, fitted: Fitted, rule: Combination, kind: Interval) -> Row:
+        low, high = self._ends(fitted.fits, rule, kind)
         return {
             "estimand": fitted.name,
             "rule": rule.name,
@@ -141,7 +194,17 @@ class Evidence:
             "interval": kind.name,
         }
 
-    def _coverages(self, limit: Limit | None, rule: Combination, kind: Interval) -> dict[str, float]:
+    def _ends(self, fits: Fits, rule: Combination, kind: Interval) -> Ends:
+        """Any kind of interval gets t quantiles from the level whose normal quantile is the t's."""
+        degrees = self.degrees[0 if rule.constant == 0 else 1]
+        if math.isinf(degrees):
+            return kind.ends(rule, fits, self.level)
+        quantile = float(stdtrit(degrees, (1 + self.level) / 2))
+        excess = max(quantile / _LARGEST_QUANTILE, 1)
+        return kind.ends(rule, with_errors_times(fits, excess, excess), 2 * ndtr(quantile / excess) - 1)
+
+    def _coverages(self, fitted: Fitted, rule: Combination, kind: Interval) -> Row:
+        limit = self._limit(fitted)
         if limit is None or not limit.tau:
             return dict.fromkeys(COVERAGES, math.nan)
         tolerance = limit.tolerance
@@ -156,8 +219,26 @@ class Evidence:
         null, edge = at(0), min(at(sign * tolerance.radius / tolerance.kappa()) for sign in signs)
         searched = {sign * a: at(sign * a) for sign in signs for a in _SEARCHED_A}
         lowest = min(searched, key=lambda a: searched[a])
-        nearby = [at(lowest + step) for step in (-0.3, -0.15, 0.15, 0.3) if abs(lowest) < 10]
-        return dict(zip(COVERAGES, (null, edge, min(null, edge, searched[lowest], *nearby)), strict=True))
+        others = [at(lowest + step) for step in (-0.3, -0.15, 0.15, 0.3) if abs(lowest) < 10]
+        if rule.constant == 0 and fitted.narrow_sd > 0:
+            # The limit theory has a departure move the narrow estimate, but never spread it.
+            low, high = kind.ends(rule, fitted.fits, self.level)
+            others.append(2 * float(ndtr((high[0] - low[0]) / 2 / fitted.narrow_sd)) - 1)
+        return dict(zip(COVERAGES, (null, edge, min(null, edge, searched[lowest], *others)), strict=True))
+
+
+def _kind_of_interval(rule: Combination, asked: Interval | None) -> Interval:
+    return usual_interval(rule, [asked] if asked else [])
+
+
+def departure_size(z: float, q: int) -> float:
+    """An estimate of |a|. Noise in the q − 1 directions across the departure adds about q − 1 to z²."""
+    return math.sqrt(max(z**2 - (q - 1), 0))
+
+
+def with_errors_times(fits: Fits, narrow: float, wide: float) -> Fits:
+    errors = {"se_narrow": narrow * fits["se_narrow"], "se_wide": wide * fits["se_wide"]}
+    return replace(fits, quantities={**fits.quantities, **errors})
 
 
 def _is_odd(rule: Combination) -> bool:

@@ -1,5 +1,6 @@
 """Two fitted statsmodels models as one likelihood, with the narrow model's parameters first."""
 
+import copy
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -10,58 +11,65 @@ from scipy.special import digamma
 from statsmodels.discrete.discrete_model import Logit, Poisson, Probit
 from statsmodels.genmod import families
 from statsmodels.genmod.generalized_linear_model import GLM
-from statsmodels.regression.linear_model import OLS
+from statsmodels.regression.linear_model import OLS, WLS
 
 from ..errors import MisspecError
 
 _SCALED = (families.Gaussian, families.Gamma, families.InverseGaussian)
 _KINDS = {
     OLS: families.Gaussian,
+    WLS: families.Gaussian,
     Logit: families.Binomial,
     Probit: lambda: families.Binomial(families.links.Probit()),
     Poisson: families.Poisson,
 }
+_EPSILON = float(np.finfo(float).eps)
+CONVERGED = 1e-4  # the Newton decrement, which is twice the log-likelihood still to be gained
 
 
 class Regression:
-    """A fitted model, seen as a generalised linear one. Its `coefficients` are checked to be the maximum."""
+    """A fitted model, seen as a generalised linear one. Its `coefficients` are checked to be the maximum.
+
+    Attributes
+    ----------
+    covariance, degrees
+        statsmodels' own for the coefficients, and the degrees of freedom of its intervals.
+    known_scale : float or None
+        The scale, unless it is a parameter of the likelihood.
+    errors : str
+        The kind of covariance and of scale, in words. It is empty for statsmodels' defaults.
+    """
 
     def __init__(self, results: Any, role: str) -> None:
-        model: Any = getattr(results, "model", None)
-        if type(model) not in (*_KINDS, GLM) or not hasattr(results, "params"):
-            raise MisspecError(
-                f"{role} must be the result of fit() of a statsmodels OLS, GLM, Logit, Probit or Poisson, "
-                f"not {type(results if model is None else model).__name__}"
-            )
-        self.role, self.names, self.has_sigma = role, list(model.exog_names), type(model) is OLS
-        self.labels: Any = model.data.row_labels
-        self.y, self.x = np.asarray(model.endog, float), np.asarray(model.exog, float)
+        model = _checked_model(results, role)
+        self.role, self.names, self.has_sigma = role, list(model.exog_names), type(model) in (OLS, WLS)
+        self.factors = _factors(model)
         self.coefficients = np.asarray(results.params, float)
-        self.family: Any = model.family if type(model) is GLM else _KINDS[type(model)]()
-        self.offset = self._each(model, "offset", 0) + self._each(model, "exposure", 0)
-        self.repeats, self.precisions = (
-            self._each(model, "freq_weights", 1),
-            self._each(model, "var_weights", 1),
-        )
-        self.trials = self._each(model, "n_trials", 1)
-        self.is_scaled = isinstance(self.family, _SCALED)
-        if isinstance(self.family, families.Tweedie) or not (self.is_scaled or results.scale == 1):
-            raise MisspecError(
-                f"the {role} model has only a quasi-likelihood, and compare needs a likelihood"
-            )
-        self.is_robust = getattr(results, "cov_type", "nonrobust") != "nonrobust"
+        self._read_rows(model)
+        # A binomial family keeps the trials of the last model that was made with it.
+        self.family: Any = copy.copy(model.family) if type(model) is GLM else _KINDS[type(model)]()
+        self.family.n = self.trials
         if _rank(self.x) < self.x.shape[1]:
             raise MisspecError(
                 f"the {role} model's columns are collinear: drop one of {', '.join(self.names)}"
             )
+        self._check_means()
+        self._read_errors(results)
         self._check_maximum()
 
     def point(self, coefficients: np.ndarray) -> "Point":
-        """The likelihood at these coefficients, with any scale at its own maximum."""
-        predictor = self.x @ coefficients + self.offset
-        mean = self.family.fitted(predictor)
-        scale = self._scale(mean)
-        loglik = float(self.family.loglike(self.y, mean, self.precisions, self.repeats, scale))
+        """The likelihood at these coefficients, with any free scale at its own maximum."""
+        mean = self._mean(coefficients)
+        if not self._admits(mean).all():
+            return Point(self, coefficients, mean, math.nan, -math.inf)
+        if not isinstance(self.family, _SCALED):
+            # A far point's mean may round to the end of its range, where the link has no derivatives.
+            mean = np.clip(mean, _EPSILON, 1 - _EPSILON if self._is_binomial else math.inf)
+        scale = self.known_scale or self._scale(mean)
+        if self.is_quasi:
+            loglik = -self._deviance(mean) / (2 * scale)
+        else:
+            loglik = float(self.family.loglike(self.y, mean, self.precisions, self.repeats, scale))
         return Point(self, coefficients, mean, scale, loglik)
 
     def refitted(self, basis: np.ndarray, start: np.ndarray) -> "Point":
@@ -80,16 +88,79 @@ class Regression:
             here = better
         return here
 
-    def _each(self, model: Any, name: str, default: float) -> np.ndarray:
-        given = getattr(model, name, None)
-        return np.zeros(len(self.y)) + (default if given is None else np.asarray(given, float))
+    @property
+    def _is_binomial(self) -> bool:
+        return isinstance(self.family, families.Binomial)
+
+    def _read_rows(self, model: Any) -> None:
+        """Those that have any weight."""
+
+        def each(name: str, default: float) -> np.ndarray:
+            given = getattr(model, name, None)
+            return np.zeros(len(model.endog)) + (default if given is None else np.asarray(given, float))
+
+        precisions = each("weights" if type(model) is WLS else "var_weights", 1)
+        weights = np.array([each("freq_weights", 1), precisions, each("n_trials", 1)])
+        if (weights < 0).any():
+            raise MisspecError(f"the {self.role} fit has negative weights")
+        kept = weights.all(axis=0)
+        self.repeats, self.precisions, self.trials = weights[:, kept]
+        self.weightless = int((weights[1] == 0).sum())
+        self.y, self.x = np.asarray(model.endog, float)[kept], np.asarray(model.exog, float)[kept]
+        self.offset = (each("offset", 0) + each("exposure", 0))[kept]
+        self.labels: Any = None if model.data.row_labels is None else model.data.row_labels[kept]
+
+    def _read_errors(self, results: Any) -> None:
+        self.covariance = np.asarray(results.cov_params(), float)
+        if not (np.isfinite(self.covariance).all() and (self.covariance.diagonal() >= 0).all()):
+            raise MisspecError(f"the {self.role} fit has no standard errors: see its cov_params()")
+        degrees = getattr(results, "df_resid_inference", results.df_resid)
+        self.degrees = float(degrees) if results.use_t else math.inf
+        scale, is_scaled = float(results.scale), isinstance(self.family, _SCALED)
+        self.is_quasi = isinstance(self.family, families.Tweedie) or not (is_scaled or scale == 1)
+        self.is_robust = results.cov_type != "nonrobust"
+        is_fixed = is_scaled and not self.has_sigma and not self._is_estimate(scale, results.df_resid)
+        self.known_scale = scale if is_fixed or not is_scaled else None
+        kinds = {
+            f"cov_type {results.cov_type}": self.is_robust,
+            "a quasi-likelihood": self.is_quasi,
+            f"the scale fixed at {scale:g}": is_fixed,
+        }
+        self.errors = " and ".join(kind for kind, holds in kinds.items() if holds)
+
+    def _is_estimate(self, scale: float, degrees: float) -> bool:
+        """Whether it is Pearson's or the deviance's. The model's `scaletype` is only that of its last fit."""
+        mean = self._mean(self.coefficients)
+        pearson = self.repeats @ (self.precisions * (self.y - mean) ** 2 / self.family.variance(mean))
+        return bool(np.isclose([pearson, self._deviance(mean)], scale * degrees, rtol=1e-6, atol=0).any())
+
+    def _mean(self, coefficients: np.ndarray) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            return self.family.fitted(self.x @ coefficients + self.offset)
+
+    def _admits(self, mean: np.ndarray) -> np.ndarray:
+        if isinstance(self.family, families.Gaussian):
+            return np.isfinite(mean)
+        return (mean >= 0) & (mean <= 1 if self._is_binomial else np.isfinite(mean))
+
+    def _check_means(self) -> None:
+        mean = self._mean(self.coefficients)
+        if len(outside := mean[~self._admits(mean)]):
+            raise MisspecError(
+                f"the {self.role} fit has means outside the range of the {type(self.family).__name__} "
+                f"family, such as {outside[0]:.4g}: use a link that keeps them inside"
+            )
+        is_exact = np.allclose(mean, self.y, rtol=0, atol=1e-13 * abs(self.y).max())
+        if is_exact and isinstance(self.family, _SCALED):
+            raise MisspecError(f"the {self.role} model fits the data exactly, so it has no maximum")
+        if isinstance(self.family, families.Gamma | families.InverseGaussian) and self.y.min() <= 0:
+            raise MisspecError(f"the {self.role} model's family needs y above 0, not {self.y.min():g}")
+
+    def _deviance(self, mean: np.ndarray) -> float:
+        return float(self.family.deviance(self.y, mean, self.precisions * self.trials, self.repeats))
 
     def _scale(self, mean: np.ndarray) -> float:
-        if not self.is_scaled:
-            return 1.0
-        if np.allclose(mean, self.y, rtol=0, atol=1e-13 * abs(self.y).max()):
-            raise MisspecError(f"the {self.role} model fits the data exactly, so it has no maximum")
-        deviance = float(self.family.deviance(self.y, mean, self.precisions, self.repeats))
+        deviance = self._deviance(mean)
         moment = deviance / self.repeats.sum()
         if not isinstance(self.family, families.Gamma) or not math.isfinite(moment):
             return moment
@@ -106,9 +177,10 @@ class Regression:
         at = self.point(self.coefficients)
         step = solved(at.information(), at.score())
         # Under separation the score vanishes, but each Newton step still moves the predictor far.
-        if not self.is_scaled and not abs(self.x @ step).max() < 0.02 and step @ at.score() < 1e-2:
+        is_discrete = not isinstance(self.family, _SCALED)
+        if is_discrete and not abs(self.x @ step).max() < 0.02 and step @ at.score() < 1e-2:
             raise MisspecError(f"the {self.role} model has no maximum: its columns separate the outcomes")
-        if not step @ at.score() < 1e-4:
+        if not step @ at.score() < CONVERGED:
             raise MisspecError(
                 f"the {self.role} fit is not at the maximum of its likelihood: fit it to convergence, "
                 "with no penalty or constraint"
@@ -154,6 +226,8 @@ class Point:
 def nesting(narrow: Regression, wide: Regression) -> tuple[np.ndarray, list[int]]:
     """The matrix that turns narrow coefficients into wide ones, and the wide columns that are extra."""
     _check_same_data(narrow, wide)
+    if narrow.errors and not wide.errors:
+        raise MisspecError(f"the narrow fit has {narrow.errors}, but the wide one has not: fit both alike")
     units = np.linalg.norm(wide.x, axis=0)
     embedding = np.linalg.lstsq(wide.x / units, narrow.x)[0]
     sizes = np.linalg.norm(narrow.x, axis=0)
@@ -179,6 +253,38 @@ def solved(information: np.ndarray, vector: np.ndarray) -> np.ndarray:
     return np.linalg.solve(information / np.outer(units, units), vector / units) / units
 
 
+def inverse(information: np.ndarray) -> np.ndarray:
+    return np.array([solved(information, unit) for unit in np.eye(len(information))])
+
+
+def _checked_model(results: Any, role: str) -> Any:
+    model: Any = getattr(results, "model", None)
+    if type(model) not in (*_KINDS, GLM) or not hasattr(results, "params"):
+        raise MisspecError(
+            f"{role} must be the result of fit() of a statsmodels OLS, WLS, GLM, Logit, Probit or Poisson, "
+            f"not {type(results if model is None else model).__name__}; combine takes any two estimates"
+        )
+    if type(results).__name__.startswith(("Regularized", "L1")) or getattr(results, "regularized", False):
+        raise MisspecError(f"the {role} fit is penalised: use fit(), not fit_regularized()")
+    if model.endog is None or model.exog is None:
+        raise MisspecError(f"the {role} fit has no data, as after remove_data(): fit it again")
+    if np.ndim(model.endog) != 1:
+        raise MisspecError(f"the {role} model has several responses: give it one column of numbers")
+    if not np.isfinite(np.asarray(results.params, float)).all():
+        raise MisspecError(f"the {role} fit has no finite estimates: look for missing values in its data")
+    if getattr(results, "normalized_cov_params", None) is None:
+        raise MisspecError(f"the {role} fit has no standard errors: see its cov_params()")
+    return model
+
+
+def _factors(model: Any) -> dict[str, list[str]]:
+    """The columns of each term of a formula that has several."""
+    spec = getattr(model.data, "model_spec", None) or getattr(model.data, "design_info", None)
+    slices = getattr(spec, "term_name_slices", None) or getattr(spec, "term_slices", {})
+    terms = {str(term): list(model.exog_names[columns]) for term, columns in slices.items()}
+    return {term: columns for term, columns in terms.items() if len(columns) > 1}
+
+
 def _rank(matrix: np.ndarray) -> int:
     return int(np.linalg.matrix_rank(matrix / np.maximum(np.linalg.norm(matrix, axis=0), 1e-300)))
 
@@ -186,7 +292,8 @@ def _rank(matrix: np.ndarray) -> int:
 def _check_same_data(narrow: Regression, wide: Regression) -> None:
     def kind(fit: Regression) -> tuple[Any, ...]:
         link = fit.family.link
-        return type(fit.family), type(link), vars(link), getattr(fit.family, "alpha", None)
+        shapes = [getattr(fit.family, name, None) for name in ("alpha", "var_power")]
+        return type(fit.family), type(link), vars(link), shapes
 
     if kind(narrow) != kind(wide):
         raise MisspecError("the models are not nested: their families or links differ")

@@ -1,27 +1,29 @@
 """`compare`: what `misspec fit` says, for two nested models that statsmodels has fitted."""
 
 import math
+import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..errors import MisspecError, unknown
-from ..intervals import INTERVALS, Interval
-from ..limit.problem import Limit
-from ..limit.tolerance import Tolerance
-from ..rules.catalogue import PAPER_RULES, needs_of
+from ..intervals import Interval
+from ..rules.catalogue import PAPER_RULES, RuleLike, needs_of
 from ..rules.combination import Fits
-from ..rules.submodels import freed
-from ..specs.user_code import named_or_given
-from ..z import statistic
+from ..rules.submodels import LARGEST_Q, freed
+from ..z import MEANINGS
 from .evidence import Evidence, Fitted
-from .fic import focused_criteria
-from .regression import Point, Regression, nesting, solved
+from .fic import focused_criteria, loadings
+from .nested_fits import NestedFits
+from .regression import Regression, inverse
+from .report import Report, rule_list
+from .two_estimates import DIFFERENCE, HAUSMAN
 
-MOST_DEPARTURES = 12
 _Z_KINDS = ("lr", "wald_narrow", "score")
 
 
@@ -30,28 +32,31 @@ def compare(
     wide: Any,
     focus: Callable[[Any], Any],
     *,
-    rules: Any = PAPER_RULES,
+    rules: RuleLike | Sequence[RuleLike] = PAPER_RULES,
     z: str = "lr",
     level: float = 0.95,
     interval: str | Interval | None = None,
+    write_study: str | os.PathLike[str] | None = None,
 ) -> "Comparison":
     """Estimate a quantity by each rule, from two nested statsmodels fits.
 
     Parameters
     ----------
     narrow, wide : statsmodels results
-        Fits of OLS, GLM, Logit, Probit or Poisson to the same rows.
+        Fits of OLS, WLS, GLM, Logit, Probit or Poisson to the same rows, with any kind of covariance.
     focus : callable
         The estimand. It gets the wide parameter vector, which it may index by place or by name.
-        For OLS the last entry is ``sigma``, the maximum likelihood estimate.
+        For least squares the last entry is ``sigma``, the maximum likelihood estimate.
     rules : list, optional
         By default the paper's seven.
     z : {"lr", "wald_narrow", "score"}
-        The test statistic.
+        The test statistic. Under a robust covariance or a quasi-likelihood it is always Wald's.
     level : float
         The intervals' nominal level.
     interval : str or Interval, optional
         The kind of interval, for the rules that it applies to.
+    write_study : path, optional
+        Where to write a study of this design and focus, for linear, logistic and Poisson fits.
 
     Returns
     -------
@@ -68,169 +73,108 @@ def compare(
     """
     if z not in _Z_KINDS:
         raise unknown("kind of z", z, _Z_KINDS)
-    listed = list(rules) if isinstance(rules, list | tuple) else [rules]
-    kind = None if interval is None else named_or_given(interval, Interval, INTERVALS)
-    return Comparison(Regression(narrow, "narrow"), Regression(wide, "wide"), focus, listed, z, level, kind)
+    nested = NestedFits(Regression(narrow, "narrow"), Regression(wide, "wide"), focus)
+    comparison = Comparison(nested, rule_list(rules), z, level, interval)
+    if write_study:
+        from .regression_study import write_regression_study
+
+        write_regression_study(Path(write_study), nested, rule_list(rules), z, level)
+    return comparison
 
 
-class Comparison:
-    """`estimates` has the columns of `misspec fit`, and `notes` explain them.
-
-    Inside, parameters are in the order of the theory: the narrow coefficients, any σ, and the departures.
-    """
+class Comparison(Report):
+    """The table and notes of `misspec fit`, and the submodels between the two fits."""
 
     def __init__(
         self,
-        narrow: Regression,
-        wide: Regression,
-        focus: Callable[[Any], Any],
-        rules: Sequence[Any],
+        nested: NestedFits,
+        rules: Sequence[RuleLike],
         z: str,
         level: float,
-        interval: Interval | None,
+        interval: str | Interval | None,
     ) -> None:
-        self._regression, self._focus = wide, focus
-        self._embedding, extra = nesting(narrow, wide)
-        self._extra = np.eye(len(wide.names))[:, extra]
-        self.n, self.gamma_names = round(wide.repeats.sum()), [wide.names[j] for j in extra]
-        self._narrow = wide.point(self._embedding @ narrow.coefficients)
-        self._wide = wide.point(wide.coefficients)
-        basis = np.column_stack([self._embedding, self._extra])
-        self.gamma_hat = np.linalg.solve(basis, wide.coefficients)[-len(extra) :]
-        self.tolerance = Tolerance(self._information(self._narrow) / self.n, len(extra))
-        self.z = self._statistic(z)
-
-        points = (
-            self._points
-            if any(name.startswith("submodel_") for spec in rules for name in needs_of(spec))
-            else [self._narrow, self._wide]
-        )
-        evidence = Evidence(
-            n=self.n,
-            gamma_names=self.gamma_names,
-            gamma_null=np.zeros(len(extra)),
-            gamma_hat=self.gamma_hat,
-            z=self.z,
-            z_kind=z,
-            logliks=np.array([point.loglik for point in points]),
-            statuses=("ok", "ok"),
-            tolerance=self.tolerance,
-            level=level,
-        )
-        name = getattr(focus, "__name__", "")
-        estimates = np.array([[self._value(point.parameters)] for point in points])
-        quantities = {
-            "se_narrow": np.array([self._error(self._narrow, self.tolerance.p)]),
-            "se_wide": np.array([self._error(self._wide, self.tolerance.p + len(extra))]),
-            "submodel_estimate": estimates,
-            "submodel_loglik": evidence.logliks[:, None],
-        }
-        fits = Fits(estimates[0], estimates[-1], np.array([self.z]), self.n, len(extra), quantities)
-        fitted = Fitted(name if name.isidentifier() else "focus", fits, self._gradient(self._narrow))
-        self.kappa, self.radius, self.gamma_radius, self.a_hat = evidence.position.values()
-        self.notes = evidence.notes()
-        if narrow.is_robust or wide.is_robust:
-            self.notes.append(
-                "The fits' robust covariances are not used: all errors come from the likelihood."
+        self._nested, wide = nested, nested.wide
+        with_submodels = any(name.startswith("submodel_") for spec in rules for name in needs_of(spec))
+        if nested.has_likelihood_errors:
+            evidence, remarks = _likelihood_evidence(nested, z, level), []
+            fitted = _likelihood_fits(nested, evidence.z, with_submodels and nested.q <= LARGEST_Q)
+        elif with_submodels:
+            raise MisspecError(
+                f"rules among submodels need a likelihood's own errors, but the wide fit has {wide.errors}: "
+                "use rules in z, or the result's submodels"
             )
-        self.estimates = pd.DataFrame(evidence.rows(fitted, rules, interval))
-        self.estimates.attrs["notes"] = self.notes
+        else:
+            pair = nested.pair()
+            name, meaning = (
+                (nested.gamma_names[0], "Wald's statistic") if nested.q == 1 else (DIFFERENCE, HAUSMAN)
+            )
+            evidence, fitted = pair.evidence(name, meaning, level), pair.fitted(nested.focus.name)
+            remarks = [f"z, the radius and the intervals allow for {wide.errors}.", *pair.notes()]
+        if wide.weightless and wide.known_scale is None:
+            remarks.append(
+                f"statsmodels counts rows of weight 0 (here {wide.weightless:,}) in its degrees of freedom, "
+                "which shortens the intervals. Drop those rows before fitting to avoid that."
+            )
+        evidence = replace(evidence, logliks=nested.logliks, degrees=(nested.narrow.degrees, wide.degrees))
+        super().__init__(evidence, fitted, rules, interval, remarks)
+        self.gamma_names, self.gamma_hat, self.tolerance = (
+            nested.gamma_names,
+            nested.gamma_hat,
+            evidence.tolerance,
+        )
 
     @cached_property
     def submodels(self) -> pd.DataFrame:
-        """A row for each set of departures, from the narrow model to the wide: the lowest `fic` is best."""
-        q = self.tolerance.q
-        tolerance = Tolerance(self._information(self._wide, observed=True) / self.n, q)
-        limit = Limit(tolerance, self._gradient(self._wide), math.sqrt(self.n) * self.gamma_hat)
-        estimates = [self._value(point.parameters) for point in self._points]
-        names = [" + ".join(self.gamma_names[j] for j in freed(s, q)) or "narrow" for s in range(2**q)]
-        criteria = focused_criteria(limit, self.n)
-        logliks = [point.loglik for point in self._points]
-        return pd.DataFrame({"submodel": names, "estimate": estimates, **criteria, "loglik": logliks})
+        """A row for each set of extra terms, from the narrow model to the wide: the lowest `fic` is best."""
+        nested, p = self._nested, self._nested.p
+        points = nested.submodels
+        information, gradient = (
+            nested.information(nested.at_wide, observed=True),
+            nested.gradient(nested.at_wide),
+        )
+        kept = ([*range(p), *(p + j for j in freed(s, nested.q))] for s in points)
+        rows = np.array([loadings(information, gradient, each) for each in kept])
+        covariance = inverse(information) if nested.has_likelihood_errors else nested.covariance
+        return pd.DataFrame(
+            {
+                "submodel": list(nested.terms.submodels.values()),
+                "estimate": [nested.value(point) for point in points.values()],
+                **focused_criteria(rows, covariance, nested.gamma_hat, nested.n),
+                "loglik": [math.nan if nested.wide.is_quasi else point.loglik for point in points.values()],
+            }
+        )
 
     @property
     def averaged(self) -> float:
         """The submodels' estimates, averaged with the smoothed FIC weights."""
         return float(self.submodels["weight"].to_numpy() @ self.submodels["estimate"].to_numpy())
 
-    def __repr__(self) -> str:
-        shown: Any = self.estimates[["rule", "estimate", "low", "high", "wide_weight", "least_coverage"]]
-        return "\n".join([shown.to_string(index=False, float_format="{:.5g}".format), "", *self.notes])
 
-    @cached_property
-    def _points(self) -> list[Point]:
-        q = self.tolerance.q
-        if q > MOST_DEPARTURES:
-            raise MisspecError(f"submodels serve up to {MOST_DEPARTURES} extra parameters, not {q}")
-        bases = (np.column_stack([self._embedding, self._extra[:, freed(s, q)]]) for s in range(1, 2**q - 1))
-        between = [self._regression.refitted(basis, self._narrow.coefficients) for basis in bases]
-        return [self._narrow, *between, self._wide]
-
-    @cached_property
-    def _order(self) -> np.ndarray:
-        """The matrix that turns parameters in the theory's order into what the focus is given."""
-        (size, p), sigma = self._embedding.shape, int(self._regression.has_sigma)
-        order = np.zeros((size + sigma, size + sigma))
-        order[:size, :p], order[:size, p + sigma :] = self._embedding, self._extra
-        order[size:, p : p + sigma] = 1
-        return order
-
-    def _information(self, at: Point, observed: bool = False) -> np.ndarray:
-        return self._order.T @ self._given_information(at, observed) @ self._order
-
-    def _given_information(self, at: Point, observed: bool = False) -> np.ndarray:
-        information = np.pad(at.information(observed), (0, int(self._regression.has_sigma)))
-        if self._regression.has_sigma:
-            information[-1, -1] = 2 * self.n / at.scale
-        return information
-
-    def _statistic(self, kind: str) -> float:
-        information = self._information(self._narrow)
-        score = np.append(np.zeros(self.tolerance.p), self._extra.T @ self._narrow.score())
-        at_null = score[:, None], information[np.tril_indices(len(score))][:, None]
-        rise = np.array([self._wide.loglik - self._narrow.loglik])
-        return float(statistic(kind, self.gamma_hat[:, None], rise, at_null, None)[0])
-
-    def _error(self, at: Point, size: int) -> float:
-        slope = self._gradient(at)[:size]
-        return math.sqrt(slope @ solved(self._information(at, observed=True)[:size, :size], slope))
-
-    def _gradient(self, at: Point) -> np.ndarray:
-        """By central differences, with steps that are small against each parameter's precision."""
-        steps = 1e-3 / np.sqrt(self._given_information(at).diagonal())
-        rises = [
-            self._value(at.parameters + step) - self._value(at.parameters - step) for step in np.diag(steps)
-        ]
-        if not any(rises):
-            raise MisspecError("the focus does not depend on the parameters")
-        return self._order.T @ (rises / (2 * steps))
-
-    def _value(self, parameters: np.ndarray) -> float:
-        vector = parameters.view(_Parameters)
-        names = self._regression.names
-        vector.names = [*names, "sigma"] if self._regression.has_sigma else names
-        try:
-            value = np.asarray(self._focus(vector), float)
-        except MisspecError:
-            raise
-        except Exception as error:
-            raise MisspecError(
-                f"the focus raised {type(error).__name__}: {error}; "
-                f"it gets a vector of {', '.join(vector.names)}"
-            ) from error
-        if value.size != 1 or not np.isfinite(value).all():
-            raise MisspecError(
-                f"the focus must give one finite number at and near each fit, not {value.tolist()}"
-            )
-        return value.item()
+def _likelihood_evidence(nested: NestedFits, z: str, level: float) -> Evidence:
+    return Evidence(
+        n=nested.n,
+        gamma_names=nested.gamma_names,
+        gamma_null=np.zeros(nested.q),
+        gamma_hat=nested.gamma_hat,
+        z=nested.statistic(z),
+        z_meaning=MEANINGS[z],
+        logliks=nested.logliks,
+        statuses=("ok", "ok"),
+        tolerance=nested.tolerance,
+        level=level,
+        terms=nested.terms.factors,
+    )
 
 
-class _Parameters(np.ndarray):
-    """An array that takes a parameter's name as an index too."""
-
-    names: Sequence[str] = ()
-
-    def __getitem__(self, key: Any) -> Any:
-        if isinstance(key, str) and key not in self.names:
-            raise unknown("parameter", key, self.names)
-        return np.asarray(self)[self.names.index(key) if isinstance(key, str) else key]
+def _likelihood_fits(nested: NestedFits, z: float, with_submodels: bool) -> Fitted:
+    se_narrow, se_wide = np.sqrt(nested.variances)[:, None]
+    quantities = {"se_narrow": se_narrow, "se_wide": se_wide}
+    if with_submodels:
+        # A submodel that splits a factor is not fitted.
+        estimates, logliks = np.full((2**nested.q, 1), math.nan), np.full((2**nested.q, 1), -math.inf)
+        for s, point in nested.submodels.items():
+            estimates[s], logliks[s] = nested.value(point), point.loglik
+        quantities |= {"submodel_estimate": estimates, "submodel_loglik": logliks}
+    narrow, wide = (np.array([nested.value(point)]) for point in (nested.at_narrow, nested.at_wide))
+    fits = Fits(narrow, wide, np.array([z]), nested.n, nested.q, quantities)
+    return Fitted(nested.focus.name, fits, nested.gradient(nested.at_narrow))

@@ -37,6 +37,11 @@ def ols(terms, data=DATA):
     return smf.ols(f"real ~ {terms}", data).fit()
 
 
+def without_data(fit):
+    fit.remove_data()
+    return fit
+
+
 @pytest.mark.parametrize("kind", FITS)
 def test_submodels_follow_claeskens_and_hjort(kind):
     wide = FITS[kind]("a + b + c + d")
@@ -103,7 +108,7 @@ def test_arrays_other_codings_and_other_units_give_the_same_answer():
 def test_coverage_is_that_of_the_limit_experiment():
     found = compare(ols("a"), ols("a + b"), lambda p: p[0] + 2 * p["b"], rules=["narrow", "wide", "eb"])
     narrow, wide, eb = found.estimates.itertuples()
-    ratio, cut = 2 * found.gamma_radius / narrow.se_narrow, stats.norm.ppf(0.975)
+    ratio, cut = 2 * found.gamma_radius / (narrow.se_narrow * np.sqrt((N - 2) / N)), stats.norm.ppf(0.975)
     ratio *= abs(1 - (ols("a").params.iloc[0] - ols("a + b").params.iloc[0]) / found.gamma_hat[0] / 2)
     assert narrow.coverage_at_radius == pytest.approx(
         stats.norm.cdf(cut - ratio) - stats.norm.cdf(-cut - ratio)
@@ -138,7 +143,18 @@ def test_coverage_is_that_of_the_limit_experiment():
             "not at the max",
         ),
         (lambda: (ols("a").model, ols("a + b")), "result of fit"),
-        (lambda: (ols("a"), smf.wls("real ~ a + b", DATA).fit()), "not WLS"),
+        (lambda: (ols("a"), smf.rlm("real ~ a + b", DATA).fit()), "not RLM"),
+        (lambda: (ols("a"), smf.ols("real ~ a + b", DATA).fit_regularized(alpha=0.1)), "penalised"),
+        (
+            lambda: (FITS["logit"]("a"), smf.logit("binary ~ a + b", DATA).fit_regularized(disp=0)),
+            "penalised",
+        ),
+        (lambda: (ols("a"), without_data(ols("a + b"))), "has no data"),
+        (lambda: (smf.ols("real ~ a", DATA).fit(cov_type="HC1"), ols("a + b")), "fit both alike"),
+        (
+            lambda: [smf.glm(f"time ~ {t}", DATA, family=sm.families.Gamma()).fit() for t in ("a", "a + b")],
+            "means outside the range of the Gamma family",
+        ),
     ],
 )
 def test_what_cannot_be_compared_is_refused(models, message):
