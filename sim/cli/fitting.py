@@ -40,6 +40,12 @@ _file = click.Path(path_type=Path)
 @click.option(
     "--doubtful", metavar="LIST", help="Those that the narrow model leaves out.  [default: the last]"
 )
+@click.option("--factors", metavar="LIST", help="Covariates whose numbers are labels. Words always are.")
+@click.option(
+    "--one", metavar="NAME=LEVEL", multiple=True, help="The level that is 1 in a column with two; repeatable."
+)
+@click.option("--trials", metavar="HEADING", help="The column of trials, if y counts successes.")
+@click.option("--weights", metavar="HEADING", help="The column that says how often each row occurs.")
 @click.option(
     "--set",
     "settings",
@@ -59,20 +65,31 @@ def fit(
     columns: tuple[str, ...],
     covariates: str | None,
     doubtful: str | None,
+    factors: str | None,
+    one: tuple[str, ...],
     settings: tuple[str, ...],
     format: str,
     **choices: Any,
 ) -> None:
     """Fit the narrow and the wide model to your data, and combine them by each rule.
 
-    SCENARIO is a built-in name or FILE.py:NAME. DATA is a CSV or Parquet file, or - for standard input.
+    SCENARIO is a built-in name or FILE.py:NAME. DATA is a text, .xlsx, .dta or .parquet file, or - for
+    standard input.
     """
     from ..fitting import estimates
 
     options = study_keys(settings, covariates=_names(covariates), doubtful=_names(doubtful))
-    if taken := options.keys() & {"data", "columns", *choices}:
+    if taken := options.keys() & {"data", "columns", "factors", "one", *choices}:
         raise MisspecError(f"--set cannot give {min(taken)}; see `misspec fit --help` for its option")
-    table = estimates.fit(scenario, data, columns=_mapping(columns), **choices, **options)
+    table = estimates.fit(
+        scenario,
+        data,
+        columns=_mapping("--column", columns, "y=weeks"),
+        factors=_split(factors) if factors else [],
+        one=_mapping("--one", one, "status=failed"),
+        **choices,
+        **options,
+    )
     if format == "csv":
         print_frame(table, format, table.attrs["notes"])
     else:
@@ -85,19 +102,21 @@ def fit(
 def _names(text: str | None) -> list[str] | int | None:
     if text is None:
         return None
-    return int(text) if text.isdecimal() else [name.strip() for name in text.split(",")]
+    return int(text) if text.isdecimal() else _split(text)
 
 
-def _mapping(columns: tuple[str, ...]) -> dict[str, str]:
+def _split(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def _mapping(option: str, pairs: tuple[str, ...], example: str) -> dict[str, str]:
     mapping: dict[str, str] = {}
-    for given in columns:
+    for given in pairs:
         name, _, heading = (part.strip() for part in given.partition("="))
         if not name or not heading:
-            raise MisspecError(
-                f"--column takes the model's name and the file's, as in y=weeks, not {given!r}"
-            )
+            raise MisspecError(f"{option} takes a name and a value, as in {example}, not {given!r}")
         if mapping.setdefault(name, heading) != heading:
-            raise MisspecError(f"--column gives {name} twice")
+            raise MisspecError(f"{option} gives {name} twice")
     return mapping
 
 

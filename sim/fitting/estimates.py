@@ -1,5 +1,6 @@
 """A scenario's narrow and wide models, fitted to a user's data."""
 
+import math
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,13 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...estimators.comparison.evidence import Evidence, Fitted
+from ...estimators.comparison.evidence import Evidence, Fitted, with_errors_times
+from ...estimators.comparison.terms import Terms
 from ...estimators.errors import MisspecError
-from ...estimators.intervals import INTERVALS, Interval
+from ...estimators.intervals import Interval
 from ...estimators.rules.catalogue import PAPER_RULES, check_study_rule, needs_of
 from ...estimators.rules.combination import Fits
-from ...estimators.specs.user_code import named_or_given
 from ...estimators.status import STATUSES
+from ...estimators.z import MEANINGS
 from ...results.storage.files import write_atomically
 from ...scenarios.catalogue import find_scenario
 from ...scenarios.cells.analysis import Analysis, Estimates
@@ -24,11 +26,12 @@ from ...scenarios.cells.setting import Setting
 from ...scenarios.data.files import DataSource
 from ...scenarios.record import Quantities
 from ..studies.values import listed, plain
-from .observations import Observations, numbered_covariates, observations
+from .observations import Layout, Observations, observations
 from .radius import fitted_tolerance, formula_fitter
-from .study_file import study_text
+from .regressions import REGRESSIONS, at_levels, covariate_names, with_covariates, with_factors
+from .standard_errors import residual_degrees, sandwich_error
 
-_REGRESSIONS = ("linear_regression", "logistic_regression")
+_FAR_ORIGIN = 0.1  # the gap between 0 and a covariate's values, as a share of their range
 _ADVICE = {
     "edge": "is at an end of a parameter's declared range, so its standard error and interval are rough",
     "no_maximum": "has no maximum (the data are separated, or fitted exactly): estimates are limits or empty",
@@ -41,6 +44,10 @@ def fit(
     data: Any,
     *,
     columns: Mapping[str, str] | None = None,
+    factors: str | Sequence[str] = (),
+    one: Mapping[str, object] | None = None,
+    trials: str | None = None,
+    weights: str | None = None,
     estimands: Any = (),
     rules: Any = PAPER_RULES,
     z: str = "lr",
@@ -58,10 +65,16 @@ def fit(
     ----------
     scenario : str or Scenario
         A built-in name, ``"file.py:name"``, or the object.
-    data : path, DataFrame or dict
-        A CSV or Parquet file, or columns by name.
+    data : path, DataFrame, dict or array
+        A text, Excel, Stata or Parquet file, columns by name, or a lone column.
     columns : dict, optional
         The data's name for each of the model's columns, as in ``{"y": "weeks"}``.
+    factors : list of str, optional
+        Covariates whose numbers are labels. Columns of words are factors anyway.
+    one : dict, optional
+        The level that counts as 1 in a column with two, as in ``{"status": "failed"}``.
+    trials, weights : str, optional
+        The column of trials, if y counts successes, and that of frequency weights.
     estimands, rules, z : optional
         As the keys of a `Study`.
     level : float
@@ -94,12 +107,19 @@ def fit(
     rules = listed(plain(rules)) or list(PAPER_RULES)
     for spec in rules:
         check_study_rule(spec)
-    options = _with_covariates(scenario, plain(options), source, columns)
+    if not isinstance(one or {}, Mapping):
+        raise MisspecError(f"one gives a level by column, as in {{'status': 'failed'}}, not {one!r}")
+    is_regression, options, specs = scenario in REGRESSIONS, plain(options), listed(plain(estimands))
+    if is_regression:
+        options = with_covariates(options, source, columns)
+    layout = Layout(columns, listed(plain(factors)), one or {}, trials, weights, decimal)
+    seen = observations(source, find_scenario(scenario, options)[1].model, layout, is_regression)
+    if is_regression:
+        specs = [at_levels(spec, covariate_names(options), seen) for spec in specs or ["mean"]]
+        options = with_factors(options, seen)
     model = find_scenario(scenario, options)[1].model
-    seen = observations(source, model, columns, decimal)
     design = {"values": {x.name: seen.values[x.name] for x in model.covariates}} if model.covariates else None
     setting = Setting(scenario, seen.n, plain(theta), design, options)
-    specs = listed(plain(estimands))
     foci = setting.estimands(specs)
     sample = np.array([[seen.values[column.name] for column in model.columns]])
     needs = {"se_wide", *(name for spec in rules for name in needs_of(spec))}
@@ -114,16 +134,22 @@ def fit(
         gamma_null=np.array([g.value for g in model.gamma]),
         gamma_hat=wide.parameters[len(model.theta) :, 0],
         z=float(estimates.z[0]),
-        z_kind=z,
+        z_meaning=MEANINGS[z],
         logliks=np.array([each.loglik[0] for each in estimates.fits]),
         statuses=(STATUSES[narrow.status[0]], STATUSES[wide.status[0]]),
         tolerance=tolerance,
         level=level,
+        degrees=residual_degrees(model, seen.n),
+        terms=seen.factors,
     )
-    kind = None if interval is None else named_or_given(interval, Interval, INTERVALS)
-    rows = []
-    for focus, fits in zip(foci, _fits(analysis, estimates, needs, seen), strict=True):
-        rows += evidence.rows(Fitted(focus.name, fits, focus.gradient(narrow.parameters[:, 0])), rules, kind)
+    if evidence.statuses[1] == "edge":
+        _refuse_far_origin(setting, seen, evidence)
+    rows, at_narrow = [], narrow.parameters[:, 0]
+    for focus, fits in zip(foci, _fits(analysis, estimates, needs, seen, evidence.degrees), strict=True):
+        gradient, spread = focus.gradient(at_narrow), math.nan
+        if tolerance and np.isfinite(gradient).all():
+            spread = sandwich_error(setting.source, seen.values, tolerance, at_narrow, gradient)
+        rows += evidence.rows(Fitted(focus.name, fits, gradient, narrow_sd=spread), rules, interval)
 
     table = pd.DataFrame(rows)
     names = [symbol.name for symbol in model.parameters]
@@ -138,9 +164,12 @@ def fit(
 
     files: dict[Path, bytes] = {}
     if write_study:
-        named = {"estimands": specs or [foci[0].name], "rules": rules}
-        theta_hat = narrow.parameters[: len(model.theta), 0]
-        text = study_text(Path(write_study), scenario, setting, seen, theta_hat, evidence, named)
+        from .study_file import study_of_fit
+
+        in_columns = [Terms(setting.gamma_names, seen.factors).in_columns(spec) for spec in rules]
+        named = {"estimands": specs or [foci[0].name], "rules": in_columns, "z": z}
+        theta_hat = at_narrow[: len(model.theta)]
+        text = study_of_fit(Path(write_study), scenario, options, setting, seen, theta_hat, evidence, named)
         files[Path(write_study)] = text.encode()
     if plot:
         from ...results.plots.style import figure_bytes
@@ -152,7 +181,9 @@ def fit(
     return table
 
 
-def _fits(analysis: Analysis, estimates: Estimates, needs: set[str], seen: Observations) -> list[Fits]:
+def _fits(
+    analysis: Analysis, estimates: Estimates, needs: set[str], seen: Observations, degrees: Sequence[float]
+) -> list[Fits]:
     """For each estimand, with the quantities that a study would store of this sample."""
     columns = {name: values[None] for name, values in seen.values.items()}
     batch = FittedBatch(
@@ -162,25 +193,32 @@ def _fits(analysis: Analysis, estimates: Estimates, needs: set[str], seen: Obser
     names = [name for quantity in quantities for name in quantity.columns(analysis)]
     extras = np.concatenate([quantity.of(batch) for quantity in quantities], axis=1)
     q, values = len(analysis.setting.gamma_names), estimates.values
+    # Least squares divides the residuals' squares by their degrees of freedom, and the likelihood by n.
+    factors = [math.sqrt(seen.n / each) if math.isfinite(each) else 1.0 for each in degrees]
     return [
-        Fits(values[0, k], values[-1, k], estimates.z, seen.n, q, Quantities(names, extras[k]))
+        with_errors_times(
+            Fits(values[0, k], values[-1, k], estimates.z, seen.n, q, Quantities(names, extras[k])), *factors
+        )
         for k in range(len(analysis.estimands))
     ]
 
 
-def _with_covariates(
-    scenario: Any, options: dict[str, Any], source: DataSource, columns: Mapping[str, str]
-) -> dict[str, Any]:
-    """A built-in regression whose covariates are not named takes all of x1, x2, ... in the data."""
-    if scenario not in _REGRESSIONS or "covariates" in options:
-        return options
-    mapped = [name for name in columns if name != "y"]
-    count = len(mapped) or numbered_covariates(source, columns.get("y", "y"))
-    if not count:
-        raise MisspecError(
-            f"{source.name} has no column x1: name the covariates, as in --covariates age,dose"
-        )
-    return options | {"covariates": count}
+def _refuse_far_origin(setting: Setting, seen: Observations, evidence: Evidence) -> None:
+    """Where γ's range depends on a covariate, as in 1 + γx, a far origin of it keeps γ from the data."""
+    for gamma, estimate in zip(setting.model.gamma, evidence.gamma_hat, strict=True):
+        ends = [end for end in setting.range_of(gamma).ends if end is not None]
+        if not any(math.isclose(estimate, end, rel_tol=1e-6) and end != gamma.value for end in ends):
+            continue
+        for x in setting.model.covariates:
+            values = seen.values[x.name]
+            nearest = float(np.clip(0, values.min(), values.max()))
+            sets_range = any(end.has(x) for end in gamma.range.ends if hasattr(end, "has"))
+            if sets_range and abs(nearest) > _FAR_ORIGIN * np.ptp(values):
+                heading = seen.headings[x.name]
+                raise MisspecError(
+                    f"the origin of {heading} is so far from its values that {gamma} stops at the end of its "
+                    f"range: subtract {nearest:g} from {heading}, in the data and in the estimand"
+                )
 
 
 def _troubles(evidence: Evidence) -> list[str]:
@@ -198,7 +236,7 @@ def _extrapolations(setting: Setting, specs: Sequence[Any], seen: Observations) 
     """A default such as x = 0.9 suits the paper's design, and may be far from the user's."""
     notes = []
     for call, focus in (setting.estimand(spec) for spec in specs or [None]):
-        if setting.name in _REGRESSIONS and focus.name == "mean":
+        if setting.name in REGRESSIONS and focus.name == "mean":
             notes.append("mean is taken where every covariate is 1. Choose with --estimand 'mean(x=[...])'.")
         for x in setting.model.covariates:
             value, observed = call.arguments.get(x.name), seen.values[x.name]

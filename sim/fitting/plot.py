@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ...estimators.comparison.evidence import departure_size
 from ...results.plots.style import COLOURS, Picture, styled
 from ...results.tables.page import one_line
 
@@ -39,10 +40,11 @@ def plot_fit(table: pd.DataFrame) -> Figure:
 
 def _draw_radius(axes: Axes, row: Any, boundary: bool) -> None:
     z, radius = row["z"], row["radius"] / row["kappa"]
-    one_sided = boundary or any(name.startswith("gamma_hat[") for name in row.index)
+    q = max(sum(name.startswith("gamma_hat[") for name in row.index), 1)
+    one_sided, z = boundary or q > 1, math.copysign(departure_size(z, q), z)
     axes.set_title("The departure from the narrow model, against the tolerance radius")
     axes.set_xlabel("a = √n (γ − γ₀)/κ")
-    axes.set_yticks([0], ["z ± 1"])
+    axes.set_yticks([0], ["z ± 1" if q == 1 else f"√(z² − {q - 1}) ± 1"])
     axes.set_ylim(-1, 1.4)
     axes.grid(visible=False)
     if not (math.isfinite(z) and math.isfinite(radius)):

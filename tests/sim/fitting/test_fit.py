@@ -10,9 +10,11 @@ import statsmodels.formula.api as smf
 from scipy import stats
 from scipy.special import expit
 
-from misspec import estimators, sim
+from misspec import estimators, scenarios, sim
+from misspec.estimators.specs.calls import parse_call
 from misspec.sim.fitting import radius as fitting_radius
 
+EXAMPLES = Path(__file__).parents[3] / "examples"
 N = 80
 rng = np.random.default_rng(3)
 DATA = pd.DataFrame({"x": rng.uniform(0, 2, N), "w": rng.normal(size=N), "weeks": 30 * rng.weibull(1.2, N)})
@@ -59,6 +61,44 @@ def test_weibull_against_scipy_and_the_papers_kappa():
     assert narrow.a_hat == pytest.approx((shape - 1) / narrow.gamma_radius, rel=1e-3)
 
 
+def test_least_squares_has_statsmodels_t_intervals():
+    few = DATA[:9]
+    table = sim.fit(
+        "linear_regression", few, covariates=["x", "w"], estimands="coefficient(name=x)", level=0.9
+    )
+    for row, formula in enumerate(["y ~ x", "y ~ x + w"]):
+        expected = smf.ols(formula, few).fit().conf_int(0.1).loc["x"]
+        assert [table.low[row], table.high[row]] == pytest.approx(expected.tolist())
+
+
+def test_a_far_origin_is_named_where_it_stops_the_variance():
+    x = np.arange(50)
+    y = np.sqrt(1 + x / 6) * (-1) ** x
+    assert sim.fit("heteroscedastic", {"x": x, "y": y}, rules="wide").status[0] == "ok"
+    with pytest.raises(estimators.MisspecError, match=r"origin of x .* subtract 1971"):
+        sim.fit("heteroscedastic", {"x": x + 1971, "y": y}, estimands="sd(x=2020)")
+
+
+def test_narrow_coverage_allows_for_overdispersion():
+    counts = np.random.default_rng(1).negative_binomial(0.5, 0.1, 2000)
+    scenario = f"{EXAMPLES / 'negative_binomial.py'}:negative_binomial"
+    narrow, wide = sim.fit(scenario, counts, estimands="mean", rules=["narrow", "wide"]).itertuples()
+    covered = 2 * stats.norm.cdf(stats.norm.ppf(0.975) * np.sqrt(counts.mean() / counts.var())) - 1
+    assert (narrow.least_coverage, wide.least_coverage) == pytest.approx((covered, 0.95), rel=1e-3)
+
+
+def test_the_verdict_follows_z_where_gamma_hat_is_far_out():
+    cell = scenarios.Setting("logistic_power", 200)
+    x, far_but_weak = cell.design.rows[:, 0], 0
+    for (y,) in cell.source.pilot(12):
+        table = sim.fit("logistic_power", {"x": x, "y": y}, rules="wide")
+        notes = " ".join(table.attrs["notes"])
+        assert ("inside the radius" in notes) == (abs(table.z[0]) <= 1)
+        assert ("outside" in notes) == (stats.ncx2.sf(table.z[0] ** 2, 1, 1) < 0.05)
+        far_but_weak += abs(table.a_hat[0]) > 3 and abs(table.z[0]) < 1
+    assert far_but_weak
+
+
 @pytest.mark.parametrize(("z", "many_rows"), [("wald_narrow", N + 1), ("score", N + 1), ("lr", N)])
 def test_fit_agrees_with_compare_in_least_squares(monkeypatch, z, many_rows):
     monkeypatch.setattr(fitting_radius, "_MANY_ROWS", many_rows)
@@ -85,7 +125,7 @@ def test_fit_agrees_with_compare_for_two_doubtful_covariates(cli):
 
 
 def test_a_users_censored_model_against_scipy():
-    shutil.copy(Path(__file__).parents[3] / "examples" / "censored_weibull.py", "mine.py")
+    shutil.copy(EXAMPLES / "censored_weibull.py", "mine.py")
     columns = {"y": "weeks", "event": "dead"}
     table = sim.fit("mine.py:censored_weibull", DATA, columns=columns, write_study="studies/like.toml")
     censored = stats.CensoredData.right_censored(DATA.weeks, DATA.dead == 0)
@@ -94,7 +134,22 @@ def test_a_users_censored_model_against_scipy():
     logs = np.log(hazards)
     profile = DATA.dead.sum() + hazards @ logs**2 - (hazards @ logs) ** 2 / DATA.dead.sum()
     assert table.gamma_radius[0] == pytest.approx(profile**-0.5, rel=1e-5)
-    assert sim.Study.read("studies/like.toml").sweeps[0].scenario[0].startswith("../mine.py:")
+    (sweep,) = sim.Study.read("studies/like.toml").sweeps
+    call, rate, share = parse_call(sweep.scenario[0]), sweep.theta["rate"][0], DATA.dead.mean()
+    assert call.file == "../mine.py"
+    four_errors = 4 * np.sqrt(share * (1 - share) / 20_000)
+    assert rate / (rate + call.arguments["censoring_rate"]) == pytest.approx(share, abs=four_errors)
+    setting = scenarios.Setting(sweep.scenario[0], N, {"rate": rate}, base=Path("studies"))
+    shapes = 1 + np.array(sweep.a) * setting.tolerance.kappa() / np.sqrt(N)
+    assert abs(shapes - table.gamma_hat[0]).min() < 1e-4
+
+
+def test_no_study_is_written_with_censoring_unlike_the_datas():
+    source = (EXAMPLES / "censored_weibull.py").read_text(encoding="utf-8")
+    fixed = source.replace("(censoring_rate=0.5)", "()").replace("censoring_rate", "0.5")
+    Path("fixed.py").write_text(fixed, encoding="utf-8")
+    with pytest.raises(estimators.MisspecError, match="numeric argument for its censoring"):
+        sim.fit("fixed.py:censored_weibull", {"y": DATA.weeks, "event": DATA.dead}, write_study="s.toml")
 
 
 def test_missing_rows_are_counted_and_left_out_of_the_study_too(cli):
