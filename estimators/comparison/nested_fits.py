@@ -102,8 +102,8 @@ class NestedFits:
         if self.wide.has_sigma and wide[-1] and not self.has_likelihood_errors:
             raise MisspecError(f"the focus depends on sigma, which has no variance under {self.wide.errors}")
         return (
-            max(narrow @ self._with_sigma(self.narrow, self.at_narrow) @ narrow, 0),
-            max(wide @ self._with_sigma(self.wide, self.at_wide) @ wide, 0),
+            max(float(narrow @ self._with_sigma(self.narrow, self.at_narrow) @ narrow), 0),
+            max(float(wide @ self._with_sigma(self.wide, self.at_wide) @ wide), 0),
         )
 
     def statistic(self, kind: str) -> float:
@@ -122,21 +122,20 @@ class NestedFits:
         narrow = loadings(self.information(self.at_wide), gradient, range(p))
         var_narrow, var_wide = self.variances
         if self.narrow.errors != self.wide.errors:
-            var_narrow = narrow @ covariance @ narrow
+            var_narrow = float(narrow @ covariance @ narrow)
         effects = (gradient - narrow)[p:]
         direction, slope = (np.ones(1), effects[0]) if self.q == 1 else (effects, 1.0)
-        var_gamma, cross = (
-            direction @ covariance[p:, p:] @ direction,
-            gradient @ covariance[:, p:] @ direction,
-        )
-        gamma_hat = direction @ self.gamma_hat
-        if var_gamma <= (0 if self.q == 1 else ROUNDING * var_wide):
-            # The departures leave this estimate alone, as in a balanced design.
-            gamma_hat, var_gamma, cross, slope = 0.0, var_wide, 0.0, 0.0
-        if not var_wide:
-            raise MisspecError(f"the wide estimate has no variance under {self.wide.errors}")
+        gamma_hat, with_gamma = float(direction @ self.gamma_hat), covariance[:, p:] @ direction
+        var_gamma, cross = float(direction @ with_gamma[p:]), float(gradient @ with_gamma)
+        if not var_wide or (self.q == 1 and not var_gamma):
+            raise MisspecError(f"the wide fit has a standard error of 0 under {self.wide.errors}")
+        if slope**2 * var_gamma <= ROUNDING * var_wide:
+            # The departures leave this estimate alone, as in a balanced design, so all rules agree.
+            cross = slope = 0.0
+            if self.q > 1:
+                gamma_hat, var_gamma = 0.0, var_wide
         estimates = self.value(self.at_narrow), self.value(self.at_wide)
-        return Pair(*estimates, var_narrow, var_wide, float(gamma_hat), var_gamma, cross, slope, self.n)
+        return Pair(*estimates, var_narrow, var_wide, gamma_hat, var_gamma, cross, slope, self.n)
 
     def _with_sigma(self, fit: Regression, at: Point) -> np.ndarray:
         """A fit's covariance, with a row for σ if the focus gets one."""

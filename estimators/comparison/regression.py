@@ -108,10 +108,14 @@ class Regression:
         self.weightless = int((weights[1] == 0).sum())
         self.y, self.x = np.asarray(model.endog, float)[kept], np.asarray(model.exog, float)[kept]
         self.offset = (each("offset", 0) + each("exposure", 0))[kept]
-        self.labels: Any = None if model.data.row_labels is None else model.data.row_labels[kept]
+        labels: Any = model.data.row_labels
+        self.labels: Any = None if labels is None else labels[kept]
 
     def _read_errors(self, results: Any) -> None:
-        self.covariance = np.asarray(results.cov_params(), float)
+        try:
+            self.covariance = np.asarray(results.cov_params(), float)
+        except ValueError:
+            self.covariance = np.full((1, 1), math.nan)
         if not (np.isfinite(self.covariance).all() and (self.covariance.diagonal() >= 0).all()):
             raise MisspecError(f"the {self.role} fit has no standard errors: see its cov_params()")
         degrees = getattr(results, "df_resid_inference", results.df_resid)
@@ -272,8 +276,6 @@ def _checked_model(results: Any, role: str) -> Any:
         raise MisspecError(f"the {role} model has several responses: give it one column of numbers")
     if not np.isfinite(np.asarray(results.params, float)).all():
         raise MisspecError(f"the {role} fit has no finite estimates: look for missing values in its data")
-    if getattr(results, "normalized_cov_params", None) is None:
-        raise MisspecError(f"the {role} fit has no standard errors: see its cov_params()")
     return model
 
 

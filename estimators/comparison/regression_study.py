@@ -127,9 +127,10 @@ def _focus_source(nested: NestedFits, names: list[str], basis: np.ndarray) -> st
     formula, meaning = formula_of(nested.focus, parameters), "The focus"
     if formula is None:
         gradient = np.linalg.solve(nested.order.T, nested.gradient(nested.at_narrow))
-        formula = nested.value(nested.at_narrow) + gradient @ (parameters - nested.at_narrow.parameters)
+        rise = gradient @ (parameters - nested.at_narrow.parameters)
+        formula = sympy.Add(nested.value(nested.at_narrow), rise)
         meaning = "The focus gave no formula, so this is its tangent at the narrow fit"
-    arguments = ", ".join(sorted(symbol.name for symbol in formula.free_symbols))
+    arguments = ", ".join(sorted(map(str, formula.free_symbols)))
     code = str(sympy.pycode(formula)).replace("math.", "sympy.")
     return (
         f'"""{meaning}, in the study\'s parameters."""\n\nimport sympy\n\n\n'

@@ -12,6 +12,7 @@ import tomli_w
 
 from ..errors import MisspecError
 from ..limit.tolerance import Tolerance
+from ..rules.quadrature import LARGEST_A
 from ..specs.calls import parse_call
 
 _HEADING = "# θ is the narrow model's fit to the data, and n and the design are theirs.\n"
@@ -26,13 +27,14 @@ def study_text(
     departure: np.ndarray,
     remarks: Sequence[str] = (),
 ) -> str:
-    """With a grid of departures, which has the fitted one, γ̂ − γ₀, if that is finite."""
+    """With a grid of departures, which has the fitted one, γ̂ − γ₀, if the theory reaches it."""
     grid = _ONE_SIDED if tolerance.boundary or tolerance.q > 1 else _TWO_SIDED
     scenario, *others = keys.items()
     study, lines = dict([scenario, ("n", n), ("a", grid), *others]), list(remarks)
     if np.isfinite(departure).all() and departure.any():
         fitted = _rounded_down(tolerance.a(math.sqrt(n) * departure))
-        study["a"] = sorted({*grid, fitted})
+        if abs(fitted) < LARGEST_A:
+            study["a"] = sorted({*grid, fitted})
         lines.insert(0, f"The fitted γ is at a = {fitted:g}.")
         if tolerance.q > 1:
             study["direction"] = departure.tolist()

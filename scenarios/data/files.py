@@ -98,7 +98,7 @@ class DataSource:
         text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
         if "\0" in text or not text.strip():
             raise MisspecError(f"{self.name} is {'not plain text' if text.strip() else 'empty'}")
-        return [io.StringIO(text, newline=None).read()]
+        return [text.replace("\r\n", "\n").replace("\r", "\n")]
 
     def _sheet(self, wanted: Sequence[str]) -> tuple[str, Header]:
         sheets = ((str(text), find_header(str(text), wanted)) for text in self._content)

@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -24,14 +25,16 @@ class Header(NamedTuple):
 
 
 def folded(name: str) -> str:
-    return re.sub(r"[\s_-]", "", name).casefold()
+    return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 def find_header(text: str, wanted: Sequence[str]) -> Header:
     """The first line with the most `wanted` names, or else the one over the numbers that has most words."""
     top = text[: 2**20].split("\n", _TOP_LINES)[:_TOP_LINES]
     lines = [(row, line.strip(" ")[:100_000]) for row, line in enumerate(top, 1) if line.strip(' \t,;|"')]
-    best, header = (0, False, False, 0), Header(0, 0, ";", [""])
+    is_lone = not any(re.search(r"[,;|\s]", line) for _, line in lines)
+    best, header = (0, False, False, 0), Header(0, 0, ";", [""] if is_lone else [])
+    first_number = next((row for row, line in lines if _NUMBER.fullmatch(line)), _TOP_LINES)
     for (row, line), (_, below) in itertools.pairwise([*lines, (0, "")]):
         # R has no heading over its row names. Else a lone column's semicolon leaves decimal commas whole.
         row_name = re.match(r'(?:"[^"]*"|\d+(?=[ \t]))([,; \t])\S', below)
@@ -45,7 +48,7 @@ def find_header(text: str, wanted: Sequence[str]) -> Header:
             heads = words == sum(map(bool, names)) and any(map(_NUMBER.fullmatch, cells))
             # Spaces would also split a title into words, so they are the last resort.
             score = found, heads, separator != " ", words if found < len(wanted) else 0
-            if (found or heads) and score > best:
+            if (found or (heads and row < first_number)) and score > best:
                 best, header = score, Header(found, row, separator, names)
     return header
 
@@ -54,7 +57,8 @@ def parse(source: str, text: str, header: Header, wanted: Sequence[int], commas:
     """The rows that are not blank, by number. Columns go by place; `wanted` ones in doubt stay text."""
     separator, width = header.separator, len(header.names)
     body = "".join(text.split("\n", header.row)[header.row :])
-    in_doubt = commas or (separator == ";" and width > 1) or ('"' if separator == "," else ",") in body
+    comma_in_number = r'"[-+−\d.\s]+,\d' if separator == "," else r",\d"
+    in_doubt = commas or (separator == ";" and width > 1) or re.search(comma_in_number, body)
     try:
         frame = pd.read_csv(
             io.BytesIO(f"\n{body}".encode()),
@@ -74,11 +78,9 @@ def parse(source: str, text: str, header: Header, wanted: Sequence[int], commas:
         raise MisspecError(f"{source}, row {row}: a cell does not end; check its quotation marks") from None
     frame = frame.set_axis(frame.index + header.row).dropna(how="all")
     widths = frame.shape[1] - frame.notna().to_numpy()[:, ::-1].argmax(axis=1)
-    # Row names are quoted or set off by blanks. In a lone column "3 420" may as well be one number.
-    may_be_named = body.startswith('"') or (
-        separator in " \t" and (width > 1 or re.match(r"1\s.*\n2\s", body))
-    )
-    if may_be_named and (widths > width).all() and frame[0].is_unique:
+    # R's row names are quoted, or whole and set off by blanks. In a lone column "3 420" may be one number.
+    row_name = r'"|[^\s.,;]+[ \t]' if width > 1 and separator in " \t" else r'"|1\s.*\n2\s'
+    if re.match(row_name, body) and (widths > width).all() and frame[0].is_unique:
         frame, widths = frame.iloc[:, 1:], widths - 1
     if (wrong := (widths > width) | ((widths < width) & (separator == " "))).any():
         raise _wrong_width(source, frame.index[wrong][0], widths[wrong][0], header)

@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from ...estimators.errors import MisspecError, unknown
-from ...scenarios.data.cells import MISSING, TRUTH, trimmed
+from ...scenarios.data.cells import MISSING, TRUTH, fault, trimmed
 
+_GLANCE = 100  # rows that spare reading a long column of numbers as words
+_NUMBER = "[-+−]?[.,]?[0-9][0-9.,'’ \u00a0\u202f\u2009]*([eE][-+]?[0-9]+)?"
 _LIKE_A_NUMBER = r"[-+−<>≤≥=~$€£(.,\s]*\d"
 _NO_LABEL = [word for word in MISSING if word != "none"]
 # Labels that say that the event did not happen.
@@ -17,20 +19,25 @@ _NO_EVENT = (
 )
 
 
-def has_labels(cells: pd.Series) -> bool:
+def has_labels(source: str, cells: pd.Series) -> bool:
     """Whether a column is of words. One that has any number in it is a column of numbers, however faulty."""
-    if cells.dtype.kind in "biuf":
+    if cells.dtype.kind in "biuf" or trimmed(cells.iloc[:_GLANCE]).str.fullmatch(_NUMBER).any():
         return False
-    words = trimmed(pd.Series(cells.iloc[:1000].unique())).str.lower()
-    if words.str.match(_LIKE_A_NUMBER).any():
+    words = trimmed(pd.Series(cells.unique())).str.lower()
+    words = words.loc[~words.isin([*MISSING, *TRUTH])]
+    if words.empty or words.str.fullmatch(_NUMBER).any():
         return False
-    return not trimmed(pd.Series(cells.unique())).str.lower().isin([*MISSING, *TRUTH]).all()
+    if words.str.match(_LIKE_A_NUMBER).mean() > 1 / 2:
+        problem = f"is not a number; if it is a label, give --factors {cells.name}"
+        raise fault(source, cells, trimmed(cells).str.match(_LIKE_A_NUMBER), problem)
+    return True
 
 
 def coded(cells: pd.Series) -> tuple[pd.Series, list[str]]:
     """Each row's place among the levels, and the levels: in a categorical's own order, or else sorted."""
     places, distinct = pd.factorize(cells, sort=isinstance(cells.dtype, pd.CategoricalDtype))
     labels = trimmed(pd.Series(np.asarray(distinct))).str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
+    labels = labels.str.normalize("NFKC").str.replace(r"\s+", " ", regex=True)
     table = pd.DataFrame({"label": labels, "key": labels.str.lower()})
     levels = table.loc[~table["key"].isin(_NO_LABEL)].drop_duplicates("key")
     if not isinstance(cells.dtype, pd.CategoricalDtype):

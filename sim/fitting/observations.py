@@ -93,7 +93,7 @@ def numbered_covariates(source: DataSource, response: str) -> int:
 def _wanted(source: DataSource, model: Model, layout: Layout, is_regression: bool) -> dict[Expr, str]:
     """The heading to look for, for each column."""
     wanted = {s: str(layout.columns.get(s.name, s.name)) for s in (*model.columns, *model.covariates)}
-    if layout.trials and (len(model.columns) > 1 or model.columns[0].kind != "binary"):
+    if layout.trials and [each.kind for each in model.columns] != ["binary"]:
         raise MisspecError("trials are for a model whose y is 0 or 1; for repeated rows give weights")
     wanted |= {s: heading for s, heading in ((_TRIALS, layout.trials), (_WEIGHTS, layout.weights)) if heading}
     header = source.header(list(wanted.values()))
@@ -133,7 +133,7 @@ class _Coder:
         if not (symbol in self._model.covariates or self._is_binary(symbol)):
             return cells
         is_factor = self._is_regression and symbol in self._model.covariates and cells.dtype == "category"
-        if is_factor or symbol.name in self._declared or has_labels(cells):
+        if is_factor or symbol.name in self._declared or has_labels(self._source.name, cells):
             cells, self.levels[symbol.name] = coded(cells)
         return cells
 
@@ -181,7 +181,7 @@ def _complete_rows(source: DataSource, symbols: Sequence[Expr], read: Columns) -
             raise MisspecError(f"{source.name} has no value of {heading} in any row")
     if missing.any(axis=0).all():
         raise MisspecError(f"{source.name} has no row with all of {', '.join(read.names)}")
-    return ~missing.any(axis=0)
+    return np.asarray(~missing.any(axis=0))
 
 
 def _check_support(

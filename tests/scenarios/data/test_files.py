@@ -56,6 +56,7 @@ def test_files_as_people_save_them(saved, text):
         ("1,2\n3,4\n", "no header"),
         ("y,x\n", "no rows"),
         ("\n", "is empty"),
+        ("y\tx\n1.5\t1\t7\n2.5\t2\t8\n", "row 2: it has 3 cells"),
         (b"PK\x03\x04\0\0", "not plain text"),
         ("y,x\n1,2\n3,4,5,6,7,8,9\n", "row 3: it has 7 cells"),
     ],

@@ -65,7 +65,7 @@ def test_a_lone_column_needs_no_name(tmp_path, form):
     values = [310, 125, 720, 205]
     texts = {
         "titled": "Lifetimes of 4 pumps\n\nhours run\n" + "".join(f"{v}\n" for v in values),
-        "bare": "".join(f"{v}\n" for v in values),
+        "bare": "310\n125\nNA\n720\n205\n",
         "write.table": '"y"\n' + "".join(f'"{k}" {v}\n' for k, v in enumerate(values, 1)),
         "write.csv": '"","x"\n' + "".join(f'"{k}",{v}\n' for k, v in enumerate(values, 1)),
     }
@@ -79,6 +79,7 @@ def test_a_lone_column_needs_no_name(tmp_path, form):
     ("changes", "options", "message"),
     [
         ({"dose": ["1", "2", "many"] * 30}, {}, "row 3: dose = 'many' is not a number"),
+        ({"dose": ["0-4", "5-9", "10+"] * 30}, {}, "give --factors dose"),
         ({"y": DATA.dose}, {}, "give --trials"),
         ({"y": DATA.site}, {}, "y has 3 levels"),
         ({"m": 0}, {"trials": "m"}, "more successes than trials"),
