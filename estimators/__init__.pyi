@@ -3,6 +3,7 @@ from .comparison.statsmodels_pair import compare as compare
 from .comparison.two_estimates import combine as combine
 from .errors import MisspecError as MisspecError
 from .intervals import Interval as Interval
+from .intervals import calibrated as calibrated
 from .limit.absolute_error import l1_radius as l1_radius
 from .limit.absolute_error import l1_risk as l1_risk
 from .limit.curves import crossings as crossings

@@ -1,4 +1,4 @@
-"""The four kinds of test statistic, each of which tends to N(a, 1)."""
+"""The kinds of test statistic, each of which tends to N(a, 1)."""
 
 from typing import Literal, get_args
 
@@ -7,7 +7,7 @@ import numpy as np
 from .likelihood.fitter import eliminated
 from .numerics.typing import Array
 
-Kind = Literal["lr", "wald_narrow", "known", "score"]
+Kind = Literal["lr", "wald_narrow", "known", "score", "hausman"]
 KINDS: tuple[str, ...] = get_args(Kind)
 NEEDS_INFORMATION = ("wald_narrow", "score")
 MEANINGS = {
@@ -15,6 +15,7 @@ MEANINGS = {
     "wald_narrow": "Wald's statistic with κ at the narrow fit",
     "known": "Wald's statistic with κ at the scenario's θ, not the fitted one",
     "score": "the score statistic",
+    "hausman": "the difference of the wide and the narrow estimate, over its standard error",
 }
 
 

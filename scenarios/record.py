@@ -66,6 +66,7 @@ class EstimandRecord:
     least_false_wide: float = math.nan
     sandwich_variance: float = math.nan
     nonparametric_variance: float = math.nan
+    scale: str = "linear"
 
     def to_json(self) -> Json:
         fields = vars(self) | {"infinite_mse": vars(self.infinite_mse)}
@@ -145,7 +146,10 @@ class CellRecord:
 
 
 class Quantities(Mapping[str, np.ndarray]):
-    """A view of one estimand's `extras` by name. Columns named x[0], x[1], ... are the rows of x."""
+    """A view of one estimand's `extras` by name. Columns named x[0], x[1], ... are the rows of x.
+
+    `Q_hat` is stored as its lower triangle, and read whole.
+    """
 
     def __init__(self, columns: Sequence[str], values: np.ndarray) -> None:
         self._places, self._values = _places(tuple(columns)), values
@@ -166,9 +170,16 @@ class Quantities(Mapping[str, np.ndarray]):
 
 
 @lru_cache(maxsize=256)
-def _places(columns: tuple[str, ...]) -> dict[str, int | list[int]]:
+def _places(columns: tuple[str, ...]) -> dict[str, int | np.ndarray]:
     stems = [column.partition("[")[0] for column in columns]
-    rows = {stem: [k for k, other in enumerate(stems) if other == stem] for stem in set(stems)}
+    rows = {stem: np.flatnonzero(np.array(stems) == stem) for stem in set(stems)}
+    if "Q_hat" in rows:
+        i, j = np.indices([math.isqrt(2 * len(rows["Q_hat"]))] * 2)
+        rows["Q_hat"] = rows["Q_hat"][np.maximum(i, j) * (np.maximum(i, j) + 1) // 2 + np.minimum(i, j)]
+    # Row s is submodel s only if none is left out.
+    for stem in list(rows):
+        if stem.startswith("submodel_") and columns[rows[stem][-1]] != f"{stem}[{len(rows[stem]) - 1}]":
+            del rows[stem]
     return {**rows, **{column: k for k, column in enumerate(columns)}}
 
 

@@ -8,19 +8,19 @@ import numpy as np
 from scipy.special import chndtr, ndtr, stdtrit
 
 from ..errors import MisspecError
-from ..intervals import INTERVALS, Ends, Interval, usual_interval
+from ..intervals import CALIBRATED, WIDE_WIDTH, Ends, Interval, find_interval, usual_interval
+from ..limit.least_coverage import at_worst, least_coverage, signs_of_a
 from ..limit.problem import Limit
 from ..limit.tolerance import Tolerance
-from ..rules.catalogue import Context, RuleLike, resolve_rule
-from ..rules.combination import Combination, Fits
+from ..rules.catalogue import RuleLike, resolve_rule
+from ..rules.combination import Combination, Fits, OnHausman
+from ..rules.componentwise import Componentwise
 from ..rules.quadrature import LARGEST_A
 from ..rules.rule import Rule
 from ..rules.submodels import SubmodelRule
-from ..specs.user_code import named_or_given
 from .terms import Terms
 
 COVERAGES = ("coverage_at_null", "coverage_at_radius", "least_coverage")
-_SEARCHED_A = np.array([0.5, 1.5, 2, 2.5, 3, 3.5, 4, 5, 7, 10, 30, 0.99 * LARGEST_A])
 _DECISIVE = 0.05  # the chance of so large a z at the radius
 _MODERATE = 5.0  # the largest a that is called so
 _LARGEST_QUANTILE = 5.0  # beyond it, a level is too near 1 to hold its digits
@@ -75,6 +75,7 @@ class Evidence:
     level: float
     degrees: tuple[float, float] = (math.inf, math.inf)
     terms: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    z_kind: str = "lr"
 
     def __post_init__(self) -> None:
         if not 0 < self.level < 1:
@@ -97,15 +98,15 @@ class Evidence:
         self, fitted: Fitted, rules: Sequence[RuleLike], interval: str | Interval | None = None
     ) -> list[Row]:
         """A row for each rule, with `interval` where that applies and else the rule's usual one."""
-        asked = None if interval is None else named_or_given(interval, Interval, INTERVALS)
+        asked = None if interval is None else find_interval(interval)
         limit, terms = self._limit(fitted), Terms(self.gamma_names, self.terms)
-        context = Context(self.n, self.gamma_names, limit.r if limit else None)
+        context = terms.context(self.n, self.z_kind, limit.r if limit else None)
         own = fitted.own_narrow or fitted
         shared, rows = self._shared(own.fits), []
         for spec in rules:
-            rule = terms.kept_whole(resolve_rule(terms.in_columns(spec), context))
+            rule = terms.checked(resolve_rule(terms.in_columns(spec), context))
             kind, used = _kind_of_interval(rule, asked), own if rule.constant == 0 else fitted
-            for name in (*rule.needs, *kind.needs):
+            for name in (*rule.needs, *kind.needs_with(rule)):
                 if name not in used.fits.quantities:
                     raise MisspecError(f"{rule.name} or its interval needs {name}, which these fits lack")
             rows.append(self._estimate(used, rule, kind) | self._coverages(used, rule, kind) | shared)
@@ -180,7 +181,7 @@ class Evidence:
     def _limit(self, fitted: Fitted) -> Limit | None:
         if self.tolerance is None or not np.isfinite(fitted.gradient).all():
             return None
-        return Limit(self.tolerance, fitted.gradient, np.zeros(self.tolerance.q), self.n)
+        return Limit(self.tolerance, fitted.gradient, np.zeros(self.tolerance.q), self.n, self.gamma_null)
 
     def _estimate(self, fitted: Fitted, rule: Combination, kind: Interval) -> Row:
         low, high = self._ends(fitted.fits, rule, kind)
@@ -207,28 +208,23 @@ class Evidence:
         limit = self._limit(fitted)
         if limit is None or not limit.tau:
             return dict.fromkeys(COVERAGES, math.nan)
-        tolerance = limit.tolerance
-        worst = None if tolerance.q == 1 or limit.b_is_zero else tolerance.Q @ limit.b
 
-        def at(a: float) -> float:
-            there = replace(limit, delta=tolerance.delta(a, worst))
+        def coverage(there: Limit) -> float:
             return kind.in_the_limit(there, rule, self.level)[0]
 
-        # Only a user's rule can treat the two signs differently.
-        signs = [1] if tolerance.boundary or _is_odd(rule) else [1, -1]
-        null, edge = at(0), min(at(sign * tolerance.radius / tolerance.kappa()) for sign in signs)
-        searched = {sign * a: at(sign * a) for sign in signs for a in _SEARCHED_A}
-        lowest = min(searched, key=lambda a: searched[a])
-        others = [at(lowest + step) for step in (-0.3, -0.15, 0.15, 0.3) if abs(lowest) < 10]
+        radius = limit.tolerance.radius / limit.tolerance.kappa()
+        edge = min(coverage(at_worst(limit, sign * radius)) for sign in signs_of_a(limit, rule))
+        least = min(edge, least_coverage(limit, rule, coverage))
         if rule.constant == 0 and fitted.narrow_sd > 0:
             # The limit theory has a departure move the narrow estimate, but never spread it.
             low, high = kind.ends(rule, fitted.fits, self.level)
-            others.append(2 * float(ndtr((high[0] - low[0]) / 2 / fitted.narrow_sd)) - 1)
-        return dict(zip(COVERAGES, (null, edge, min(null, edge, searched[lowest], *others)), strict=True))
+            least = min(least, 2 * float(ndtr((high[0] - low[0]) / 2 / fitted.narrow_sd)) - 1)
+        return dict(zip(COVERAGES, (coverage(limit), edge, least), strict=True))
 
 
 def _kind_of_interval(rule: Combination, asked: Interval | None) -> Interval:
-    return usual_interval(rule, [asked] if asked else [])
+    """A naive interval is for study, so an analyst gets one only by asking."""
+    return usual_interval(rule, [*([asked] if asked else []), CALIBRATED, WIDE_WIDTH])
 
 
 def departure_size(z: float, q: int) -> float:
@@ -238,10 +234,5 @@ def departure_size(z: float, q: int) -> float:
 
 def with_errors_times(fits: Fits, narrow: float, wide: float) -> Fits:
     errors = {"se_narrow": narrow * fits["se_narrow"], "se_wide": wide * fits["se_wide"]}
+    errors |= {name: wide * fits[name] for name in fits.quantities if name.startswith("submodel_se")}
     return replace(fits, quantities={**fits.quantities, **errors})
-
-
-def _is_odd(rule: Combination) -> bool:
-    if isinstance(rule, Rule):
-        return np.allclose(rule.weight(_SEARCHED_A), rule.weight(-_SEARCHED_A))
-    return isinstance(rule, SubmodelRule)

@@ -1,5 +1,6 @@
 """Two nested regressions and a focus, in the theory's order: the narrow coefficients, any σ, and γ."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -12,7 +13,7 @@ from ..rules.submodels import freed
 from ..z import statistic
 from .fic import loadings
 from .focus import Focus
-from .regression import CONVERGED, Point, Regression, nesting
+from .regression import CONVERGED, Point, Regression, nesting, solved
 from .terms import Terms
 from .two_estimates import ROUNDING, Pair
 
@@ -73,10 +74,22 @@ class NestedFits:
         """The fit of each submodel that splits no term, by its number."""
         if len(self.terms.bits) > MOST_TERMS:
             raise MisspecError(f"submodels serve up to {MOST_TERMS} extra terms, not {len(self.terms.bits)}")
-        _, *between, last = self.terms.submodels
-        bases = {s: np.column_stack([self.embedding, self.extra[:, freed(s, self.q)]]) for s in between}
-        refits = {s: self.wide.refitted(basis, self.at_narrow.coefficients) for s, basis in bases.items()}
-        return {0: self.at_narrow, **refits, last: self.at_wide}
+        return {member: self.submodel(member) for member in self.terms.submodels}
+
+    def submodel(self, member: int) -> Point:
+        if member in (0, 2**self.q - 1):
+            return self.at_wide if member else self.at_narrow
+        basis = np.column_stack([self.embedding, self.extra[:, freed(member, self.q)]])
+        return self.wide.refitted(basis, self.at_narrow.coefficients)
+
+    def summary_of(self, member: int) -> tuple[float, float, float]:
+        """A submodel's estimate, log-likelihood and standard error, as its own fit would report them."""
+        point, kept = self.submodel(member), [*range(self.p), *(self.p + j for j in freed(member, self.q))]
+        gradient, information = self.gradient(point)[kept], self.information(point, observed=True)
+        variance = float(gradient @ solved(information[np.ix_(kept, kept)], gradient))
+        if self.wide.has_sigma:
+            variance *= self.n / (self.n - len(kept) + 1)
+        return self.value(point), point.loglik, math.sqrt(max(variance, 0))
 
     def value(self, at: Point) -> float:
         return self.focus.value(at.parameters)

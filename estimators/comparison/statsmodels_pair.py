@@ -13,16 +13,16 @@ import pandas as pd
 
 from ..errors import MisspecError, unknown
 from ..intervals import Interval
-from ..rules.catalogue import PAPER_RULES, RuleLike, needs_of
-from ..rules.combination import Fits
-from ..rules.submodels import LARGEST_Q, freed
+from ..rules.catalogue import PAPER_RULES, RuleLike
+from ..rules.combination import Fits, hausman
+from ..rules.submodels import STEMS, freed, to_fit
 from ..z import MEANINGS
 from .evidence import Evidence, Fitted
 from .fic import focused_criteria, loadings
 from .nested_fits import NestedFits
-from .regression import Regression, inverse
+from .regression import Regression, inverse, solved
 from .report import Report, rule_list
-from .two_estimates import DIFFERENCE, HAUSMAN
+from .two_estimates import DIFFERENCE, HAUSMAN, ROUNDING
 
 _Z_KINDS = ("lr", "wald_narrow", "score")
 
@@ -94,10 +94,11 @@ class Comparison(Report):
         interval: str | Interval | None,
     ) -> None:
         self._nested, wide = nested, nested.wide
-        with_submodels = any(name.startswith("submodel_") for spec in rules for name in needs_of(spec))
+        needs = nested.terms.needs(rules, nested.n, z)
+        with_submodels = any(name.startswith("submodel_") for name in needs)
         if nested.has_likelihood_errors:
-            evidence, remarks = _likelihood_evidence(nested, z, level), []
-            fitted = _likelihood_fits(nested, evidence.z, with_submodels and nested.q <= LARGEST_Q)
+            fitted, remarks = _likelihood_fits(nested, z, needs), []
+            evidence = _likelihood_evidence(nested, z, float(fitted.fits.z[0]), level)
         elif with_submodels:
             raise MisspecError(
                 f"rules among submodels need a likelihood's own errors, but the wide fit has {wide.errors}: "
@@ -150,31 +151,47 @@ class Comparison(Report):
         return float(self.submodels["weight"].to_numpy() @ self.submodels["estimate"].to_numpy())
 
 
-def _likelihood_evidence(nested: NestedFits, z: str, level: float) -> Evidence:
+def _likelihood_evidence(nested: NestedFits, z: str, statistic: float, level: float) -> Evidence:
     return Evidence(
         n=nested.n,
         gamma_names=nested.gamma_names,
         gamma_null=np.zeros(nested.q),
         gamma_hat=nested.gamma_hat,
-        z=nested.statistic(z),
+        z=statistic,
         z_meaning=MEANINGS[z],
         logliks=nested.logliks,
         statuses=("ok", "ok"),
         tolerance=nested.tolerance,
         level=level,
         terms=nested.terms.factors,
+        z_kind=z,
     )
 
 
-def _likelihood_fits(nested: NestedFits, z: float, with_submodels: bool) -> Fitted:
-    se_narrow, se_wide = np.sqrt(nested.variances)[:, None]
-    quantities = {"se_narrow": se_narrow, "se_wide": se_wide}
-    if with_submodels:
-        # A submodel that splits a factor is not fitted.
-        estimates, logliks = np.full((2**nested.q, 1), math.nan), np.full((2**nested.q, 1), -math.inf)
-        for s, point in nested.submodels.items():
-            estimates[s], logliks[s] = nested.value(point), point.loglik
-        quantities |= {"submodel_estimate": estimates, "submodel_loglik": logliks}
+def _likelihood_fits(nested: NestedFits, z: str, needs: set[str]) -> Fitted:
     narrow, wide = (np.array([nested.value(point)]) for point in (nested.at_narrow, nested.at_wide))
-    fits = Fits(narrow, wide, np.array([z]), nested.n, nested.q, quantities)
+    se_narrow, se_wide = np.sqrt(nested.variances)[:, None]
+    with_gamma = nested.covariance[nested.p :]
+    variance, cross = with_gamma[:, nested.p :], with_gamma @ nested.gradient(nested.at_wide)
+    b = -solved(variance, cross)
+    deviation = np.sqrt([max(float(-b @ cross), 0)])
+    deviation[deviation**2 <= ROUNDING * se_wide**2] = 0
+    quantities = {
+        "se_narrow": se_narrow,
+        "se_wide": se_wide,
+        "r_hat": np.minimum(deviation / se_wide, 1),
+        "hausman": hausman(wide - narrow, deviation, b),
+        "gamma_hat": nested.gamma_hat[:, None],
+        "delta_hat": math.sqrt(nested.n) * nested.gamma_hat[:, None],
+        "Q_hat": nested.n * variance[:, :, None],
+        "b_hat": b[:, None],
+    }
+    members = to_fit(needs, nested.q)
+    if any(name.startswith("submodel_") for name in needs):
+        table = np.array([nested.summary_of(member) for member in members]).T[:, :, None]
+        for stem, rows in zip(STEMS, table, strict=True):
+            quantities |= {f"{stem}[{member}]": row for member, row in zip(members, rows, strict=True)}
+            quantities |= {stem: rows} if len(members) == 2**nested.q else {}
+    statistic = quantities["hausman"] if z == "hausman" else np.array([nested.statistic(z)])
+    fits = Fits(narrow, wide, statistic, nested.n, nested.q, quantities)
     return Fitted(nested.focus.name, fits, nested.gradient(nested.at_narrow))

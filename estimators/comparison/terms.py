@@ -7,11 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
-
 from ..errors import MisspecError
-from ..numerics.typing import Array
-from ..rules.catalogue import RuleLike
+from ..rules.catalogue import Context, RuleLike, needs_of
 from ..rules.combination import Combination
 from ..rules.submodels import SubmodelRule, freed, is_submodel_rule
 from ..specs.calls import parse_call
@@ -52,22 +49,21 @@ class Terms:
             return spec
         return str(replace(call, arguments=call.arguments | {"include": columns}))
 
-    def kept_whole(self, rule: Combination) -> Combination:
-        """The rule, with no weight for a submodel that splits a term."""
-        if not isinstance(rule, SubmodelRule) or len(self.bits) == len(self.departures):
-            return rule
-        if rule.fixed is not None and rule.fixed not in self.submodels:
+    def checked(self, rule: Combination) -> Combination:
+        """The rule, unless it names a submodel that splits a term."""
+        named = rule.fixed if isinstance(rule, SubmodelRule) else None
+        if named and any(named & bits not in (0, bits) for bits in self.bits.values()):
             raise MisspecError(f"{rule.name} splits a factor: choose among {', '.join(self.bits)}")
-        return _AmongTerms(**vars(rule), allowed=tuple(self.submodels))
+        return rule
 
+    def context(self, n: int | None, z: str, r: float | None = None) -> Context:
+        return Context(n, self.departures, r, z=z, terms=list(self.bits.values()))
 
-@dataclass(frozen=True, repr=False)
-class _AmongTerms(SubmodelRule):
-    allowed: tuple[int, ...] = ()
-
-    def weights(self, logliks: Array) -> Array:
-        is_allowed = np.isin(np.arange(2**self.q), self.allowed)
-        return super().weights(np.where(is_allowed, logliks.T, -np.inf).T)
+    def needs(self, rules: Sequence[RuleLike], n: int, z: str) -> set[str]:
+        """The quantities that these rules, and any interval around them, read."""
+        context = self.context(n, z)
+        each = (needs_of(self.in_columns(spec), context, with_errors=True) for spec in rules)
+        return {"se_wide", "r_hat"}.union(*each)
 
 
 def identifiers(names: Sequence[str], taken: Sequence[str] = ()) -> list[str]:

@@ -119,7 +119,14 @@ class Pair:
     def fitted(self, name: str) -> Fitted:
         def around(narrow: float, variance: float, slope: float, own: Fitted | None) -> Fitted:
             n, errors = self.n or 1, np.sqrt([[variance], [self.var_wide]])
-            quantities = {"se_narrow": errors[0], "se_wide": errors[1]}
+            r = math.sqrt(max(1 - self.efficient[1] / self.var_wide, 0))
+            quantities = {"se_narrow": errors[0], "se_wide": errors[1], "r_hat": np.array([r])}
+            quantities |= {
+                "gamma_hat": np.array([[self.gamma_hat]]),
+                "delta_hat": np.array([[math.sqrt(n) * self.gamma_hat]]),
+                "Q_hat": np.array([[[n * self.var_gamma]]]),
+                "b_hat": np.array([[-slope]]),
+            }
             fits = Fits(np.array([narrow]), np.array([self.wide]), np.array([self.z]), n, 1, quantities)
             return Fitted(name, fits, np.array([math.sqrt(n * variance), slope]), own)
 

@@ -150,7 +150,7 @@ def fitting_kernels(
 
 def eliminated(
     vector: np.ndarray, matrix: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, Callable[[int, int], np.ndarray]]:
+) -> tuple[np.ndarray, np.ndarray, Callable[..., np.ndarray]]:
     """With each packed `matrix` as LDL': L⁻¹`vector`, D, and L's entry as a function of (i, j)."""
     k, count = len(vector), vector.shape[-1]
     packed = in_lanes(np.concatenate([vector, matrix[: k * (k + 1) // 2, :count]]))

@@ -5,16 +5,18 @@ left out here and added exactly afterwards, which is right for whatever moves wi
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import cache, cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache, partial
 
 import numpy as np
 from scipy.special import ndtri
 
 from ..numerics.typing import Array
-from ..rules.combination import Fits
-from ..rules.submodels import freed
+from ..rules.combination import Combination, Fits, OnHausman, hausman
+from ..rules.componentwise import Componentwise
+from ..rules.rule import Rule
+from ..rules.submodels import LARGEST_Q, STEMS, SubmodelRule, freed
 from .tolerance import Tolerance
 
 _SOBOL_POWER = 17
@@ -30,15 +32,27 @@ class LimitExperiment:
     b: Array
     tau0: float
     n: int
+    gamma0: Array | float
 
     @property
     def unseen_noise(self) -> float:
         """The standard deviation of what moves every estimate alike, and is left out of the fits."""
         return self.tau0
 
-    def batches(self) -> Iterator[Fits]:
-        """Fits at quasi-random points, all equally likely."""
-        return (self.fits(noise) for noise in self._noise())
+    @property
+    def wide_error(self) -> float:
+        """√n times the wide fit's standard error."""
+        return self._standard_errors()[1]
+
+    @property
+    def r(self) -> float:
+        """|b|κ/τ."""
+        return min(float(np.linalg.norm(self.b)) / (self.wide_error or 1), 1)
+
+    def batches(self, rule: Combination) -> Iterator[Fits]:
+        """Fits at quasi-random points, all equally likely: fewer where the rule has many submodels."""
+        count = len(rule.members) if isinstance(rule, SubmodelRule) else 1
+        return (self.fits(noise) for noise in self._noise(min(max((count - 1).bit_length() - 6, 0), 3)))
 
     def fits(self, noise: Array, shift: float = 0.0) -> Fits:
         """The fits for standard normal `noise`, with every estimate moved by `shift`."""
@@ -46,23 +60,48 @@ class LimitExperiment:
         q, root_n, count = self.tolerance.q, math.sqrt(self.n), z.shape[1]
         narrow_error, wide_error = self._standard_errors()
 
-        def submodel_estimates() -> Array:
+        size, whitener = float(np.linalg.norm(self.b)), self.tolerance.whitener
+        b = whitener.T @ self.b
+
+        def shares(members: Sequence[int]) -> Array:
+            """Of b′Qb, the variance that the wide fit adds."""
+            return self._projections(members) @ self.b @ self.b / (size**2 or 1)
+
+        def estimates(members: Sequence[int]) -> Array:
             # What the fits differ by beyond b′Z, which is nothing in the limit, is shared out as b is.
-            seen = self._projections @ self.b
-            shares = seen @ self.b / (self.b @ self.b or 1)
-            return (narrow - seen @ z + np.outer(shares, wide - narrow + self.b @ z)) / root_n + shift
+            seen, rest = self._projections(members) @ self.b, wide - narrow + self.b @ z
+            return (narrow - seen @ z + np.outer(shares(members), rest)) / root_n + shift
+
+        def logliks(members: Sequence[int]) -> Array:
+            return self._projections(members).reshape(-1, q * q) @ (z[:, None] * z).reshape(q * q, -1) / 2
+
+        def errors(members: Sequence[int]) -> Array:
+            variances = narrow_error**2 + shares(members) * (wide_error**2 - narrow_error**2)
+            return in_each(np.sqrt(variances) / root_n)
+
+        def in_each(value: Array | float) -> Array:
+            return np.broadcast_to(np.expand_dims(value, -1), (*np.shape(value), count))
+
+        def delta_hat() -> Array:
+            return np.linalg.inv(whitener) @ z
 
         quantities = _OnDemand(
+            q,
+            dict(zip(STEMS, (estimates, logliks, errors), strict=True)),
             se_narrow=lambda: np.full(count, narrow_error / root_n),
             se_wide=lambda: np.full(count, wide_error / root_n),
-            submodel_estimate=submodel_estimates,
-            submodel_loglik=lambda: ((self._projections @ z) * z).sum(axis=1) / 2,
+            r_hat=lambda: in_each(self.r),
+            hausman=lambda: hausman(wide - narrow, np.array(size), b),
+            delta_hat=delta_hat,
+            gamma_hat=lambda: np.reshape(self.gamma0, (-1, 1)) + delta_hat() / root_n,
+            Q_hat=lambda: in_each(self.tolerance.Q),
+            b_hat=lambda: in_each(b),
         )
         statistic = z[0] if q == 1 else np.linalg.norm(z, axis=0)
         return Fits(narrow / root_n + shift, wide / root_n + shift, statistic, self.n, q, quantities)
 
-    def _noise(self) -> list[Array]:
-        return quasi_normal(self.tolerance.q)
+    def _noise(self, halvings: int = 0) -> list[Array]:
+        return quasi_normal(self.tolerance.q, _SOBOL_POWER - halvings)
 
     def _draw(self, noise: Array) -> tuple[Array, Array, Array]:
         """Z, and the errors of the narrow and the wide estimate on the √n scale."""
@@ -82,20 +121,54 @@ class LimitExperiment:
         moved = function(self.fits(noise, shift)) - function(self.fits(noise))
         return bool(np.mean(abs(moved - shift) <= 1e-6 * shift) > 0.95)
 
-    def has(self, quantity: str) -> bool:
-        return quantity in self.fits(self._noise()[0][:, :1]).quantities
+    def reported_error(self, rule: Combination) -> float:
+        """√n times the root mean square of the rule's standard errors."""
+        batches = self.batches(rule) if rule.selects else [self.fits(self._noise()[0][:, :1])]
+        return math.sqrt(self.n * np.mean([np.mean(rule.standard_errors(fits) ** 2) for fits in batches]))
 
-    @cached_property
-    def _projections(self) -> Array:
-        return submodel_projections(self.tolerance.whitener)
+    def covers(self, rule: Combination) -> bool:
+        """Whether the rule reads only what is here, and moves with the estimates."""
+        if isinstance(
+            rule.inner if isinstance(rule, OnHausman) else rule, Rule | SubmodelRule | Componentwise
+        ):
+            return True
+        return self.has(rule.needs) and self.moves_with_estimates(rule.apply)
+
+    def has(self, quantities: Iterable[str]) -> bool:
+        offered = self.fits(self._noise()[0][:, :1]).quantities
+        return all(name in offered for name in quantities)
+
+    def _projections(self, members: Sequence[int]) -> Array:
+        return submodel_projections(self.tolerance, members)
+
+
+def on_linear_scale(rule: Combination) -> Combination:
+    """A rule's scale makes no difference to first order, and here estimates are near 0."""
+    if isinstance(rule, Rule | SubmodelRule) and rule.log_scale:
+        return replace(rule, log_scale=False)
+    if isinstance(rule, Componentwise):
+        return replace(rule, rule=replace(rule.rule, log_scale=False))
+    return OnHausman(on_linear_scale(rule.inner)) if isinstance(rule, OnHausman) else rule
 
 
 class _OnDemand(Mapping[str, Array]):
-    def __init__(self, **makers: Callable[[], Array]) -> None:
-        self._makers = {name: cache(maker) for name, maker in makers.items()}
+    """`of_submodels` make rows for any submodels, which are asked for all together or as ``name[s]``."""
+
+    def __init__(
+        self,
+        q: int,
+        of_submodels: Mapping[str, Callable[[Sequence[int]], Array]],
+        **makers: Callable[[], Array],
+    ) -> None:
+        self._of_submodels, self._makers, self._known = of_submodels, makers, {}
+        if q <= LARGEST_Q["all"]:
+            self._makers |= {stem: partial(maker, range(2**q)) for stem, maker in of_submodels.items()}
 
     def __getitem__(self, name: str) -> Array:
-        return self._makers[name]()
+        if name not in self._known:
+            stem, _, index = name.rstrip("]").partition("[")
+            self._known[name] = self._of_submodels[stem]((int(index),))[0] if index else self._makers[name]()
+        return self._known[name]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._makers)
@@ -104,13 +177,14 @@ class _OnDemand(Mapping[str, Array]):
         return len(self._makers)
 
     def __contains__(self, name: object) -> bool:
-        return name in self._makers
+        stem, bracket, _ = str(name).partition("[")
+        return stem in (self._of_submodels if bracket else self._makers)
 
 
-def submodel_projections(whitener: Array) -> Array:
+@lru_cache(maxsize=128)
+def submodel_projections(tolerance: Tolerance, members: Sequence[int]) -> Array:
     """For each submodel, the projection on its departures in whitened coordinates."""
-    q = len(whitener)
-    bases = (np.linalg.qr(whitener[:, freed(s, q)])[0] for s in range(2**q))
+    bases = (np.linalg.qr(tolerance.whitener[:, freed(s, tolerance.q)])[0] for s in members)
     return np.array([basis @ basis.T for basis in bases])
 
 

@@ -16,7 +16,7 @@ from ..numerics.typing import Array
 from ..rules.combination import Combination
 from ..rules.quadrature import REACH, normal_density, smooth_edges
 from ..rules.rule import Rule
-from .experiment import LimitExperiment, quasi_normal
+from .experiment import LimitExperiment, on_linear_scale, quasi_normal
 from .law import mean_absolute_normal
 from .problem import Limit, Width
 from .tolerance import Tolerance
@@ -61,6 +61,7 @@ class FiniteSample:
     standard_errors: tuple[float, float]
     tolerance: Tolerance
     n: int
+    gamma0: Array | float = 0.0
     _laws: dict[Combination, NormalMixture] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -77,12 +78,12 @@ class FiniteSample:
     def experiment(self) -> "FiniteExperiment":
         root, slopes, _ = self.regression
         b = np.linalg.solve(root.T, slopes[0] - slopes[1])
-        return FiniteExperiment(self.tolerance, self.mean[2:], b, self.standard_errors[0], self.n, self)
+        return FiniteExperiment(
+            self.tolerance, self.mean[2:], b, self.standard_errors[0], self.n, self.gamma0, self
+        )
 
     def covers(self, rule: Combination) -> bool:
-        if isinstance(rule, Rule):
-            return True
-        return all(map(self.experiment.has, rule.needs)) and self.experiment.moves_with_estimates(rule.apply)
+        return self.experiment.covers(rule)
 
     def law(self, rule: Combination) -> NormalMixture:
         if rule not in self._laws:
@@ -156,7 +157,8 @@ class FiniteSample:
         return noise[None, kept], chances[kept]
 
     def _by_simulation(self, rule: Combination) -> NormalMixture:
-        applied = [(rule.apply(fits), rule.wide_weights(fits)) for fits in self.experiment.batches()]
+        rule = on_linear_scale(rule)
+        applied = [(rule.apply(fits), rule.wide_weights(fits)) for fits in self.experiment.batches(rule)]
         estimates, weights = np.hstack(applied)
         chances = np.full(len(weights), 1 / len(weights))
         return NormalMixture(math.sqrt(self.n) * estimates, np.zeros(len(weights)), chances, weights)
@@ -172,8 +174,8 @@ class FiniteExperiment(LimitExperiment):
     def unseen_noise(self) -> float:
         return 0.0
 
-    def _noise(self) -> list[Array]:
-        return quasi_normal(self.tolerance.q + 2, _POWER_FOR_FITS)
+    def _noise(self, halvings: int = 0) -> list[Array]:
+        return quasi_normal(self.tolerance.q + 2, _POWER_FOR_FITS - halvings)
 
     def _draw(self, noise: Array) -> tuple[Array, Array, Array]:
         root, slopes, rest = self.theory.regression

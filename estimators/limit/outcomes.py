@@ -6,7 +6,6 @@ vector u. Then Λ = τ₀N + √(b′Qb)·error, where error = u′(a − â(Z))
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 from scipy.special import ive, ndtr
@@ -17,8 +16,8 @@ from ..numerics.typing import Array
 from ..rules.combination import Combination
 from ..rules.quadrature import REACH, finite_estimates, just_inside, nodes_near, normal_density, smooth_edges
 from ..rules.rule import Curve
-from ..rules.submodels import SubmodelRule
-from .experiment import LimitExperiment, quasi_normal, submodel_projections
+from .experiment import LimitExperiment, submodel_projections
+from .tolerance import Tolerance
 
 _CELLS_PER_UNIT = 256
 _ANGLE_CELLS = 384
@@ -88,19 +87,16 @@ def in_space(curve: Curve, along: float, across: float, q: int, in_cells: bool) 
     return Outcomes(errors[kept], probabilities[kept] / total, weights[kept], half_widths[kept], gap=gap)
 
 
-def among_submodels(rule: SubmodelRule, whitener: Array, a: Array, u: Array) -> Outcomes:
-    """Submodel s estimates a by projecting Z on its own directions, and gains half that length squared."""
-    if rule.fixed is not None:
-        seen = submodel_projections(whitener)[rule.fixed] @ u
-        return normal(float((u - seen) @ a), float(seen @ seen), rule.fixed == 2**rule.q - 1)
-    estimates, wide_weights = _averaged(rule, tuple(whitener.flat), tuple(a))
-    errors = u @ a - u @ estimates
-    return Outcomes(errors, np.full(len(errors), 1 / len(errors)), wide_weights)
+def of_submodel(member: int, tolerance: Tolerance, a: Array, u: Array) -> Outcomes:
+    """A submodel estimates a by projecting Z on its own directions."""
+    seen = submodel_projections(tolerance, (member,))[0] @ u
+    return normal(float((u - seen) @ a), float(seen @ seen), member == 2**tolerance.q - 1)
 
 
+@one_thread()
 def by_simulation(rule: Combination, experiment: LimitExperiment) -> Outcomes:
     """Any rule, applied to the experiment's Gaussian fits."""
-    applied = [(rule.apply(fits), rule.wide_weights(fits)) for fits in experiment.batches()]
+    applied = [(rule.apply(fits), rule.wide_weights(fits)) for fits in experiment.batches(rule)]
     estimates, wide_weights = np.hstack(applied)
     errors = math.sqrt(experiment.n) * estimates / (np.linalg.norm(experiment.b) or 1)
     return Outcomes(errors, np.full(len(errors), 1 / len(errors)), wide_weights)
@@ -109,18 +105,3 @@ def by_simulation(rule: Combination, experiment: LimitExperiment) -> Outcomes:
 def _noncentral_chi_density(x: Array, degrees: int, centre: float) -> Array:
     order, centre = degrees / 2 - 1, max(centre, 1e-7)
     return x * (x / centre) ** order * np.exp(-0.5 * (x - centre) ** 2) * ive(order, centre * x)
-
-
-@lru_cache(maxsize=4)
-@one_thread()
-def _averaged(rule: SubmodelRule, whitener: tuple[float, ...], a: tuple[float, ...]) -> tuple[Array, Array]:
-    """â(Z) and the full model's weight at quasi-random Z. A cell's estimands share them."""
-    q = rule.q
-    projections = submodel_projections(np.reshape(whitener, (q, q))).reshape(2**q, q * q)
-    estimates, wide_weights = [], []
-    for noise in quasi_normal(q):
-        z = np.array(a)[:, None] + noise
-        weights = rule.weights(projections @ (z[:, None] * z).reshape(q * q, -1) / 2)
-        estimates.append(np.einsum("ijr,jr->ir", (projections.T @ weights).reshape(q, q, -1), z))
-        wide_weights.append(weights[-1].copy())
-    return np.hstack(estimates), np.concatenate(wide_weights)

@@ -12,12 +12,12 @@ from scipy.special import ndtri
 from ..errors import MisspecError, unknown
 from ..numerics.typing import Array
 from ..rules import catalogue
-from ..rules.combination import Combination
+from ..rules.combination import Combination, OnHausman
 from ..rules.quadrature import LARGEST_A
 from ..rules.rule import Rule
 from ..rules.submodels import SubmodelRule
 from . import curves, outcomes
-from .experiment import LimitExperiment
+from .experiment import LimitExperiment, on_linear_scale
 from .law import Law
 from .outcomes import Outcomes
 from .tolerance import Tolerance
@@ -42,6 +42,8 @@ class Limit:
         The departure: γ = γ₀ + delta/√n.
     n : int, optional
         Needed only by rules that depend on it, such as ``bic``.
+    gamma0 : array_like, optional
+        γ₀, for rules that read γ̂.
 
     Examples
     --------
@@ -55,6 +57,7 @@ class Limit:
     gradient: ArrayLike
     delta: ArrayLike
     n: int | None = None
+    gamma0: ArrayLike = 0.0
     _known: dict[tuple[object, bool], Outcomes] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -104,14 +107,13 @@ class Limit:
     def experiment(self) -> LimitExperiment:
         """The Gaussian fits that this problem tends to."""
         a = self.tolerance.whitener @ np.asarray(self.delta)
-        return LimitExperiment(self.tolerance, a, self._whitened_b, self.tau0, self.n or 1)
+        return LimitExperiment(
+            self.tolerance, a, self._whitened_b, self.tau0, self.n or 1, np.asarray(self.gamma0)
+        )
 
     def covers(self, rule: Combination) -> bool:
         """Whether the rule has a limit: it reads only what the limit has, and moves with the estimates."""
-        if isinstance(rule, Rule | SubmodelRule):
-            return True
-        experiment = self.experiment
-        return all(map(experiment.has, rule.needs)) and experiment.moves_with_estimates(rule.apply)
+        return self.experiment.covers(rule)
 
     def band(self, direction: ArrayLike | None = None) -> float:
         """The a along the direction up to which narrow beats wide for this estimand (5I).
@@ -231,18 +233,21 @@ class Limit:
         a = tolerance.whitener @ np.asarray(self.delta)
         u = self._whitened_b / math.sqrt(self.spread) if self.spread else np.eye(q)[0]
         along = float(u @ a)
-        if isinstance(rule, SubmodelRule):
-            return outcomes.among_submodels(rule, tolerance.whitener, a, u)
+        if isinstance(rule, SubmodelRule) and rule.fixed is not None:
+            return outcomes.of_submodel(rule.fixed, tolerance, a, u)
+        sign = float(u[0]) if q == 1 else -1.0  # of the statistic, against u′Z
+        on_line = outcomes.on_line_in_cells if in_cells else outcomes.on_line
+        if isinstance(rule, OnHausman) and isinstance(rule.inner, Rule):
+            return on_line(rule.inner.curve, sign * along, sign, tolerance.boundary)
         if not isinstance(rule, Rule):
             if not self.covers(rule):
                 raise MisspecError(f"{rule.name} has no limit, as it does not move with the estimates alone")
-            return outcomes.by_simulation(rule, self.experiment)
+            return outcomes.by_simulation(on_linear_scale(rule), self.experiment)
         if (c := rule.constant) is not None and not tolerance.boundary:
             return outcomes.normal((1 - c) * along, c**2, c)
         if q > 1:
             return outcomes.in_space(rule.curve, along, float(np.linalg.norm(a - along * u)), q, in_cells)
-        on_line = outcomes.on_line_in_cells if in_cells else outcomes.on_line
-        return on_line(rule.curve, self.a, float(u[0]), tolerance.boundary)
+        return on_line(rule.curve, self.a, sign, tolerance.boundary)
 
     def _resolved_outcomes(self, rule: AnyRule) -> Outcomes:
         """Outcomes that serve for probabilities: Gauss nodes do only if τ₀N blurs the gaps between them."""

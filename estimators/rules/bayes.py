@@ -67,7 +67,7 @@ def bickel(m: float) -> Curve:
 
 
 def laplace() -> Curve:
-    """Bayes, for the Laplace prior with median |a| = 1."""
+    """Bayes, for the Laplace prior with median |a| = 1; with several departures, for each part."""
     return posterior_mean(neutral_weibull(1))
 
 

@@ -3,17 +3,19 @@
 import copy
 import inspect
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..errors import MisspecError, unknown
+from ..errors import MisspecError, check_known, unknown
 from ..specs.calls import Call, parse_call
 from ..specs.user_code import load_object, made_by
-from . import bayes, formulas, least_favourable, regret, submodels
+from . import averaging, bayes, formulas, least_favourable, regret, submodels
 from .arguments import check_ranges, named, split_scale
 from .arrays import on_arrays
-from .combination import Combination, FunctionOfFits
+from .combination import Combination, FunctionOfFits, OnHausman
+from .componentwise import ROOTS, Componentwise
 from .custom import Function
 from .priors import Prior
 from .rule import Curve, Rule
@@ -35,7 +37,7 @@ _BUILDERS: dict[str, Callable[..., Curve]] = {
     builder.__name__: builder
     for builder in (
         *(formulas.narrow, formulas.wide, formulas.pretest, formulas.aic, formulas.bic, formulas.hodges),
-        *(formulas.linear, formulas.eb, formulas.eb_ml, formulas.qhat),
+        *(formulas.linear, formulas.eb, formulas.eb_ml, formulas.james_stein, formulas.qhat),
         *(formulas.eps_bayes, formulas.eps_bayes_empirical, bayes.uniform, bayes.tanh, bayes.bickel),
         *(formulas.restricted, formulas.efron_morris, formulas.arctan, least_favourable.minimax),
         *(bayes.laplace, bayes.wals, regret.adaptive_soft, regret.adaptive),
@@ -45,6 +47,8 @@ _BUILDERS: dict[str, Callable[..., Curve]] = {
 _CONTEXT = {"n": "the sample size", "r": "the estimand", "q": "the number of departures"}
 _FROM_FILES: dict[tuple[int, str], tuple[object, Combination]] = {}
 _LEAST_R = 1e-4
+_OPTIMAL_IN_ONE_DIMENSION = ("minimax", "adaptive", "adaptive_soft")
+_COMPONENTWISE = ("laplace", "wals")
 
 
 class Context(NamedTuple):
@@ -54,6 +58,8 @@ class Context(NamedTuple):
     gamma_names: Sequence[str]
     r: float | None
     base: Path = Path()
+    z: str = "lr"
+    terms: Sequence[int] = ()  # as in `submodel_rule`
 
 
 def rule(
@@ -92,6 +98,7 @@ def rule(
     # Rounding r lets cells that differ only by rounding share one solution.
     context = {"n": n, "q": q, "r": None if r is None else min(round(float(r), 4), 0.9999)}
     arguments = {key: context[key] for key in _parameters(call.name) if key in context} | call.arguments
+    arguments.pop("root", None)
     for key, value in arguments.items():
         if value is None:
             raise MisspecError(
@@ -110,9 +117,31 @@ def several(specs: Sequence[RuleLike] | RuleLike, *, n: float | None, r: float |
 def resolve_rule(spec: RuleLike, context: Context) -> Combination:
     """Any rule as the user gave it, made for one estimand of one model."""
     if submodels.is_submodel_rule(spec) and isinstance(spec, str):
-        return submodels.submodel_rule(spec, n=context.n, gamma_names=context.gamma_names)
+        return submodels.submodel_rule(
+            spec, n=context.n, gamma_names=context.gamma_names, terms=context.terms
+        )
     r = None if context.r is None else max(context.r, _LEAST_R)
-    return users_rule(spec, context.base) or rule(spec, n=context.n, q=len(context.gamma_names), r=r)
+    on_hausman = _is_on_hausman(spec, context)
+    q = 1 if on_hausman else len(context.gamma_names)
+    made = users_rule(spec, context.base) or rule(spec, n=context.n, q=q, r=r)
+    if isinstance(made, Rule) and _is_componentwise(spec, context):
+        return Componentwise(made.name, made, parse_call(made.name).arguments.get("root", ROOTS[0]))
+    is_free_of_z = made.is_linear or isinstance(made, OnHausman | submodels.SubmodelRule | Componentwise)
+    return OnHausman(made) if on_hausman and not is_free_of_z else made
+
+
+def _built_in_name(spec: RuleLike) -> str | None:
+    call = parse_call(spec) if isinstance(spec, str) else None
+    return call.name if call and not call.file else None
+
+
+def _is_on_hausman(spec: RuleLike, context: Context) -> bool:
+    has_several = len(context.gamma_names) > 1
+    return context.z == "hausman" or (has_several and _built_in_name(spec) in _OPTIMAL_IN_ONE_DIMENSION)
+
+
+def _is_componentwise(spec: RuleLike, context: Context) -> bool:
+    return len(context.gamma_names) > 1 and context.z != "hausman" and _built_in_name(spec) in _COMPONENTWISE
 
 
 def check_study_rule(spec: RuleLike, base: Path = Path()) -> Call:
@@ -134,13 +163,17 @@ def check_study_rule(spec: RuleLike, base: Path = Path()) -> Call:
     return parse_call(made.name) if isinstance(spec, str) else Call(made.name)
 
 
-def needs_of(spec: RuleLike, base: Path = Path()) -> Sequence[str]:
-    """The quantities that a rule reads. No built-in rule is solved for."""
-    if submodels.is_submodel_rule(spec):
-        return submodels.SubmodelRule.needs
-    if made := users_rule(spec, base):
-        return made.needs
-    return [NONPARAMETRIC] if spec == NONPARAMETRIC else []
+def needs_of(spec: RuleLike, context: Context, *, with_errors: bool = False) -> Sequence[str]:
+    """The quantities that a rule reads, and perhaps its standard errors. No rule in z is solved for."""
+    if spec == NONPARAMETRIC:
+        return [NONPARAMETRIC]
+    if _is_componentwise(spec, context):
+        return averaging.NEEDS
+    if _built_in_name(spec) == "james_stein":
+        resolve_rule(spec, context)
+    made = resolve_rule(spec, context) if submodels.is_submodel_rule(spec) else users_rule(spec, context.base)
+    needs = [*made.needs, *(made.error_needs if with_errors else ())] if made else []
+    return [*needs, "hausman"] if _is_on_hausman(spec, context) else needs
 
 
 def describe_rules() -> list[tuple[str, str]]:
@@ -172,6 +205,11 @@ def _built_in_call(call: Call) -> Call:
         )
     if call.name not in _BUILDERS:
         raise unknown("rule", call.name, [*_BUILDERS, *submodels.BUILDERS, NONPARAMETRIC])
+    if call.name in _COMPONENTWISE and "root" in call.arguments:
+        others = dict(call.arguments)
+        check_known("root", [root := others.pop("root")], ROOTS)
+        bare = _built_in_call(replace(call, arguments=others))
+        return bare if root == ROOTS[0] else replace(bare, arguments={"root": root})
     supplied = {key for key in _CONTEXT if key == "q" or key not in call.arguments}
     call = call.completed(_BUILDERS[call.name], supplied)
     check_ranges(call)
@@ -242,7 +280,7 @@ def _required(function: Callable[..., object]) -> list[str]:
 
 
 def _uses_fits(arguments: Sequence[str]) -> bool:
-    return any(name in ("narrow", "wide") or name.startswith("submodel_") for name in arguments)
+    return any(name in ("narrow", "wide", *submodels.STEMS) for name in arguments)
 
 
 def _name_of(given: object) -> str:

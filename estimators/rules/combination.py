@@ -3,7 +3,8 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -23,6 +24,8 @@ class Fits:
         The sample size, and the number of departures.
     quantities : mapping
         What else is known of each sample, by name, such as ``se_wide``. ``fits[name]`` reads one.
+    scale : {"linear", "log", "logit"}
+        Where the estimand's intervals are symmetric.
     """
 
     narrow: Array
@@ -31,9 +34,15 @@ class Fits:
     n: int
     q: int
     quantities: Mapping[str, Array] = field(default_factory=dict)
+    scale: str = "linear"
 
     def __getitem__(self, name: str) -> Array:
         return self.quantities[name]
+
+    @cached_property
+    def worked_out(self) -> "dict[Combination, Array]":
+        """Where a rule may keep what is dear to compute, for its estimates, weights and intervals."""
+        return {}
 
 
 FIELDS = ("narrow", "wide", "z", "n", "q")
@@ -70,6 +79,17 @@ class Combination(ABC):
     def wide_weights(self, fits: Fits) -> Array:
         """The weight of the wide fit in each sample, or NaN if the rule has no such thing."""
         return np.full(np.shape(fits.z), math.nan)
+
+    def standard_errors(self, fits: Fits) -> Array:
+        """The standard error reported with each estimate: the chosen fit's, or else the wide one's."""
+        if self.selects or self.constant == 0:
+            return np.where(self.wide_weights(fits) == 0, fits["se_narrow"], fits["se_wide"])
+        return fits["se_wide"]
+
+    @property
+    def error_needs(self) -> Sequence[str]:
+        """The quantities that `standard_errors` reads."""
+        return "se_narrow", "se_wide"
 
     @property
     def constant(self) -> float | None:
@@ -123,3 +143,34 @@ class FunctionOfFits(Combination):
                 f"not an array of shape {estimates.shape}"
             )
         return estimates
+
+
+@dataclass(frozen=True, repr=False)
+class OnHausman(Combination):
+    """A rule whose z is the estimand's own standardised difference of the wide and the narrow estimate."""
+
+    inner: Combination
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", self.inner.name)
+        object.__setattr__(self, "needs", (*self.inner.needs, "hausman"))
+
+    def apply(self, fits: Fits) -> Array:
+        return self.inner.apply(replace(fits, z=fits["hausman"]))
+
+    def wide_weights(self, fits: Fits) -> Array:
+        return self.inner.wide_weights(replace(fits, z=fits["hausman"]))
+
+    @property
+    def selects(self) -> bool:
+        return self.inner.selects
+
+    @property
+    def always_keeps_narrow(self) -> bool:
+        return self.inner.always_keeps_narrow
+
+
+def hausman(difference: Array, deviation: Array, b: Array) -> Array:
+    """Wide less narrow over its standard deviation; with one departure, signed as γ̂ − γ₀ is. 0 if b = 0."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.where(deviation == 0, 0, difference / deviation) * (-np.sign(b[0]) if len(b) == 1 else 1)

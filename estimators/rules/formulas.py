@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ..errors import MisspecError
 from ..numerics.panels import gauss
 from ..numerics.typing import Array
 from .rule import Constant, Curve
@@ -53,6 +54,14 @@ def eb() -> Curve:
 def eb_ml() -> Curve:
     """Empirical Bayes by maximum likelihood: weight max(z² − 1, 0)/z² (5F)."""
     return Table(lambda z: 1 - 1 / z**2, inner=0, outer=1, cut=1, scale=1)
+
+
+def james_stein(*, q: int) -> Curve:
+    """The positive-part James-Stein rule: weight max(0, 1 − (q − 2)/z²), for q ≥ 3."""
+    if q < 3:
+        raise MisspecError(f"james_stein needs at least 3 departures in z, not {q}; eb_ml serves for fewer")
+    cut = math.sqrt(q - 2)
+    return Table(lambda z: 1 - (cut / z) ** 2, inner=0, outer=1, cut=cut, scale=cut)
 
 
 def qhat(eps: float = 0.05) -> Curve:

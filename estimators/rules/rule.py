@@ -1,6 +1,7 @@
 """A rule: the estimate â(z) of a, or equally the weight c(z) = â(z)/z of the wide fit (5.4, 5.8)."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -71,6 +72,10 @@ class Rule(Combination):
 
     @property
     def selects(self) -> bool:
+        return self._selects
+
+    @cached_property
+    def _selects(self) -> bool:
         return set(self.weight(_PROBED_Z).tolist()) == {0, 1}
 
     @property

@@ -24,6 +24,7 @@ KINDS: dict[str, Callable[[Subject], Figure | None]] = {
     "errors": distributions.errors,
     "z": distributions.z,
     "coverage": curves.coverage,
+    "least_coverage": curves.least_coverage,
     "status": distributions.status,
 }
 _ONE_FOR_ALL_ESTIMANDS = ("z", "status")
@@ -31,6 +32,7 @@ _NEEDS = {
     "gap": "a finite n·MSE with a limit",
     "radius": "a grid of a that brackets a crossing",
     "coverage": "a study with `intervals = 0.9`",
+    "least_coverage": "a grid of a, and `intervals = 0.9`",
 }
 
 
@@ -42,7 +44,7 @@ def figures(about: Sequence[Subject], kinds: Sequence[Kind] = ()) -> Iterator[tu
 def figures_by_subject(
     about: Sequence[Subject], kinds: Sequence[Kind] = ()
 ) -> Iterator[tuple[Subject, str, Figure]]:
-    painters = dict(map(_painter, kinds)) or KINDS
+    painters = dict(map(_painter, kinds)) or {kind: KINDS[kind] for kind in KINDS if kind != "least_coverage"}
     names, seen, drawn = Counter[str](), set(), set()
     for subject in about:
         head = subject.rows.iloc[0]
@@ -70,7 +72,7 @@ def _painter(kind: Kind) -> tuple[str, Callable[[Subject], Figure | None]]:
         return kind, KINDS[kind]
     if isinstance(kind, str) and kind not in BY_NAME and ".py:" not in kind:
         raise unknown("kind of figure", kind, KINDS | BY_NAME)
-    measure = named_or_given(kind, Measure, MEASURES)
+    measure = named_or_given(kind, Measure, BY_NAME.values())
     return measure.name, partial(curves.of_measure, measure=measure)
 
 

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..statistics.order import Z95
+from ..summary.least_coverage import least_over_a
 from ..summary.measure import Measure, Predictions
 from ..summary.measures import BY_NAME
 from ..summary.series import along_a, limit_at
@@ -35,6 +36,25 @@ def coverage(subject: Subject) -> Figure | None:
     figure = of_measure(subject, BY_NAME["coverage"])
     for axes in figure.axes if figure else ():
         axes.axhline(subject.rows.level.iloc[0], color="0.5", linewidth=0.8, zorder=1)
+    return figure
+
+
+def least_coverage(subject: Subject) -> Figure | None:
+    rows = subject.rows_for(BY_NAME["coverage"])
+    if rows.empty or not rows.a.count():
+        return None
+    rows = least_over_a(rows, subject.reader, subject.reader.request(subject.rules))
+    title = f"Least coverage over the study's a, {_BARS}"
+    names = list(rows.rule.unique())
+    figure, all_axes = panels(title, names, "n", "least coverage", subject.label)
+    for axes, name in zip(all_axes, names, strict=True):
+        line = rows.loc[rows.rule == name].sort_values("n")
+        _points(axes, line, "n", "coverage", "simulated", series_style(0))
+        axes.plot(line.n, line.limit_coverage, color="black", marker="_", markersize=20, label="limit over all a")
+        axes.axhline(rows.level.iloc[0], color="0.5", linewidth=0.8, zorder=1)
+        sample_size_axis(axes, rows.n.tolist())
+    _share_scale([axes for axes, name in zip(all_axes, names, strict=True) if name != "narrow"])
+    add_legend(figure)
     return figure
 
 
@@ -99,9 +119,14 @@ def _limit_curves(subject: Subject, lines: list[pd.DataFrame], measure: Measure)
     return [_limit_curve(subject, line, measure) for line in shown]
 
 
+def _is_of_cells_alone(measure: Measure) -> bool:
+    """Whether its theory needs more than one rule and estimand, and so is not drawn between the cells."""
+    return measure.is_paired or measure.same_for is not None
+
+
 def _limit_curve(subject: Subject, line: pd.DataFrame, measure: Measure) -> Curve:
     problem = subject.problem(line.cell.iloc[-1])
-    if problem.limit is None or measure.is_paired:
+    if problem.limit is None or _is_of_cells_alone(measure):
         return line.a.to_numpy(), line[f"limit_{measure.name}"].to_numpy()
     start = max(subject.rows.a.min() - 0.25, 0 if problem.record.boundary else -np.inf)
     grid = np.linspace(start, subject.rows.a.max() + 0.25, 49 if len(problem.record.gamma_names) == 1 else 17)
@@ -111,7 +136,7 @@ def _limit_curve(subject: Subject, line: pd.DataFrame, measure: Measure) -> Curv
 def _predicted_curve(subject: Subject, line: pd.DataFrame, measure: Measure) -> Curve:
     """Through the cells' own predictions, with more between them where they are few."""
     places, values = line.a.to_numpy(), line[f"{measure.name}_at_truth"].to_numpy()
-    if measure.is_paired or not 1 < len(places) < _SMOOTH_FROM or np.isnan(values).all():
+    if _is_of_cells_alone(measure) or not 1 < len(places) < _SMOOTH_FROM or np.isnan(values).all():
         return places, values
     grid = np.linspace(places[0], places[-1], _SMOOTH_FROM)
     return grid, _along(subject, line, measure, grid, is_finite=True)
@@ -134,7 +159,7 @@ def _along(
         if problem.limit is None or (is_finite and finite is None):
             return np.nan
         there = replace(problem, methods=methods, limit=limit_at(cell.record, problem.limit, a))
-        return np.ravel(measure.limit(Predictions(there, None, cell.plan.interval_weight, finite)))[place]
+        return np.ravel(measure.limit(Predictions(there, cell.plan, None, finite)))[place]
 
     return np.array([predicted(float(a)) for a in grid])
 
@@ -145,7 +170,7 @@ def of_measure(subject: Subject, measure: Measure) -> Figure | None:
     if rows.empty:
         return None
     names, sizes, has_a = list(rows.rule.unique()), sorted(rows.n.unique()), rows.a.count() > 0
-    title = measure_title(measure, rows)
+    title = measure_title(measure, rows, subject.reader)
     label = column if column in ("risk", "coverage") else title
     figure, all_axes = panels(f"{title}, {_BARS}", names, "a" if has_a else "n", label, subject.label)
     for axes, name in zip(all_axes, names, strict=True):

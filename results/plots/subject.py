@@ -6,7 +6,7 @@ from functools import cached_property
 import pandas as pd
 
 from ..analysis.radius import radii
-from ..summary.frames import setting_label, varying_settings
+from ..summary.frames import setting_label, shown_once, varying_settings
 from ..summary.measure import Measure
 from ..summary.problem import Problem
 from ..summary.reader import Reader, Rules
@@ -42,11 +42,9 @@ class Subject:
     def rows_for(self, measure: Measure) -> pd.DataFrame:
         """Rows that have this measure, with each one's heading as its `rule`."""
         if not measure.of_intervals:
-            return (
-                self.rows
-                if measure.name in self.rows
-                else self.reader.summary(self.rules, where=self.where, measures=[measure])
-            )
+            if measure.name in self.rows:
+                return self.rows
+            return shown_once(self.reader.summary(self.rules, where=self.where, measures=[measure]), measure)
         if not self.rows.level.count():
             return pd.DataFrame()
         rows = self.reader.intervals(self.rules, where=self.where, measures=[measure])

@@ -16,6 +16,8 @@ class CellPlan:
     controls: bool = True
     interval_weight: float = 0.1
     precision: float | None = None
+    level: float = 0.05  # of the test of the narrow model
+    null: float = 0.0  # the value against which power is measured
 
 
 @dataclass(frozen=True)

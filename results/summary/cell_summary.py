@@ -16,6 +16,7 @@ from ..storage.manifest import CellPlan
 from . import notes
 from .measure import Measure, Predictions, Totals
 from .measures import MEASURES
+from .methods import OWN
 from .note import Note, Topic, to_columns
 from .precision import is_precise, largest_error
 from .problem import Problem, problems_of, with_estimators
@@ -89,8 +90,8 @@ def summarise_problems(
     shares["narrow_not_ok_share"] = 1 - tally.statuses[1, OK] / count
 
     summary = CellSummary(count, wanted, [], [])
-    for problem, part in zip(problems, tally.estimands, strict=True):
-        theory = Predictions(problem, problem.place_of(reference), plan.interval_weight)
+    for theory, part in zip(Predictions.for_cell(problems, plan, reference), tally.estimands, strict=True):
+        problem = theory.problem
         totals = Totals(theory, part.errors, part.squared_errors(plan.controls), part.terms)
         common = [*shared, *notes.theory_notes(problem), *notes.sampling_notes(part, plan.controls)]
         summary.methods.extend(_method_rows(totals, measures, part, shares, common))
@@ -178,6 +179,8 @@ def _interval_rows(
     table = _numbers(totals, measures, {"undefined_share": shares}, of_intervals=True)
     rows: list[Row] = []
     for interval, share, numbers in zip(problem.intervals, shares, table, strict=True):
+        if interval.kind is OWN and share == 1:
+            continue  # an estimator that returns only its estimate
         text = f"undefined in {percent(share)} of replicates, which count as misses"
         note = to_columns([Note(Topic.UNDEFINED, text), *shared] if share else shared)
         names = problem.estimand.name, interval.method.name, interval.kind.name, interval.label

@@ -66,6 +66,15 @@ def intervals_frame(
     return _in_front(_with_gaps(frame), (*_FRONT, "rule", "interval", "level", "replicates", *names))
 
 
+def shown_once(frame: pd.DataFrame, measure: Measure) -> pd.DataFrame:
+    """Without the rows that only repeat a measure which is the same for every rule, or every estimand."""
+    if measure.same_for == "rule":
+        return frame.drop_duplicates(["cell", "estimand"]).assign(rule="z")
+    if measure.same_for == "estimand":
+        return frame.drop_duplicates(["cell", "rule"]).assign(estimand="all estimands")
+    return frame
+
+
 def varying_settings(frame: pd.DataFrame) -> list[str]:
     return [name for name in SETTING if len(set(frame[name])) > 1]
 

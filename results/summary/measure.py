@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +13,9 @@ from ...estimators.limit.finite_sample import FiniteSample, Theory
 from ...estimators.rules.combination import Combination, Fits
 from ..statistics.estimates import Columns, SquaredErrors, location_measures, mean_and_error
 from ..statistics.sums import ErrorSums
+from ..storage.manifest import CellPlan
+from ...estimators.rules.catalogue import RuleLike
+from ...scenarios.record import CellRecord
 from .methods import Unbiased
 from .note import Topic
 from .problem import Problem
@@ -21,19 +25,26 @@ Estimate = tuple[np.ndarray, np.ndarray]  # each row's value and standard error
 
 @dataclass(frozen=True)
 class Replicates:
-    """One method's results in some replicates. Only a measure of intervals has `low` and `high`."""
+    """One method's results in some replicates. Only a measure of intervals has `low` and `high`.
+
+    `others` and `mean` are there for a measure that says it `reads` them.
+    """
 
     fits: Fits
     rule: Combination
     true_value: float
+    plan: CellPlan
+    record: CellRecord
     low: np.ndarray = field(default_factory=lambda: np.empty(0))
     high: np.ndarray = field(default_factory=lambda: np.empty(0))
+    others: "Sequence[Replicates]" = ()
+    mean: float = math.nan
 
     @cached_property
     def estimates(self) -> np.ndarray:
         return self.rule.apply(self.fits)
 
-    @property
+    @cached_property
     def errors(self) -> np.ndarray:
         """√n(μ* − μ)."""
         return math.sqrt(self.fits.n) * (self.estimates - self.true_value)
@@ -57,10 +68,19 @@ class Predictions:
     """
 
     problem: Problem
+    plan: CellPlan
     reference: int | None = None
-    interval_weight: float = math.nan
     finite: FiniteSample | None = None
+    of_cell: "Sequence[Predictions]" = ()  # those of all its estimands
     _known: dict[str, np.ndarray] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def for_cell(
+        cls, problems: Sequence[Problem], plan: CellPlan, reference: RuleLike, finite: Sequence[FiniteSample | None] = ()
+    ) -> "list[Predictions]":
+        pairs = zip(problems, finite or [None] * len(problems), strict=True)
+        each = [cls(problem, plan, problem.place_of(reference), theory) for problem, theory in pairs]
+        return [replace(one, of_cell=each) for one in each]
 
     def of_methods(self, function: Callable[[Theory, Combination], float]) -> np.ndarray:
         """`function` for each method that has a limit law, and else NaN."""
@@ -145,6 +165,11 @@ class Measure:
         Whether it orders methods as n·MSE does, so that tables mark the best.
     unaffected_by : collection of Topic
         Notes that its tables leave out.
+    reads : {"methods", "estimands", "mean"}, optional
+        What else `terms` finds in the replicates: as `others`, those of every method or of this method for
+        every estimand; or as `mean`, that of all the cell's estimates.
+    same_for : {"rule", "estimand"}, optional
+        What it does not depend on, so that a table shows it once.
     """
 
     name: str
@@ -156,6 +181,8 @@ class Measure:
     is_paired: bool = False
     ranks: bool = False
     unaffected_by: Collection[Topic] = ()
+    reads: Literal["methods", "estimands", "mean"] | None = None
+    same_for: Literal["rule", "estimand"] | None = None
 
     @classmethod
     def mean_of(

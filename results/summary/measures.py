@@ -10,10 +10,10 @@ from ...estimators.limit.problem import Limit
 from ..statistics.estimates import mean_and_error
 from ..statistics.sums import WEIGHT, WEIGHT_SQUARED
 from .measure import Estimate, Measure, Predictions, Replicates, Totals
-from .note import Topic
+from .on_request import ON_REQUEST
+from .note import OF_SQUARED_ERRORS, Topic
 
 _OF_RISK_ALONE = (Topic.B_IS_ZERO,)
-OF_SQUARED_ERRORS = (Topic.B_IS_ZERO, Topic.HEAVY_TAIL, Topic.INFINITE_MSE)
 
 
 def risk_scale(limit: Limit | None) -> tuple[float, float]:
@@ -66,11 +66,52 @@ def _interval_risk_terms(intervals: Replicates) -> list[np.ndarray]:
 def _interval_risk(totals: Totals) -> Estimate:
     """The chance of missing, plus a weight times the length."""
     covered, length, squares, missed_length = totals.terms["interval_risk"].T
-    missed, weight = totals.count - covered, totals.theory.interval_weight
+    missed, weight = totals.count - covered, totals.theory.plan.interval_weight
     with np.errstate(invalid="ignore"):
         loss_squares = missed + 2 * weight * missed_length + weight**2 * squares
         return mean_and_error(missed + weight * length, loss_squares, totals.count)
 
+
+def _mse(totals: Totals) -> Estimate:
+    n = totals.theory.problem.record.n
+    return totals.squared.means / n, totals.squared.errors / n
+
+
+def _model_se_terms(each: Replicates) -> list[np.ndarray]:
+    if not all(name in each.fits.quantities for name in each.rule.error_needs):
+        return [np.array(math.nan)] * 2
+    variances = each.rule.standard_errors(each.fits) ** 2
+    return [variances, variances**2]
+
+
+def _model_se(totals: Totals) -> Estimate:
+    """The root of the mean reported variance."""
+    sums = totals.terms["model_se"]
+    variance, error = mean_and_error(sums[:, 0], sums[:, 1], totals.count)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.sqrt(variance), error / (2 * np.sqrt(variance))
+
+
+def _limit_model_se(theory: Predictions) -> np.ndarray:
+    record = theory.problem.record
+    if not record.intervals:
+        return np.full(len(theory.problem.methods), math.nan)
+    return theory.of_methods(lambda limit, rule: limit.experiment.reported_error(rule)) / math.sqrt(record.n)
+
+
+def _model_se_error(totals: Totals) -> Estimate:
+    (model, model_error), (empirical, empirical_error) = _model_se(totals), _EMPIRICAL.estimate(totals)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        ratio = model / empirical
+        return 100 * (ratio - 1), 100 * ratio * np.hypot(model_error / model, empirical_error / empirical)
+
+
+def _limit_model_se_error(theory: Predictions) -> np.ndarray:
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return 100 * (_limit_model_se(theory) / _EMPIRICAL.limit(theory) - 1)
+
+
+_EMPIRICAL = _in_units("empirical_se", "Empirical s.e.", "standard_deviation")
 
 MEASURES = (
     Measure(
@@ -82,7 +123,7 @@ MEASURES = (
     ),
     Measure("risk", "Risk (n·MSE − τ₀²)/b²κ²", _risk, _limit_risk, ranks=True),
     _in_units("bias", "Bias", "bias"),
-    _in_units("empirical_se", "Empirical s.e.", "standard_deviation"),
+    _EMPIRICAL,
     Measure(
         "mean_absolute_error",
         "√n·mean absolute error",
@@ -120,6 +161,17 @@ MEASURES = (
         is_paired=True,
         ranks=True,
     ),
+    Measure("mse", "MSE", _mse, lambda theory: theory["n_mse"] / theory.problem.record.n, ranks=True),
+    Measure(
+        "model_se", "Model s.e.", _model_se, _limit_model_se, _model_se_terms, unaffected_by=OF_SQUARED_ERRORS
+    ),
+    Measure(
+        "model_se_error",
+        "% error of the model s.e.",
+        _model_se_error,
+        _limit_model_se_error,
+        unaffected_by=_OF_RISK_ALONE,
+    ),
     replace(
         Measure.mean_of(
             "coverage", "Coverage of {level} intervals", lambda each: each.covers, of_intervals=True
@@ -136,9 +188,9 @@ MEASURES = (
         "interval_risk",
         "Risk of {level} intervals",
         _interval_risk,
-        lambda theory: 1 - theory.of_intervals[0] + theory.interval_weight * theory.of_intervals[1],
+        lambda theory: 1 - theory.of_intervals[0] + theory.plan.interval_weight * theory.of_intervals[1],
         _interval_risk_terms,
         of_intervals=True,
     ),
 )
-BY_NAME = {measure.name: measure for measure in MEASURES}
+BY_NAME = {measure.name: measure for measure in (*MEASURES, *ON_REQUEST)}

@@ -1,6 +1,7 @@
 """What a summary compares in one cell: rules, and estimators that are stored beside the fits."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -8,6 +9,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from ...estimators.intervals import Ends, Interval
 from ...estimators.limit.finite_sample import Theory
 from ...estimators.limit.problem import Limit
 from ...estimators.numerics.typing import Array
@@ -32,8 +34,27 @@ class Stored(Combination):
     name: str
     column: str | None = None
 
+    needs = ("estimator",)  # which the limit experiment lacks
+
     def apply(self, fits: Fits) -> Array:
         return np.full(len(fits.z), math.nan) if self.column is None else fits[self.column]
+
+    @property
+    def error_needs(self) -> Sequence[str]:
+        return [f"estimator_{part}[{self.name}]" for part in ("se", "low", "high")]
+
+    def standard_errors(self, fits: Fits) -> Array:
+        return fits[self.error_needs[0]]
+
+
+def _own_ends(estimator: Combination, fits: Fits, level: float) -> Ends:
+    """The ends that it returned, or else those from its standard error."""
+    error, low, high = (fits[name] for name in estimator.error_needs)
+    estimate, reach = estimator.apply(fits), NormalDist().inv_cdf((1 + level) / 2) * error
+    return np.where(np.isnan(low), estimate - reach, low), np.where(np.isnan(high), estimate + reach, high)
+
+
+OWN = Interval("own", _own_ends, lambda rule: isinstance(rule, Stored), (), label="{rule}")
 
 
 @dataclass(frozen=True)
@@ -83,7 +104,7 @@ class Method:
 
 
 def methods_for(record: CellRecord, specs: tuple[RuleLike, ...], r: float | None, base: Path) -> list[Method]:
-    context = Context(record.n, tuple(record.gamma_names), r, base)
+    context = Context(record.n, tuple(record.gamma_names), r, base, record.z)
     distinct = {spec if isinstance(spec, str) else id(spec): spec for spec in specs}.values()
     rules = [(spec, _rule(record, spec, context)) for spec in distinct]
     taken = {rule.name for spec, rule in rules if isinstance(spec, str)}
@@ -106,15 +127,13 @@ def is_built_in(spec: object) -> bool:
 def _rule(record: CellRecord, spec: RuleLike, context: Context) -> Combination:
     if isinstance(spec, str) and spec in record.estimators:
         return Stored(spec, f"estimator[{spec}]")
-    if record.skipped or not record.stores(
-        _needs(spec) if is_built_in(spec) else needs_of(spec, context.base)
-    ):
+    if record.skipped or not record.stores((_needs if is_built_in(spec) else needs_of)(spec, context)):
         return Stored(str(check_study_rule(spec, context.base)))
     if spec == NONPARAMETRIC:
         return Stored(NONPARAMETRIC, NONPARAMETRIC)
     if isinstance(spec, Rule) and isinstance(spec.curve, Function):
         # What is known of a function is cached, and in a notebook the values that it uses can change.
-        return replace(spec, curve=spec.curve.renewed())
+        spec = replace(spec, curve=spec.curve.renewed())
     return _built_in(spec, context) if is_built_in(spec) else resolve_rule(spec, context)
 
 

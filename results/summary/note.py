@@ -39,3 +39,6 @@ def to_columns(notes: list[Note]) -> tuple[str, str]:
 def from_columns(texts: str, topics: str) -> list[Note]:
     pairs = zip(topics.split(_SEPARATOR), texts.split(_SEPARATOR), strict=True)
     return [Note(Topic(topic), text) for topic, text in pairs if topic]
+
+
+OF_SQUARED_ERRORS = (Topic.B_IS_ZERO, Topic.HEAVY_TAIL, Topic.INFINITE_MSE)

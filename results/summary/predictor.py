@@ -51,7 +51,8 @@ class Predictor:
         record = self._record
         tolerance = Tolerance(parts["information"], len(record.gamma_names), record.boundary)
         mean, covariance = np.array(parts["mean"]), np.array(parts["covariance"])
-        return FiniteSample(mean, covariance, tuple(parts["standard_errors"]), tolerance, record.n)
+        errors = tuple(parts["standard_errors"])
+        return FiniteSample(mean, covariance, errors, tolerance, record.n, np.array(record.gamma0))
 
     @cached_property
     def _experiment(self) -> "Experiment | None":

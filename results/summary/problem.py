@@ -1,20 +1,21 @@
 """One estimand of one cell: its limit problem, and the methods, intervals and measures to be applied."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from ...estimators.intervals import INTERVALS, Interval
+from ...estimators.intervals import INTERVALS, WIDE_WIDTH, Interval
 from ...estimators.limit.problem import Limit
 from ...estimators.limit.tolerance import Tolerance
 from ...estimators.rules.catalogue import RuleLike, rule
 from ...estimators.rules.combination import Fits
 from ...estimators.rules.rule import Rule
 from ...scenarios.record import Batch, CellRecord, EstimandRecord, Quantities
-from .methods import Method, methods_for
+from .methods import OWN, Method, methods_for
 
 _NOISE = np.linspace(-7, 7, 281)  # a grid for Z − a
 _CHANCES = np.exp(-(_NOISE**2) / 2) / np.exp(-(_NOISE**2) / 2).sum()
@@ -36,7 +37,10 @@ class MethodInterval(NamedTuple):
 
     @property
     def label(self) -> str:
-        return self.kind.label.format(rule=self.method.name, name=self.kind.name)
+        is_second = self.kind is WIDE_WIDTH and self.method.rule.selects
+        return ("{name} {rule}" if is_second else self.kind.label).format(
+            rule=self.method.name, name=self.kind.name
+        )
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,7 @@ class Problem:
     limit: Limit | None
     methods: list[Method]
     own_intervals: tuple[Interval, ...] = ()
+    means: Mapping[str, float] = field(default_factory=dict)  # of each method's estimates, where known
 
     @property
     def estimand(self) -> EstimandRecord:
@@ -57,7 +62,8 @@ class Problem:
         record, k = self.record, self.place
         quantities = Quantities(record.extras, batch["extras"][k, :, rows])
         narrow, wide = batch["narrow"][k, rows], batch["wide"][k, rows]
-        return Fits(narrow, wide, batch["z"][rows], record.n, len(record.gamma_names), quantities)
+        q, scale = len(record.gamma_names), self.estimand.scale
+        return Fits(narrow, wide, batch["z"][rows], record.n, q, quantities, scale)
 
     def place_of(self, spec: RuleLike) -> int | None:
         """Where the method that was given as `spec` is, if it is here."""
@@ -74,7 +80,9 @@ class Problem:
             for method in self.methods
             for kind in kinds
             if method.combines_fits and not kind.centre and kind.applies(method.rule)
+            if self.record.stores(kind.needs_with(method.rule))
         ]
+        around_methods += [MethodInterval(each, OWN) for each in self.methods if OWN.applies(each.rule) and self.record.stores(each.rule.error_needs)]
         centred = [(kind.centre, kind) for kind in kinds if kind.centre]
         return around_methods + [
             MethodInterval(Method(name, rule(name), name), kind) for name, kind in centred
@@ -113,7 +121,7 @@ def limits_of(record: CellRecord) -> list[Limit | None]:
     information = tuple(map(tuple, record.information))
     tolerance = _tolerance(information, len(record.gamma_names), record.boundary)
     return [
-        Limit(tolerance, each.gradient, record.delta, record.n) if each.gradient else None
+        Limit(tolerance, each.gradient, record.delta, record.n, record.gamma0) if each.gradient else None
         for each in record.estimands
     ]
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ...estimators.errors import MisspecError
-from ...estimators.intervals import INTERVALS, Interval
+from ...estimators.intervals import INTERVALS, Interval, find_interval
 from ...estimators.rules.catalogue import RuleLike, check_study_rule, users_rule
 from ...estimators.specs.calls import parse_call
 from ...estimators.specs.user_code import named_or_given
@@ -22,7 +22,7 @@ from .cell_summary import DEFAULT_REFERENCE, CellSummary
 from .footnotes import method_note, progress_notes
 from .labels import told_apart
 from .measure import Measure
-from .measures import MEASURES
+from .measures import BY_NAME, MEASURES
 from .methods import is_built_in
 from .note import Topic, from_columns
 from .predictor import Predictor
@@ -120,7 +120,7 @@ class Reader:
         where : dict, optional
             Keeps the rows with these values, as in ``{"n": [50, 200]}``.
         measures : list of Measure or str, optional
-            Measures of your own, beside the built-in ones; ``"file.py:name"`` names one in a file.
+            More measures, by name or of your own; ``"file.py:name"`` names one in a file.
         predictions : bool
             Whether to add the columns that end in ``_at_truth``, which take some time for each cell.
 
@@ -232,8 +232,8 @@ class Reader:
     ) -> Request:
         """Those arguments, checked and loaded."""
         against = self._chosen(reference)
-        own_measures = [named_or_given(spec, Measure, MEASURES) for spec in measures]
-        own_kinds = [named_or_given(spec, Interval, INTERVALS) for spec in kinds]
+        own_measures = [named_or_given(spec, Measure, BY_NAME.values()) for spec in measures]
+        own_kinds = [find_interval(spec) for spec in kinds]
         for given, built_in in ((own_measures, MEASURES), (own_kinds, INTERVALS)):
             names = [each.name for each in (*built_in, *(each for each in given if each not in built_in))]
             if len(set(names)) < len(names):

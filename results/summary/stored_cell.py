@@ -1,6 +1,8 @@
 """Summarising a cell from its stored chunks, one chunk in memory at a time."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -70,6 +72,8 @@ class StoredCell:
                 problems, measures, 0, Note(Topic.SKIPPED, f"skipped: {self.record.skipped}")
             )
         is_own = request.rules is None and request.reference is None
+        if any(measure.reads == "mean" for measure in measures):
+            problems = self._with_means(problems)
         tally, wanted = self._tally(problems, measures, None if is_own else self.wanted())
         damaged = sum(start < wanted for start in self._damaged)
         remarks = [Note(Topic.PROGRESS, f"damaged chunks left out: {damaged}")] if damaged else []
@@ -84,12 +88,12 @@ class StoredCell:
         reference = DEFAULT_REFERENCE if request.reference is None else request.reference
         measures = [measure for measure in request.measures if measure.of_intervals == of_intervals]
         rows = {}
-        for problem, finite in zip(self.problems(request), self.predictor.at(), strict=True):
+        for theory in Predictions.for_cell(self.problems(request), self.plan, reference, self.predictor.at()):
+            problem = theory.problem
             names = [(method.name, kind.name) for method, kind in problem.intervals]
             if not of_intervals:
                 names = [(method.name,) for method in problem.methods]
-            if finite and names:
-                theory = Predictions(problem, problem.place_of(reference), self.plan.interval_weight, finite)
+            if theory.finite and names:
                 table = np.column_stack(
                     [np.broadcast_to(each.limit(theory), len(names)) for each in measures]
                 )
@@ -102,13 +106,27 @@ class StoredCell:
             return self.plan.replicates
         return self._tally(self.problems(Request()), (), None)[1]
 
+    def _with_means(self, problems: list[Problem]) -> list[Problem]:
+        """With the mean estimate of each method that has an interval."""
+        sums, count, wanted = [defaultdict[str, float](float) for _ in problems], 0, self.wanted()
+        for start, batch in self.chunks(wanted):
+            for problem, totals in zip(problems, sums, strict=True):
+                fits = problem.fits(batch, slice(wanted - start))
+                for name, rule in {each.method.name: each.method.rule for each in problem.intervals}.items():
+                    totals[name] += float(rule.apply(fits).sum())
+            count += len(batch["z"][: wanted - start])
+        return [
+            replace(problem, means={name: total / count for name, total in totals.items()})
+            for problem, totals in zip(problems, sums, strict=True)
+        ]
+
     def _tally(
         self, problems: list[Problem], measures: Sequence[Measure], count: int | None
     ) -> tuple[Tally | None, int]:
         """Of the first `count` replicates, or else of as many as the study's precision or cap allows."""
         total, stop = None, count or self.plan.replicates
         for start, batch in self.chunks(stop) if problems[0].methods else ():
-            tally = tally_problems(problems, measures, start, batch, stop)
+            tally = tally_problems(problems, measures, self.plan, start, batch, stop)
             total = tally if total is None else total.merged(tally)
             unbroken = total.replicates == start + tally.replicates
             if count is None and unbroken and is_precise(self.record, self.plan, total):

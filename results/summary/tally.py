@@ -73,20 +73,19 @@ class Tally:
 def tally_chunk(record: CellRecord, plan: CellPlan, start: int, batch: Batch, base: Path) -> Tally:
     """The tally of the study's rules and estimators, leaving out rows beyond the plan's replicates."""
     problems = problems_of(record, with_estimators(record, plan.rules), base)
-    return tally_problems(problems, MEASURES, start, batch, plan.replicates)
+    return tally_problems(problems, MEASURES, plan, start, batch, plan.replicates)
 
 
 def tally_problems(
-    problems: list[Problem], measures: Sequence[Measure], start: int, batch: Batch, stop: int
+    problems: list[Problem], measures: Sequence[Measure], plan: CellPlan, start: int, batch: Batch, stop: int
 ) -> Tally:
     size = min(len(batch["z"]), stop - start)
     blocks = [slice(*ends) for ends in itertools.pairwise([*range(0, size, _BLOCK), size])]
-    estimands = [
-        functools.reduce(
-            EstimandTally.merged, (_tally_block(each, measures, start, batch, rows) for rows in blocks)
-        )
-        for each in problems
-    ]
+    parts = []
+    for rows in blocks:
+        grid = [_replicates(problem, plan, batch, rows) for problem in problems]
+        parts.append([_tally_block(problem, measures, grid, batch, start, rows) for problem in problems])
+    estimands = [functools.reduce(EstimandTally.merged, each) for each in zip(*parts, strict=True)]
     statuses = np.array([_count_statuses(batch[fit][:size]) for fit in ("status", "status_narrow")])
     return Tally(size, statuses, estimands)
 
@@ -97,21 +96,28 @@ def _count_statuses(codes: np.ndarray) -> list[int]:
     return [int(np.count_nonzero(codes == code)) for code in range(len(STATUSES))]
 
 
+def _replicates(problem: Problem, plan: CellPlan, batch: Batch, rows: slice) -> list[Replicates]:
+    fits, true_value = problem.fits(batch, rows), problem.estimand.true_value
+    return [Replicates(fits, method.rule, true_value, plan, problem.record) for method in problem.methods]
+
+
 def _tally_block(
-    problem: Problem, measures: Sequence[Measure], start: int, batch: Batch, rows: slice
+    problem: Problem, measures: Sequence[Measure], grid: list[list[Replicates]], batch: Batch, start: int, rows: slice
 ) -> EstimandTally:
-    record, fits, true_value = problem.record, problem.fits(batch, rows), problem.estimand.true_value
-    of_methods = [Replicates(fits, method.rule, true_value) for method in problem.methods]
+    """`grid` has these replicates by estimand and method."""
+    record, of_methods = problem.record, grid[problem.place]
+    fits = of_methods[0].fits
     errors = _error_sums(of_methods, batch["controls"][problem.place, :, rows], start + rows.start)
 
     with np.errstate(invalid="ignore", over="ignore"):
         of_intervals = [
-            Replicates(fits, method.rule, true_value, *kind.ends(method.rule, fits, record.intervals or 0))
+            replace(of_methods[0], rule=method.rule, low=low, high=high, mean=problem.means.get(method.name, math.nan))
             for method, kind in problem.intervals
+            for low, high in [kind.ends(method.rule, fits, record.intervals or 0)]
         ]
         undefined = np.array([np.isnan(each.length).sum() for each in of_intervals])
         terms = {
-            measure.name: _term_sums(measure, of_intervals if measure.of_intervals else of_methods)
+            measure.name: _term_sums(measure, of_intervals if measure.of_intervals else _read(measure, grid, problem.place))
             for measure in measures
             if measure.terms
         }
@@ -140,6 +146,15 @@ def _error_sums(methods: list[Replicates], controls: np.ndarray, start: int) -> 
         total = np.sum if np.isnan(weights).all() else np.nansum
         sums.totals[index, [WEIGHT, WEIGHT_SQUARED]] = total(weights), total(weights**2)
     return sums
+
+
+def _read(measure: Measure, grid: list[list[Replicates]], place: int) -> list[Replicates]:
+    """One estimand's replicates, with the others that the measure reads."""
+    if measure.reads == "methods":
+        return [replace(each, others=grid[place]) for each in grid[place]]
+    if measure.reads == "estimands":
+        return [replace(each, others=[row[k] for row in grid]) for k, each in enumerate(grid[place])]
+    return grid[place]
 
 
 def _term_sums(measure: Measure, rows: list[Replicates]) -> np.ndarray:

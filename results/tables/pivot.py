@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from ...scenarios.record import DEPARTURES
+from ..summary.axes import AXIS, along_axis, axis_column
 from ..summary.footnotes import condensed
 from ..summary.frames import SETTING, setting_label, telling_settings, varying_settings
 from ..summary.note import Topic, from_columns
@@ -51,14 +52,21 @@ class Layout:
     squeeze: int = 0  # 1 drops digits beyond the fourth, and 2 the 0 that starts a standard error
 
 
+def is_axis(frame: pd.DataFrame, name: str) -> bool:
+    """Whether a table can have this across."""
+    return name in ACROSS or axis_column(frame, name) is not None
+
+
 def pivot(frame: pd.DataFrame, layout: Layout) -> Page:
+    if layout.across not in ACROSS:
+        frame = along_axis(frame, layout.across)
     numbers = {
         "value": layout.value,
         "error": f"{layout.value}_se",
         PREDICTED: layout.predicted,
         LIMIT: layout.limit,
     }
-    columns = {name: frame[name].tolist() for name in dict.fromkeys(_FIELDS) if name in frame}
+    columns = {name: frame[name].tolist() for name in dict.fromkeys([*_FIELDS, AXIS]) if name in frame}
     columns |= {
         k: frame[c].astype(float).tolist() if c in frame else [math.nan] * len(frame)
         for k, c in numbers.items()
@@ -115,6 +123,8 @@ def _key(name: str, value: object, kind: str, given: str) -> Entry:
 
 
 def _heading(row: Values, across: str) -> str:
+    if across not in ACROSS:
+        return f"{across}={row[AXIS]}"
     if across == "scenario":
         return f"{row['scenario']}({row['estimand']})"
     text = _key(across, row[across], row["departure_kind"], row["departure_value"]).text

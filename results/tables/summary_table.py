@@ -11,18 +11,21 @@ from ...estimators.errors import check_known, unknown
 from ...estimators.intervals import Interval
 from ...estimators.rules.catalogue import RuleLike
 from ...estimators.specs.user_code import named_or_given
+from ..summary.frames import shown_once
+from ..summary.least_coverage import least_over_a
 from ..summary.measure import Measure
-from ..summary.measures import BY_NAME, MEASURES, OF_SQUARED_ERRORS
-from ..summary.note import Topic, joined
+from ..summary.measures import BY_NAME, MEASURES
+from ..summary.note import OF_SQUARED_ERRORS, Topic, joined
 from ..summary.reader import Reader, Rules
 from ..summary.selection import Where, select, split_list
 from . import text
 from .formats import FORMATS, render, render_page
 from .numbers import EXACT
 from .page import Page
-from .pivot import ACROSS, LIMIT, PREDICTED, Layout, pivot
+from .pivot import LIMIT, PREDICTED, Layout, is_axis, pivot
 
 _PLAIN = replace(BY_NAME["n_mse"], name="n_mse_plain", title="n·MSE as a plain average", ranks=False)
+_LEAST = replace(BY_NAME["coverage"], title="Least coverage over a of {level} intervals")
 _LIMITS = {"n_mse": "the limit τ₀² + b²κ²R(a)", "risk": "the limit R(a)"}
 
 
@@ -51,12 +54,15 @@ def summary_table(
             frame = reader.summary(
                 rules, reference="wide", where=where, measures=own, predictions=predictions
             )
+    frame = shown_once(frame, shown)
+    if shown is _LEAST:
+        frame = least_over_a(frame, reader, reader.request(rules, kinds=intervals))
     if column not in frame or frame[column].dtype.kind not in "if":
-        raise unknown("measure", column, [*BY_NAME, _PLAIN.name, "n_mse_gap", "edge_share"])
+        raise unknown("measure", column, [*BY_NAME, _PLAIN.name, "least_coverage", "n_mse_gap", "edge_share"])
     progress, notes = reader.progress(frame), reader.footer(frame)
 
     names = split_list(columns) if isinstance(columns, str) else list(columns or [])
-    is_listing = len(names) > 1 or (len(names) == 1 and names[0] not in ACROSS)
+    is_listing = len(names) > 1 or (len(names) == 1 and not is_axis(frame, names[0]))
     if is_listing:
         frame = _listed(frame, names, with_errors=format != "csv")
     if format == "csv":
@@ -66,7 +72,7 @@ def summary_table(
 
     if shown.of_intervals:
         frame = _with_skipped(frame.assign(rule=frame.label), reader.cells(), where or {})
-    layout = _layout(frame, column, shown, names[0] if names else "rule")
+    layout = _layout(measure_title(shown, frame, reader), column, shown, names[0] if names else "rule")
     frame = frame.assign(exact=layout.marks_best and _is_exact(frame, shown))
     width = width or text.available_width()
     page = _fitted(frame, layout, width) if format == "text" else pivot(frame, layout)
@@ -78,11 +84,13 @@ def _column(measure: str | Measure) -> tuple[str, Measure, list[Measure]]:
     if isinstance(measure, Measure) or ".py:" in measure:
         own = named_or_given(measure, Measure, MEASURES)
         return own.name, own, [own]
+    if measure == "least_coverage":
+        return "coverage", _LEAST, []
     measure = measure.removesuffix("_at_truth")
     name = measure.removesuffix("_gap")
     left_out = OF_SQUARED_ERRORS if name.endswith("_share") else ()
     plain = replace(BY_NAME["n_mse"], name=name, title=name, ranks=False, unaffected_by=left_out)
-    return measure, (BY_NAME | {_PLAIN.name: _PLAIN}).get(name, plain), []
+    return measure, (BY_NAME | {_PLAIN.name: _PLAIN}).get(name, plain), [BY_NAME[name]] if name in BY_NAME else []
 
 
 def _with_skipped(frame: pd.DataFrame, cells: pd.DataFrame, where: Where) -> pd.DataFrame:
@@ -114,8 +122,8 @@ def _listed(frame: pd.DataFrame, names: list[str], *, with_errors: bool) -> pd.D
     return frame.reindex(columns=list(dict.fromkeys([*names, *errors])))
 
 
-def _layout(frame: pd.DataFrame, column: str, measure: Measure, across: str) -> Layout:
-    title, is_gap = measure_title(measure, frame), column != measure.name
+def _layout(title: str, column: str, measure: Measure, across: str) -> Layout:
+    is_gap = column != measure.name
     if is_gap:
         title += ", in standard errors above its limit"
     base = column.removesuffix("_plain")
@@ -123,10 +131,14 @@ def _layout(frame: pd.DataFrame, column: str, measure: Measure, across: str) -> 
     return Layout(column, title, across, column, *theory, measure.ranks and not is_gap, measure.unaffected_by)
 
 
-def measure_title(measure: Measure, frame: pd.DataFrame) -> str:
+def measure_title(measure: Measure, frame: pd.DataFrame, reader: Reader) -> str:
     levels = ", ".join(f"{100 * level:g}%" for level in frame.level.dropna().unique())
     references = ", ".join(filter(None, frame.reference.unique())) if "reference" in frame else ""
-    return measure.title.replace("{level}", levels).replace("{reference}", references)
+    plans = [reader.stored[cell].plan for cell in frame.cell.unique()]
+    tests = ", ".join(dict.fromkeys(f"{100 * plan.level:g}%" for plan in plans))
+    nulls = ", ".join(dict.fromkeys(f"{plan.null:g}" for plan in plans))
+    title = measure.title.replace("{level}", levels).replace("{reference}", references)
+    return title.replace("{test}", tests).replace("{null}", nulls)
 
 
 def _fitted(frame: pd.DataFrame, layout: Layout, width: int) -> Page:
@@ -157,6 +169,8 @@ def _legend(page: Page, layout: Layout, measure: Measure, format: str) -> list[s
         sentences.append(
             "A compromise has the wide interval's width, and a naive interval the chosen model's."
         )
+    if measure is _LEAST:
+        sentences.append("The least is over the study's cells, and the limit's is over every a.")
     if any(entry.is_best for entry in entries):
         mark = text.BEST if format == "text" else "Bold"
         sentences.append(

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...estimators import z as z_kinds
-from ...estimators.errors import MisspecError, unknown
+from ...estimators.errors import unknown
 from ...estimators.likelihood.fitter import AT_TRUTH, Fit, Fitter, Key, Probe, eliminated
 from ...estimators.likelihood.separation import settle_separation
 from ...estimators.models.estimand import Focus
-from ...estimators.rules.submodels import LARGEST_Q
+from ...estimators.rules.submodels import freed, to_fit
 from ...estimators.status import FAILED, NO_MAXIMUM
+from .geometry import Geometry
 from .setting import Setting
 from .source import Source
 
@@ -22,7 +23,7 @@ Samples = np.ndarray | tuple[Key, np.ndarray]
 
 @dataclass(frozen=True)
 class Estimates:
-    """The narrow fit comes first and the wide one last. With submodels, fit s frees γ_j if s has bit j."""
+    """The narrow fit comes first and the wide one last, with any submodels between them."""
 
     fits: list[Fit]
     values: np.ndarray  # by fit, estimand and sample
@@ -30,6 +31,8 @@ class Estimates:
     z: np.ndarray
     standard_errors: np.ndarray  # if wanted, of the narrow and wide estimates, by estimand and sample
     at_truth: np.ndarray | None
+    submodel_errors: np.ndarray  # if wanted, the same for every fit
+    geometry: Geometry | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,15 +41,14 @@ class Analysis:
     estimands: Sequence[Focus]
     z: str = "lr"
     standard_errors: bool = False
-    submodels: bool = False
+    submodels: Sequence[int] = ()
+    submodel_errors: bool = False
+    geometry: bool = False
     midpoints: bool = False  # whether to take them for what separation leaves open, in place of NaN
 
     def __post_init__(self) -> None:
         if self.z not in z_kinds.KINDS:
             raise unknown("kind of z", self.z, z_kinds.KINDS)
-        q = len(self.setting.model.gamma)
-        if self.submodels and q > LARGEST_Q:
-            raise MisspecError(f"submodel rules serve up to {LARGEST_Q} departures, not {q}")
 
     @classmethod
     def for_needs(
@@ -54,13 +56,14 @@ class Analysis:
     ) -> "Analysis":
         """The least that gives the quantities named in `needs`."""
         standard_errors = any(name.startswith("se_") for name in needs)
-        submodels = any(name.startswith("submodel_") for name in needs)
-        return cls(setting, estimands, z, standard_errors, submodels)
+        submodel_errors = any(name.startswith("submodel_se") for name in needs)
+        geometry = z == "hausman" or any(name in needs for name in ("r_hat", "hausman", "Q_hat", "b_hat"))
+        submodels = to_fit(needs, len(setting.model.gamma))
+        return cls(setting, estimands, z, standard_errors, submodels, submodel_errors, geometry)
 
     @property
     def freed(self) -> list[int]:
-        count = 2 ** len(self.setting.model.gamma)
-        return list(range(count)) if self.submodels else [0, count - 1]
+        return list(self.submodels or [0, 2 ** len(self.setting.model.gamma) - 1])
 
     def prepared(self, source: Source) -> Source:
         """`source` with the kernels that this kind of z needs."""
@@ -73,26 +76,22 @@ class Analysis:
 
     def of(self, source: Source, fitter: Fitter, samples: Samples, at_truth: bool = False) -> Estimates:
         last, p = len(self.freed) - 1, len(source.model.theta)
-        at_null, observed = Probe("at_null", 0), [Probe("observed", 0), Probe("observed", last)]
+        at_null, observed = Probe("at_null", 0), {k: Probe("observed", k) for k in range(last + 1)}
+        with_errors = list(observed) if self.submodel_errors else [0, last] if self.standard_errors else []
         probes = [AT_TRUTH] if at_truth else []
         if source.with_information:
             probes.append(at_null)
-        if self.standard_errors:
-            probes += observed
+        probes += [observed[k] for k in with_errors or ([last] if self.geometry else [])]
         fits, probed = fitter.fit(samples, self.freed, probes)
         values, midpoints = self.estimate(source, fitter, samples, fits)
-        z = self._statistic(fits[0], fits[-1], probed.get(at_null))
-        errors = _NOTHING
-        if self.standard_errors:
-            sizes = (p, len(source.model.parameters))
-            errors = np.array(
-                [
-                    self._errors(fits[each.fit], probed[each], k)
-                    for each, k in zip(observed, sizes, strict=True)
-                ]
-            )
+        errors = np.array([self._errors(fits[k], probed[observed[k]]) for k in with_errors])
+        geometry = None
+        if self.geometry:
+            geometry = Geometry(fits[-1], probed[observed[last]], self.estimands, values, p, self.setting.n)
+        z = self._statistic(fits[0], fits[-1], probed.get(at_null), geometry)
         _blank_undefined(fits, p)
-        return Estimates(fits, values, midpoints, z, errors, probed.get(AT_TRUTH))
+        ends = errors[[0, -1]] if with_errors else _NOTHING
+        return Estimates(fits, values, midpoints, z, ends, probed.get(AT_TRUTH), errors, geometry)
 
     def estimate(
         self, source: Source, fitter: Fitter, samples: Samples, fits: list[Fit]
@@ -127,7 +126,11 @@ class Analysis:
                 estimates[:, fit.status >= (FAILED if binary else NO_MAXIMUM)] = np.nan
         return values, midpoints
 
-    def _statistic(self, narrow: Fit, wide: Fit, at_null: np.ndarray | None) -> np.ndarray:
+    def _statistic(
+        self, narrow: Fit, wide: Fit, at_null: np.ndarray | None, geometry: Geometry | None
+    ) -> np.ndarray:
+        if geometry and self.z == "hausman":
+            return geometry.hausman[0]
         model, count = self.setting.model, len(wide.loglik)
         size = len(model.parameters)
         departure = wide.parameters[len(model.theta) :] - np.array([[g.value] for g in model.gamma])
@@ -143,16 +146,16 @@ class Analysis:
                 z[(narrow.status == FAILED) | ((wide.status == FAILED) & (self.z != "score"))] = np.nan
         return np.maximum(z, 0) if model.boundary else z
 
-    def _errors(self, fit: Fit, observed: np.ndarray, size: int) -> np.ndarray:
-        """The delta method with the observed information in the first `size` parameters.
+    def _errors(self, fit: Fit, observed: np.ndarray) -> np.ndarray:
+        """The delta method with the observed information in the parameters that the fit estimates.
 
         At an edge the likelihood may not curve downwards in γ; γ is then taken as known.
         """
-        errors = []
+        errors, size, p = [], len(fit.parameters), len(self.setting.model.theta)
+        kept = [*range(p), *(p + j for j in freed(fit.freed, size - p))]
+        information = observed[[1 + size + i * (i + 1) // 2 + j for i in kept for j in kept if j <= i]]
         for focus in self.estimands:
-            parts, pivots, _ = eliminated(
-                focus.gradient(fit.parameters)[:size], observed[1 + len(fit.parameters) :]
-            )
+            parts, pivots, _ = eliminated(focus.gradient(fit.parameters)[kept], information)
             with np.errstate(all="ignore"):
                 errors.append(np.sqrt(np.where(pivots <= 0, 0, parts**2 / pivots).sum(axis=0)))
         return np.where(fit.status >= NO_MAXIMUM, np.nan, errors)

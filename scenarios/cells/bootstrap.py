@@ -1,32 +1,32 @@
-"""The interval of 4H: around the narrow estimate, with its errors drawn from the fitted wide model."""
+"""The interval of 4H: around the narrow estimate, and long enough for the bias that the wide fit shows."""
+
+import math
 
 import numpy as np
 
 from ...estimators.likelihood.fitter import Key
+from ...estimators.numerics.scales import SCALES
 from .analysis import Analysis, Estimates
 
 
-def bootstrap_intervals(
+def bootstrap_reaches(
     analysis: Analysis, estimates: Estimates, level: float, resamples: int, key: Key, replicates: np.ndarray
 ) -> np.ndarray:
-    """The lower and upper ends, by estimand and replicate; NaN where the wide model has no fit.
+    """The `level` quantile of |μ̂*_wide − μ̂_narrow| in resamples from the wide fit, on each estimand's scale.
 
-    The narrow estimate's error is taken to be distributed as μ*_narrow − μ̂_wide in resamples.
+    By estimand and replicate; NaN where the wide model has no fit.
     """
-    ends = np.full((2, len(analysis.estimands), len(replicates)), np.nan)
+    reaches = np.full((len(analysis.estimands), len(replicates)), np.nan)
     wide = estimates.fits[-1].parameters
     for r in np.flatnonzero(np.isfinite(wide).all(axis=0)):
         source = analysis.setting.source.at(wide[:, r])
         fitter = source.fitter()
         samples = source.to_fit(fitter, key, replicates[r] * resamples + np.arange(resamples))
-        narrow = analysis.estimate(source, fitter, samples, fitter.fit(samples, [0])[0])[0][0]
-        for e, resampled in enumerate(np.sort(narrow, axis=1)):
-            defined = np.count_nonzero(~np.isnan(resampled))
-            rank = max(int((defined + 1) * (1 - level) / 2 + 1e-9), 1)
-            with np.errstate(invalid="ignore"):
-                ends[:, e, r] = (
-                    estimates.values[0, e, r]
-                    + estimates.values[-1, e, r]
-                    - resampled[[defined - rank, rank - 1]]
-                )
-    return ends
+        fits = fitter.fit(samples, [0, analysis.freed[-1]])[0]
+        for e, resampled in enumerate(analysis.estimate(source, fitter, samples, fits)[0][-1]):
+            forward = SCALES[analysis.estimands[e].estimand.scale].forward
+            with np.errstate(all="ignore"):
+                gaps = np.sort(abs(forward(resampled) - forward(estimates.values[0, e, r])))
+            defined = np.count_nonzero(~np.isnan(gaps))
+            reaches[e, r] = gaps[min(math.ceil((defined + 1) * level - 1e-9), defined) - 1]
+    return reaches

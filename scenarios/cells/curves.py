@@ -45,7 +45,7 @@ def finite_risks(
         limits = [Limit(setting.tolerance, gradient, cell.delta, setting.n) for cell in cells]
         for spec in rules:
             check_study_rule(spec)
-            made = resolve_rule(spec, Context(setting.n, setting.gamma_names, limits[0].r))
+            made = resolve_rule(spec, Context(setting.n, setting.gamma_names, limits[0].r, z=z))
             for a, limit, theory in zip(places, limits, (each[k] for each in theories), strict=True):
                 if theory is not None:
                     n_mse = theory.n_mse(made) if theory.covers(made) else np.nan

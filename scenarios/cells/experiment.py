@@ -41,7 +41,7 @@ class Experiment:
     ----------
     setting : Setting
     departure : dict
-        With one key: ``"a"``, ``"delta"``, ``"gamma"`` or ``"truth"``.
+        With one key: ``"a"``, ``"delta"``, ``"gamma"`` or ``"truth"``. A truth may have an ``"a"`` too.
     seed, estimands, z, intervals, bootstrap, estimators, quantities : optional
         As the keys of a `Study`.
     needs : collection of str, optional
@@ -86,7 +86,7 @@ class Experiment:
         self._sampler, self.truth, self.true_values = setting.scenario.draws, None, None
         self.departure = _departure(departure, setting)
         if self.departure.kind == "truth":
-            self.truth, truth = _truth(departure["truth"], setting)
+            self.truth, truth = _truth(departure, setting)
             self._sampler = Sampler.of(setting.model, truth.sampler)
             self.departure = Departure("truth", str(replace(self.truth, file=None)))
             by_name = {str(replace(call, file=None)): truth.value(replace(call, file=None)) for call in calls}
@@ -103,9 +103,11 @@ class Experiment:
         if not any(focus.estimand.nonparametric for focus in self.estimands):
             needs.discard("nonparametric")
         if self.intervals:
-            needs.add("se_wide")
+            needs |= {"se_wide", "r_hat"}
         if self.bootstrap:
-            needs.add("bootstrap_low")
+            needs.add("bootstrap_reach")
+        if self.z == "hausman":
+            needs.add("hausman")
         if any(map(can_take_midpoints, self.estimands)):
             needs.add("midpoints")
         if len(self.setting.gamma_names) > 1:
@@ -114,7 +116,7 @@ class Experiment:
 
     @property
     def _quantities(self) -> list[Quantity]:
-        estimators = [each.quantity(lambda: f"{self.id} ({self.label})") for each in self.estimators]
+        estimators = [each.quantity(lambda: f"{self.id} ({self.label})", self.intervals) for each in self.estimators]
         last = [GAMMA_HAT] if "gamma_hat" in self._needs else []
         return [*providing(self._needs, self._own_quantities), *estimators, *last, *self._own_quantities]
 
@@ -134,6 +136,8 @@ class Experiment:
         truth = [self.departure.value, self.true_values] if self.truth else None
         parts = [ENGINE_VERSION, str(self.key), setting.name, setting.direction, formulas, asked, truth]
         parts += setting.revisions
+        if self.bootstrap:
+            parts.append([focus.estimand.scale for focus in self.estimands])
         if self.generation:
             parts.append(self.generation)
         return digest(parts).hex()[:12]
@@ -253,6 +257,7 @@ class Experiment:
         true = None if self.truth else self.source.parameters
         return bool(record.skipped) or all(
             stored.infinite_mse == infinite_mse(focus, true)
+            and (stored.scale == focus.estimand.scale or not self.intervals)
             for stored, focus in zip(record.estimands, self.estimands, strict=True)
         )
 
@@ -337,6 +342,8 @@ class Experiment:
 
 def _departure(given: Mapping[str, Any], setting: Setting) -> Departure:
     kinds: list[DepartureKind] = [kind for kind in DEPARTURES if kind in given]
+    if given.keys() == {"a", "truth"}:
+        return Departure("truth", given["truth"])
     if len(kinds) != 1 or len(given) != 1:
         raise MisspecError(f"a departure has one key, which is one of {', '.join(DEPARTURES)}")
     kind, names = kinds[0], setting.gamma_names
@@ -345,11 +352,19 @@ def _departure(given: Mapping[str, Any], setting: Setting) -> Departure:
     return Departure(kind, given[kind])
 
 
-def _truth(spec: object, setting: Setting) -> tuple[Call, Truth]:
-    call, truth = resolve(spec, setting.base, "truth", {})
+def _truth(departure: Mapping[str, Any], setting: Setting) -> tuple[Call, Truth]:
+    """A function that names `n` gets the cell's, and a study's `a` becomes an argument of its call."""
+    call, truth = resolve(departure["truth"], setting.base, "truth", {})
+    named = inspect.signature(truth).parameters if inspect.isfunction(truth) else {}
+    if "a" in departure:
+        if "a" not in named:
+            raise MisspecError(f"both a and truth are given, but the truth {call.name} takes no argument a")
+        call = replace(call, arguments=call.arguments | {"a": departure["a"]})
     if inspect.isfunction(truth):
-        call = call.completed(truth)
-        truth = made_by(truth, call.arguments, f"the truth {call.name}")
+        takes_n = "n" in named and "n" not in call.arguments and named["n"].default is inspect.Parameter.empty
+        given = {"n": setting.n} if takes_n else {}
+        call = call.completed(truth, given)
+        truth = made_by(truth, call.arguments | given, f"the truth {call.name}")
     if not isinstance(truth, Truth):
         raise MisspecError(f"{call.name} is not a Truth, nor a function that returns one")
     return call, truth

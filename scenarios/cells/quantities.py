@@ -1,5 +1,6 @@
 """What a replicate stores beyond its two estimates and z. Each quantity is one entry here."""
 
+import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +11,8 @@ from numpy.typing import ArrayLike
 from ...estimators.errors import MisspecError, check_known
 from ...estimators.likelihood.fitter import Key
 from .analysis import Analysis, Estimates
-from .bootstrap import bootstrap_intervals
+from .bootstrap import bootstrap_reaches
+from .geometry import Geometry
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ class Quantity:
 
 def _bootstrap(batch: FittedBatch) -> np.ndarray:
     key = batch.key_for("bootstrap")
-    return bootstrap_intervals(
+    return bootstrap_reaches(
         batch.analysis, batch.estimates, batch.level, batch.resamples, key, batch.replicates
     )
 
@@ -108,20 +110,43 @@ def _midpoints(batch: FittedBatch) -> np.ndarray:
     return batch.estimates.midpoints[0] + 2 * batch.estimates.midpoints[-1]
 
 
+def _geometry(batch: FittedBatch) -> Geometry:
+    assert batch.estimates.geometry
+    return batch.estimates.geometry
+
+
+def _delta_hat(batch: FittedBatch) -> np.ndarray:
+    setting = batch.analysis.setting
+    return math.sqrt(setting.n) * (batch.gamma_hat - [[float(g.value)] for g in setting.model.gamma])
+
+
+def _departures(analysis: Analysis) -> list[str]:
+    return analysis.setting.gamma_names
+
+
+def _pairs(analysis: Analysis) -> list[str]:
+    return [f"{i},{j}" for i in range(len(_departures(analysis))) for j in range(i + 1)]
+
+
 # Their order is part of each cell's id, so new ones go at the end. Python estimators come before GAMMA_HAT.
 QUANTITIES = (
     Quantity(("se_narrow", "se_wide"), lambda batch: batch.estimates.standard_errors),
-    Quantity(("bootstrap_low", "bootstrap_high"), _bootstrap),
+    Quantity("bootstrap_reach", _bootstrap),
     Quantity("nonparametric", _nonparametric),
     Quantity(("submodel_estimate", "submodel_loglik"), _submodels, lambda analysis: analysis.freed),
     Quantity("midpoints", _midpoints),
+    Quantity("submodel_se", lambda batch: batch.estimates.submodel_errors, lambda analysis: analysis.freed),
+    Quantity("r_hat", lambda batch: _geometry(batch).r),
+    Quantity("hausman", lambda batch: _geometry(batch).hausman),
+    Quantity("delta_hat", _delta_hat, _departures),
+    Quantity("b_hat", lambda batch: _geometry(batch).b.swapaxes(0, 1), _departures),
+    Quantity("Q_hat", lambda batch: _geometry(batch).variance, _pairs),
 )
-GAMMA_HAT = Quantity(
-    "gamma_hat", lambda batch: batch.gamma_hat, lambda analysis: analysis.setting.gamma_names
-)
+GAMMA_HAT = Quantity("gamma_hat", lambda batch: batch.gamma_hat, _departures)
 
 
 def providing(needs: Collection[str], own: Sequence[Quantity] = ()) -> list[Quantity]:
     """The built-in quantities that `needs` call for, in their order. The rest must be among `own`."""
+    needs = {name.partition("[")[0] for name in needs}
     check_known("quantity", needs, [name for each in (*QUANTITIES, GAMMA_HAT, *own) for name in each.stems])
     return [quantity for quantity in QUANTITIES if any(name in needs for name in quantity.stems)]

@@ -41,6 +41,7 @@ class TrueValues:
             has_limit = outside is None and np.isfinite(null_gradient).all()
             record = EstimandRecord(
                 focus.name,
+                scale=focus.estimand.scale,
                 true_value=_finite(focus.value(true) if outside is None else outside[k]),
                 gradient=null_gradient.tolist() if has_limit else None,
                 infinite_mse=infinite_mse(focus, true if outside is None else None),

@@ -13,7 +13,7 @@ from ...estimators.comparison.evidence import Evidence, Fitted, with_errors_time
 from ...estimators.comparison.terms import Terms
 from ...estimators.errors import MisspecError
 from ...estimators.intervals import Interval
-from ...estimators.rules.catalogue import PAPER_RULES, check_study_rule, needs_of
+from ...estimators.rules.catalogue import PAPER_RULES, check_study_rule
 from ...estimators.rules.combination import Fits
 from ...estimators.status import STATUSES
 from ...estimators.z import MEANINGS
@@ -122,7 +122,7 @@ def fit(
     setting = Setting(scenario, seen.n, plain(theta), design, options)
     foci = setting.estimands(specs)
     sample = np.array([[seen.values[column.name] for column in model.columns]])
-    needs = {"se_wide", *(name for spec in rules for name in needs_of(spec))}
+    needs = Terms(setting.gamma_names, seen.factors).needs(rules, seen.n, z)
     analysis = Analysis.for_needs(setting, foci, z, needs)
     prepared, formula = analysis.prepared(setting.source), formula_fitter(setting.source)
     estimates = analysis.of(prepared, formula or prepared.fitter(), sample)
@@ -141,6 +141,7 @@ def fit(
         level=level,
         degrees=residual_degrees(model, seen.n),
         terms=seen.factors,
+        z_kind=z,
     )
     if evidence.statuses[1] == "edge":
         _refuse_far_origin(setting, seen, evidence)
@@ -195,12 +196,14 @@ def _fits(
     q, values = len(analysis.setting.gamma_names), estimates.values
     # Least squares divides the residuals' squares by their degrees of freedom, and the likelihood by n.
     factors = [math.sqrt(seen.n / each) if math.isfinite(each) else 1.0 for each in degrees]
-    return [
-        with_errors_times(
-            Fits(values[0, k], values[-1, k], estimates.z, seen.n, q, Quantities(names, extras[k])), *factors
-        )
-        for k in range(len(analysis.estimands))
-    ]
+    extras[:, [name.startswith("Q_hat") for name in names]] *= factors[1] ** 2
+    extras[:, [name == "hausman" for name in names]] /= factors[1]
+    listed = []
+    for k, focus in enumerate(analysis.estimands):
+        own = Quantities(names, extras[k])
+        fits = Fits(values[0, k], values[-1, k], estimates.z, seen.n, q, own, focus.estimand.scale)
+        listed.append(with_errors_times(fits, *factors))
+    return listed
 
 
 def _refuse_far_origin(setting: Setting, seen: Observations, evidence: Evidence) -> None:

@@ -39,13 +39,14 @@ def fitted_tolerance(
     if narrow.status[0] >= NO_MAXIMUM:
         _refuse_collinear(source)
         return None, []
-    if len(model.columns) == 1:
+    if len(model.columns) == 1 and _can_be_drawn(source.at(narrow.parameters[:, 0])):
         point = narrow.parameters[:, 0]
-        expected = (
-            probed(formula, [0], Probe("at_null", 0))
-            if formula
-            else source.at(point).population().moments(point).information
-        )
+        if formula:
+            expected = probed(formula, [0], Probe("at_null", 0))
+        else:
+            source.at(point).check_support()
+            moments = source.at(point).population().moments(point)
+            expected = np.where(moments.diverges, np.inf, moments.information)
         if not np.isfinite(expected).all():
             return None, ["The information at the narrow fit is not finite."]
         try:
@@ -53,12 +54,21 @@ def fitted_tolerance(
         except MisspecError as error:
             _refuse_collinear(source)
             raise MisspecError(f"the wide model cannot be fitted to these data: {error}") from None
-    # The scenario's sampler knows nothing of how these data were censored, so the data must tell.
+    # The scenario's sampler knows nothing of how these data were censored or cut off, so the data must tell.
     for name, each in (("narrow", narrow), ("wide", wide)):
         with contextlib.suppress(MisspecError):
             observed = probed(source.at(each.parameters[:, 0]).fitter(), [], AT_TRUTH)
             return tolerance(observed), [f"κ comes from the observed information at the {name} fit."]
     return None, ["The observed information is singular."]
+
+
+def _can_be_drawn(source: Source) -> bool:
+    """Whether draws stay in the support. A normal law fitted to positive data may reach well below 0."""
+    try:
+        source.check_draws()
+    except MisspecError:
+        return False
+    return True
 
 
 def _refuse_collinear(source: Source) -> None:

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from ...estimators.errors import MisspecError
-from ...estimators.rules.catalogue import check_study_rule, needs_of
-from ...estimators.rules.submodels import is_submodel_rule, submodel_rule
+from ...estimators.rules.catalogue import Context, check_study_rule, needs_of
 from ...estimators.specs.user_code import forget_files
 from ...results.storage.chunks import Bounds, chunk_bounds
 from ...results.storage.manifest import CellPlan
 from ...results.storage.recipe import Recipe
+from ...scenarios.cells.design_points import over_design
 from ...scenarios.cells.experiment import Experiment
 from ...scenarios.cells.setting import Setting
 from .study import Study, naming_sweep
@@ -95,20 +95,18 @@ def _checked_rules(specs: list[Any], base: Path, files: set[str], named: dict[st
 
 
 def _cells(sweep: Sweep, index: int, rules: tuple[Any, ...], base: Path, files: set[str]) -> Iterator[Cell]:
-    needs = sorted({name for rule in rules for name in needs_of(rule, base)})
-    keys = ("seed", "estimands", "z", "intervals", "bootstrap", "estimators", "quantities")
-    options: dict[str, Any] = {key: getattr(sweep, key) for key in keys} | {"needs": needs}
-    asked = CellPlan("", rules, sweep.replicates, sweep.controls, sweep.interval_weight, sweep.precision)
-    shared = {"x": sweep.x, "options": sweep.options, "direction": sweep.direction}
-    thetas = [
-        dict(zip(sweep.theta, point, strict=True)) for point in itertools.product(*sweep.theta.values())
-    ]
-    for (place, scenario), theta, n in itertools.product(enumerate(sweep.scenario), thetas, sweep.n):
-        arguments = {"scenario": scenario, "n": n, "theta": theta, **shared}
+    keys = ("seed", "estimands", "intervals", "bootstrap", "estimators", "quantities")
+    targets = ("replicates", "controls", "interval_weight", "precision", "level", "null")
+    asked = CellPlan("", rules, **{key: getattr(sweep, key) for key in targets})
+    grid = itertools.product(enumerate(sweep.scenario), sweep.settings, sweep.z, sweep.n)
+    for (place, scenario), shared, z, n in grid:
+        arguments = {"scenario": scenario, "n": n, **shared}
         setting = Setting(**arguments, base=base)
         files.update(setting.files)
-        for rule in filter(is_submodel_rule, rules):
-            submodel_rule(rule, n=n, gamma_names=setting.gamma_names)
+        context = Context(n, setting.gamma_names, None, base, z)
+        needs = {name for rule in rules for name in needs_of(rule, context, with_errors=bool(sweep.intervals))}
+        options: dict[str, Any] = {key: getattr(sweep, key) for key in keys} | {"z": z, "needs": sorted(needs)}
+        options["estimands"] = [each for spec in sweep.estimands for each in over_design(setting, spec)]
         for departure in sweep.departures:
             experiment = Experiment(setting, departure, **options)
             files.update(experiment.files)
@@ -122,7 +120,7 @@ def _cells(sweep: Sweep, index: int, rules: tuple[Any, ...], base: Path, files: 
 def _joined(first: Cell, second: Cell) -> Cell:
     """A cell that two sweeps ask for gets the rules of both, and the more demanding of their targets."""
     one, other = first.plan, second.plan
-    for key in ("controls", "interval_weight"):
+    for key in ("controls", "interval_weight", "level", "null"):
         if getattr(one, key) != getattr(other, key):
             raise MisspecError(
                 f"an earlier sweep gives the cell {first.experiment.label} another value of {key}"

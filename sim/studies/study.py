@@ -34,14 +34,15 @@ class Keys(TypedDict, total=False):
     gamma: Numbers | Iterable[Iterable[float]]
     truth: object
     theta: Mapping[str, Numbers]
-    x: Mapping[str, object]
-    direction: Iterable[float]
-    share: float
+    x: Mapping[str, object] | Iterable[Mapping[str, object]]
+    direction: Iterable[float] | Iterable[Iterable[float]]
+    share: Numbers
+    options: Mapping[str, object]
     doubtful: str | Iterable[str]
     covariates: int | Iterable[str]
     seed: int
     estimands: object
-    z: str
+    z: str | Iterable[str]
     estimators: object
     quantities: object
     intervals: float
@@ -51,6 +52,8 @@ class Keys(TypedDict, total=False):
     rules: object
     controls: bool
     interval_weight: float
+    level: float
+    null: float
     sweep: "Iterable[Keys]"
 
 
@@ -68,12 +71,15 @@ class Study:
         The sample size.
     a, delta, gamma, truth : axis
         The departure, by exactly one of: a = δ/κ, δ = √n(γ − γ₀), a fixed γ, or a `Truth` outside the model.
-    direction : list of float
+        A truth that takes `a` goes with that axis.
+    direction : list of float, or a list of those
         With several departures, the direction along which a is measured.
     theta : dict of axes
         True values, in place of the scenario's defaults.
-    x : dict
-        The design.
+    x : dict, or a list of those
+        The design. Its ``correlation`` is an axis.
+    options : dict of axes
+        The scenario's own arguments.
     share, covariates, doubtful
         Options of ``two_sample`` and of the regressions.
     estimands : list
@@ -84,8 +90,8 @@ class Study:
         Python functions of the sample.
     quantities : list of Quantity
         What else to store of each replicate.
-    z : {"lr", "wald_narrow", "known", "score"}
-        The test statistic.
+    z : axis
+        The test statistic: "lr" (the default), "wald_narrow", "known", "score" or "hausman".
     seed : int, default 1
     replicates : int, default 10,000
         In each cell. With `precision`, the most.
@@ -99,6 +105,10 @@ class Study:
         Resamples for the bootstrap interval.
     interval_weight : float, default 0.1
         The weight of length in an interval's risk.
+    level : float, default 0.05
+        That of the test of the narrow model.
+    null : float, default 0
+        The value against which `power` is measured.
     sweep : list of dict
         Several grids, for which the other keys are defaults.
     base : path
@@ -235,8 +245,10 @@ def _known(table: Any, valid: Collection[str]) -> dict[str, Any]:
 
 
 def _without(table: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:
-    """`table` without `keys`. One kind of departure displaces every other."""
-    gone = {*keys, *DEPARTURES} if any(key in DEPARTURES for key in keys) else keys
+    """`table` without `keys`. One kind of departure displaces every other, unless it is a truth's a."""
+    gone = {*keys, *DEPARTURES} if any(key in DEPARTURES for key in keys) else {*keys}
+    if "a" in table and "truth" in table and not gone.isdisjoint(DEPARTURES) and not {"delta", "gamma"} & {*keys}:
+        gone = {*keys}
     return {key: value for key, value in table.items() if key not in gone}
 
 

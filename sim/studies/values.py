@@ -1,5 +1,6 @@
 """The kinds of value in a study: numbers, counts, grid axes, and names or Python objects."""
 
+import itertools
 import math
 import numbers
 import re
@@ -23,7 +24,7 @@ class Written(float):
 
 
 def plain(value: Any) -> Any:
-    """Batch, tuples, ranges and NumPy's scalars as the lists and numbers that TOML would give."""
+    """Arrays, tuples, ranges and NumPy's scalars as the lists and numbers that TOML would give."""
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, range):
@@ -72,6 +73,30 @@ def axis(value: Any) -> list[Any]:
     if not values:
         raise MisspecError("the list is empty")
     return values
+
+
+def points(axes: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
+    """Every combination of the axes' values."""
+    check_cells(math.prod(map(len, axes.values())))
+    return [dict(zip(axes, point, strict=True)) for point in itertools.product(*axes.values())]
+
+
+def vectors(value: Any) -> list[Any]:
+    """One vector, or a list of them."""
+    return value if isinstance(value, list) and value and isinstance(value[0], list) else [listed(value)]
+
+
+def designs(value: Any) -> list[Any]:
+    """One design or a list of them, in each of which the correlation is an axis."""
+    expanded = []
+    for design in axis(value) if isinstance(value, list) else [value]:
+        correlation = design.get("correlation") if isinstance(design, dict) else None
+        is_matrix = isinstance(correlation, list) and any(isinstance(row, list) for row in correlation)
+        if isinstance(correlation, list | dict) and not is_matrix:
+            expanded += [design | {"correlation": each} for each in axis(correlation)]
+        else:
+            expanded.append(design)
+    return expanded
 
 
 def _stepped(table: dict[str, Any]) -> list[float]:

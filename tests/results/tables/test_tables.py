@@ -78,7 +78,7 @@ def test_rounding_costs_little_beside_the_standard_error(value, error):
     assert abs(float(text) - value) <= 0.26 * error + 5.1e-4 * abs(value) + 1e-300
 
 
-@pytest.mark.parametrize("width", [60, 80, 100, 120, 120, 200])
+@pytest.mark.parametrize("width", [60, 80, 100, 120, 200])
 def test_seven_rules_fit_any_terminal_with_every_number_right(made, width):
     text = made.table(width=width, where={"n": 1000})
     assert max(map(len, text.splitlines())) <= width

@@ -1,0 +1,87 @@
+"""The critical value c at which a rule's estimate ± c·se_wide has a given least coverage in the limit."""
+
+import math
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from ..numerics.typing import Array
+from ..rules.rule import Rule
+from . import outcomes
+
+_FAR = 1e4  # an a at which a bounded bias has reached its end
+_BINS_PER_UNIT = 200
+_MOST_BINS = 2000
+_ANGLES = np.linspace(0, math.acos(0.004), 41)  # r = sin(angle), which c is smoother in than r
+_ACROSS = (0.0, 1.0, 2.0)  # the part of a that the estimand does not see; more only raises z
+
+
+@lru_cache(maxsize=256)
+def has_bounded_bias(rule: Rule) -> bool:
+    z = np.array([_FAR, -_FAR])
+    return bool((abs(100 * z - rule.estimate(100 * z)) <= 2 * abs(z - rule.estimate(z)) + 1).all())
+
+
+@lru_cache(maxsize=256)
+def critical_values(rule: Rule, q: int, level: float, bound: float) -> Callable[[Array], Array]:
+    """c as a function of r, for all |a| up to `bound`."""
+    sizes, chances = _error_laws(rule, q, bound)
+    seen, unseen = np.outer(sizes, np.sin(_ANGLES)), np.cos(_ANGLES)
+
+    def least_coverage(c: Array) -> Array:
+        return _least(chances @ (ndtr((c - seen) / unseen) - ndtr((-c - seen) / unseen)))
+
+    low, high = np.zeros(len(_ANGLES)), seen[-1] + 2 * ndtri((1 + level) / 2) * unseen
+    while (high - low).max() > 1e-3:
+        is_short = least_coverage(middle := (low + high) / 2) < level
+        low, high = np.where(is_short, middle, low), np.where(is_short, high, middle)
+    below, above = least_coverage(low), least_coverage(high)
+    values = low + (high - low) * np.clip((level - below) / np.maximum(above - below, 1e-300), 0, 1)
+
+    from scipy.interpolate import PchipInterpolator
+
+    curve = PchipInterpolator(_ANGLES, values)
+    return lambda r: curve(np.clip(np.arcsin(r), 0, _ANGLES[-1]))
+
+
+def _error_laws(rule: Rule, q: int, bound: float) -> tuple[Array, Array]:
+    """Sizes of the error, and their chances by line of search and by a along it."""
+    z = np.geomspace(0.1, _FAR, 400)
+    if math.isinf(bound):
+        reach = max(3.0, float(abs(z - rule.estimate(z)).max()), float(abs(z + rule.estimate(-z)).max()))
+        grid = np.minimum(reach * np.tan(np.linspace(0, math.pi / 2, 64 if q == 1 else 32)), _FAR)
+    else:
+        grid = np.linspace(0, bound, 41 if q == 1 else 21)
+    if q == 1:
+        signs = [1] if np.array_equal(rule.weight(z), rule.weight(-z)) else [1, -1]
+        lines = [[outcomes.on_line_in_cells(rule.curve, sign * a, 1, False) for a in grid] for sign in signs]
+    else:
+        lines = [
+            [outcomes.in_space(rule.curve, a, _within(across, a, bound), q, True) for a in grid]
+            for across in _ACROSS
+        ]
+    largest = max(abs(each.errors[each.probabilities > 1e-12]).max() for line in lines for each in line)
+    sizes = np.linspace(0, largest + 1e-9, min(math.ceil(largest * _BINS_PER_UNIT) + 2, _MOST_BINS))
+    return sizes, np.array([[_binned(each, sizes) for each in line] for line in lines])
+
+
+def _within(across: float, along: float, bound: float) -> float:
+    return min(across, math.sqrt(max(bound**2 - along**2, 0)))
+
+
+def _binned(law: outcomes.Outcomes, sizes: Array) -> Array:
+    """Each chance is shared between the two nearest sizes, which keeps the mean."""
+    position = np.minimum(abs(law.errors) / sizes[1], len(sizes) - 1.000001)
+    lower, beyond = position.astype(int), position % 1
+    shares = ((lower, 1 - beyond), (lower + 1, beyond))
+    return np.sum([np.bincount(at, law.probabilities * part, len(sizes)) for at, part in shares], axis=0)
+
+
+def _least(coverages: Array) -> Array:
+    """The minimum over the lines and along them, with a parabola through each dip."""
+    before, middle, after = coverages[:, :-2], coverages[:, 1:-1], coverages[:, 2:]
+    is_dip = (middle <= before) & (middle <= after)
+    depth = (after - before) ** 2 / (8 * np.maximum(before + after - 2 * middle, 1e-12))
+    return np.minimum(coverages.min(axis=(0, 1)), np.where(is_dip, middle - depth, 1).min(axis=(0, 1)))
