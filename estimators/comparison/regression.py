@@ -24,6 +24,8 @@ _KINDS = {
     Poisson: families.Poisson,
 }
 _EPSILON = float(np.finfo(float).eps)
+_SETTLED = 0.02  # the most that a Newton step from a maximum moves a linear predictor
+_LEVEL = 1e-2  # a Newton decrement at which the likelihood has all but stopped rising
 CONVERGED = 1e-4  # the Newton decrement, which is twice the log-likelihood still to be gained
 
 
@@ -177,14 +179,23 @@ class Regression:
         root: Any = brentq(slope, moment / 2.1, moment * 1.1, xtol=1e-14 * moment)
         return root
 
-    def _check_maximum(self) -> None:
-        at = self.point(self.coefficients)
+    def _is_separated(self, at: "Point") -> bool:
+        """Then the score vanishes, but each Newton step still moves the predictor far."""
         step = solved(at.information(), at.score())
-        # Under separation the score vanishes, but each Newton step still moves the predictor far.
-        is_discrete = not isinstance(self.family, _SCALED)
-        if is_discrete and not abs(self.x @ step).max() < 0.02 and step @ at.score() < 1e-2:
+        return bool(not abs(self.x @ step).max() < _SETTLED and step @ at.score() < _LEVEL)
+
+    def _check_maximum(self) -> None:
+        at, free = self.point(self.coefficients), np.eye(len(self.names))
+        try:
+            decrement = solved(at.information(), at.score()) @ at.score()
+            # A far point moves as much if the fit stopped a little early, but only until it is finished.
+            suspect = not isinstance(self.family, _SCALED) and self._is_separated(at)
+            separated = suspect and self._is_separated(self.refitted(free, self.coefficients))
+        except np.linalg.LinAlgError:
+            decrement, separated = math.nan, True
+        if separated:
             raise MisspecError(f"the {self.role} model has no maximum: its columns separate the outcomes")
-        if not step @ at.score() < CONVERGED:
+        if not decrement < CONVERGED:
             raise MisspecError(
                 f"the {self.role} fit is not at the maximum of its likelihood: fit it to convergence, "
                 "with no penalty or constraint"

@@ -127,8 +127,8 @@ def _focus_source(nested: NestedFits, names: list[str], basis: np.ndarray) -> st
     formula, meaning = formula_of(nested.focus, parameters), "The focus"
     if formula is None:
         gradient = np.linalg.solve(nested.order.T, nested.gradient(nested.at_narrow))
-        rise = gradient @ (parameters - nested.at_narrow.parameters)
-        formula = sympy.Add(nested.value(nested.at_narrow), rise)
+        shifts = zip(gradient, parameters, nested.at_narrow.parameters, strict=True)
+        formula = sympy.Add(nested.value(nested.at_narrow), *(g * (p - at) for g, p, at in shifts))
         meaning = "The focus gave no formula, so this is its tangent at the narrow fit"
     arguments = ", ".join(sorted(map(str, formula.free_symbols)))
     code = str(sympy.pycode(formula)).replace("math.", "sympy.")

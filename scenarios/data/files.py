@@ -85,7 +85,7 @@ class DataSource:
                 is_text=False,
             ) as file:
                 content = file.handle.read()
-            if suffixes & _WORKBOOKS:
+            if content and suffixes & _WORKBOOKS:
                 sheets = pd.read_excel(io.BytesIO(content), None, header=None, dtype=object, na_filter=False)
                 return [
                     each.to_csv(header=False, index=False, lineterminator="\n") for each in sheets.values()

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 import sympy
 
+from ...estimators.errors import MisspecError
 from ...estimators.limit.tolerance import Tolerance
 from ...estimators.models.evaluation import evaluate
 from ...estimators.models.model import Model
@@ -49,9 +50,10 @@ def sandwich_error(
     step = _STEP * np.linalg.solve(tolerance.factor[:p, :p].T, whitened / size) / math.sqrt(source.n)
     known = source.design_values | {c: values[c.name] for c in (*model.columns, *model.covariates)}
     log_density = model.log_density.xreplace(model.null)
-    above, below = (
-        evaluate(log_density, known | dict(zip(model.theta, at[:p] + each, strict=True)))
-        for each in (step, -step)
-    )
+    points = (dict(zip(model.theta, at[:p] + each, strict=True)) for each in (step, -step))
+    try:
+        above, below = (evaluate(log_density, known | point) for point in points)
+    except MisspecError:  # it has a function that only kernels know
+        return math.nan
     with np.errstate(invalid="ignore"):
         return size * float(np.linalg.norm(above - below)) / (2 * _STEP)

@@ -143,6 +143,28 @@ def test_a_well_predicted_far_point():
     assert [found.estimates.se_wide[0], found.submodels.se[1]] == pytest.approx([wide.bse["x"]] * 2)
 
 
+def test_a_balanced_design_leaves_the_rules_nothing_to_change():
+    rows = DATA.assign(a=np.arange(N) % 2, b=np.arange(N) // 2 % 3)
+    for extra in ("b", "C(b)"):
+        narrow, wide = (
+            smf.ols(f"real ~ {terms}", rows).fit(cov_type="HC1") for terms in ("a", f"a + {extra}")
+        )
+        estimates = compare(
+            narrow, wide, lambda p: p["a"], rules=["eb", "arctan(m=0.502)"]
+        ).estimates.estimate
+        assert estimates.tolist() == pytest.approx([wide.params["a"]] * 2)
+
+
+def test_a_wide_fit_on_a_lower_peak_is_refused():
+    # Under Cauchy's link, these rows give the slope two maxima.
+    rows = pd.DataFrame({"x": [-1, 1] * 12 + [-3000, 3000], "y": [0, 1] * 11 + [1, 0] * 2})
+    narrow, wide = (smf.glm(f, rows, family=F.Binomial(L.Cauchy())) for f in ("y ~ 1", "y ~ x"))
+    narrow, wide = narrow.fit(), wide.fit(start_params=[0, 2])
+    assert wide.llf < narrow.llf
+    with pytest.raises(MisspecError, match="below the narrow"):
+        compare(narrow, wide, lambda p: p["x"])
+
+
 def test_one_degree_of_freedom():
     narrow, wide = (smf.ols(f, DATA[:4]).fit() for f in ("real ~ a", "real ~ a + b"))
     row = compare(narrow, wide, lambda p: p["a"], rules="wide", level=0.99).estimates.iloc[0]
