@@ -166,16 +166,24 @@ class Results(Reader):
         )[0]
 
     def plot(
-        self, kind: str | Measure = "risk", rules: Rules = None, *, where: Where | None = None
+        self,
+        kind: str | Measure = "risk",
+        rules: Rules = None,
+        *,
+        where: Where | None = None,
+        across: str | None = None,
     ) -> "Figure":
         """One figure, of one setting and estimand.
 
         Parameters
         ----------
         kind : str or Measure
-            ``risk``, ``gap``, ``radius``, ``errors``, ``z``, ``coverage``, ``status``, or any measure.
+            ``risk``, ``gap``, ``radius``, ``errors``, ``z``, ``coverage``, ``status``,
+            ``least_coverage``, or any measure.
         rules, where : optional
             As for `summary`. `where` must leave one setting and estimand.
+        across : str, optional
+            An axis of the study to draw a measure against, in place of a.
 
         Returns
         -------
@@ -184,7 +192,7 @@ class Results(Reader):
         from .plots.catalogue import only_figure
         from .plots.subject import subjects
 
-        return only_figure(subjects(self, rules, where), kind)
+        return only_figure(subjects(self, rules, where, across), kind)
 
     def figures(
         self, *kinds: str | Measure, rules: Rules = None, where: Where | None = None

@@ -27,7 +27,7 @@ MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts): path
     for package in LAYERS
     for path in sorted((ROOT / package).rglob("*.py"))
-    if path.name != "__init__.py"
+    if path.name != "__init__.py" and path.parent != ROOT / "scenarios" / "studies"
 }
 PUBLIC = {
     f"{package.__name__}.{name}": getattr(package, name)

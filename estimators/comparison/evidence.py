@@ -13,11 +13,7 @@ from ..limit.least_coverage import at_worst, least_coverage, signs_of_a
 from ..limit.problem import Limit
 from ..limit.tolerance import Tolerance
 from ..rules.catalogue import RuleLike, resolve_rule
-from ..rules.combination import Combination, Fits, OnHausman
-from ..rules.componentwise import Componentwise
-from ..rules.quadrature import LARGEST_A
-from ..rules.rule import Rule
-from ..rules.submodels import SubmodelRule
+from ..rules.combination import Combination, Fits
 from .terms import Terms
 
 COVERAGES = ("coverage_at_null", "coverage_at_radius", "least_coverage")

@@ -24,7 +24,7 @@ from .regression import Regression, inverse, solved
 from .report import Report, rule_list
 from .two_estimates import DIFFERENCE, HAUSMAN, ROUNDING
 
-_Z_KINDS = ("lr", "wald_narrow", "score")
+_Z_KINDS = ("lr", "wald_narrow", "score", "hausman")
 
 
 def compare(

@@ -21,6 +21,7 @@ from .tolerance import Tolerance
 
 _CELLS_PER_UNIT = 256
 _ANGLE_CELLS = 384
+_LARGEST_BESSEL = 1e8
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,4 +105,7 @@ def by_simulation(rule: Combination, experiment: LimitExperiment) -> Outcomes:
 
 def _noncentral_chi_density(x: Array, degrees: int, centre: float) -> Array:
     order, centre = degrees / 2 - 1, max(centre, 1e-7)
-    return x * (x / centre) ** order * np.exp(-0.5 * (x - centre) ** 2) * ive(order, centre * x)
+    # SciPy's function is NaN far out, where it falls as one over the root of its argument.
+    beyond = np.maximum(centre * x / _LARGEST_BESSEL, 1)
+    bessel = ive(order, centre * x / beyond) / np.sqrt(beyond)
+    return x * (x / centre) ** order * np.exp(-0.5 * (x - centre) ** 2) * bessel

@@ -13,7 +13,6 @@ from ...estimators.numerics.roots import first_crossing
 from ..statistics.roots import NOT_BRACKETED, Root, first_root
 from ..summary.footnotes import condensed
 from ..summary.frames import SETTING, telling_settings
-from ..summary.measure import Predictions
 from ..summary.note import joined
 from ..summary.predictor import Predictor
 from ..summary.problem import Problem
@@ -101,7 +100,10 @@ def _sides(rows: pd.DataFrame, problem: Problem, predictor: Predictor) -> list[d
 
 def _predicted_difference(problem: Problem, predictor: Predictor, a: float) -> float:
     finite = predictor.at(a)[problem.place]
-    first, second = Predictions(problem, finite=finite)["n_mse"] if finite else (math.nan, math.nan)
+    first, second = (
+        finite.n_mse(each.rule) if finite and each.theory(finite, problem.estimand) else math.nan
+        for each in problem.methods
+    )
     return first - second
 
 

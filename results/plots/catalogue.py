@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from ...estimators.errors import MisspecError, unknown
 from ...estimators.specs.user_code import named_or_given
 from ..summary.measure import Measure
-from ..summary.measures import BY_NAME, MEASURES
+from ..summary.measures import BY_NAME
 from . import curves, distributions
 from .style import FORMATS, save_figure, styled
 from .subject import Subject
@@ -45,6 +45,10 @@ def figures_by_subject(
     about: Sequence[Subject], kinds: Sequence[Kind] = ()
 ) -> Iterator[tuple[Subject, str, Figure]]:
     painters = dict(map(_painter, kinds)) or {kind: KINDS[kind] for kind in KINDS if kind != "least_coverage"}
+    if about and about[0].across:
+        painters = painters if kinds else {"risk": curves.risk}
+        if fixed := painters.keys() & (KINDS.keys() - {"risk", "coverage"}):
+            raise MisspecError(f"only a measure can be drawn across an axis, and {min(fixed)} is none")
     names, seen, drawn = Counter[str](), set(), set()
     for subject in about:
         head = subject.rows.iloc[0]

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..statistics.order import Z95
+from ..summary.axes import AXIS, along_axis
 from ..summary.least_coverage import least_over_a
 from ..summary.measure import Measure, Predictions
 from ..summary.measures import BY_NAME
@@ -50,7 +51,9 @@ def least_coverage(subject: Subject) -> Figure | None:
     for axes, name in zip(all_axes, names, strict=True):
         line = rows.loc[rows.rule == name].sort_values("n")
         _points(axes, line, "n", "coverage", "simulated", series_style(0))
-        axes.plot(line.n, line.limit_coverage, color="black", marker="_", markersize=20, label="limit over all a")
+        axes.plot(
+            line.n, line.limit_coverage, color="black", marker="_", markersize=20, label="limit over all a"
+        )
         axes.axhline(rows.level.iloc[0], color="0.5", linewidth=0.8, zorder=1)
         sample_size_axis(axes, rows.n.tolist())
     _share_scale([axes for axes, name in zip(all_axes, names, strict=True) if name != "narrow"])
@@ -172,11 +175,16 @@ def of_measure(subject: Subject, measure: Measure) -> Figure | None:
     names, sizes, has_a = list(rows.rule.unique()), sorted(rows.n.unique()), rows.a.count() > 0
     title = measure_title(measure, rows, subject.reader)
     label = column if column in ("risk", "coverage") else title
-    figure, all_axes = panels(f"{title}, {_BARS}", names, "a" if has_a else "n", label, subject.label)
+    figure, all_axes = panels(
+        f"{title}, {_BARS}", names, subject.across or ("a" if has_a else "n"), label, subject.label
+    )
     for axes, name in zip(all_axes, names, strict=True):
         own = rows.loc[rows.rule == name]
         if not np.isfinite(own[column]).any():
             axes.text(0.5, 0.7, "infinite or undefined", transform=axes.transAxes, ha="center", color="0.3")
+        if subject.across:
+            _against_axis(axes, own, column, subject.across)
+            continue
         if not has_a:
             line = own.sort_values("n")
             curve = line.n.to_numpy(), line[f"{column}_at_truth"].to_numpy()
@@ -195,9 +203,30 @@ def of_measure(subject: Subject, measure: Measure) -> Figure | None:
     # Narrow's risk has no bound in a; the others are comparable, so they share a scale.
     _share_scale([axes for axes, name in zip(all_axes, names, strict=True) if name != "narrow" or not has_a])
     for axes, name in zip(all_axes, names, strict=True):
-        _mark_missing(axes, rows.loc[rows.rule == name].dropna(subset=["a"]), column)
+        if not subject.across:
+            _mark_missing(axes, rows.loc[rows.rule == name].dropna(subset=["a"]), column)
     add_legend(figure)
     return figure
+
+
+def _against_axis(axes: Axes, rows: pd.DataFrame, column: str, axis: str) -> None:
+    """A series for each n and departure. Values that are not all numbers are evenly spaced."""
+    if axis == "n":
+        rows, keys = rows.assign(place=rows.n), ["departure"]
+        sample_size_axis(axes, rows.n.tolist())
+    else:
+        rows, keys = rows if AXIS in rows else along_axis(rows, axis), ["n", "departure"]
+        rows = rows.assign(place=pd.to_numeric(rows[AXIS], errors="coerce"))
+        if rows.place.count() < len(rows):
+            places, names = pd.factorize(rows[AXIS])
+            rows = rows.assign(place=places)
+            axes.set_xticks(range(len(names)), list(names), rotation=20)
+    for index, (_, line) in enumerate(rows.groupby(keys, sort=False)):
+        line, style = line.sort_values("place"), series_style(index)
+        label = ("" if axis == "n" else f"n={line.n.iloc[0]}, ") + line.departure.iloc[0]
+        _points(axes, line, "place", column, label, style | {"linestyle": ""})
+        axes.plot(line.place, line[f"limit_{column}"], color=style["color"], linewidth=1.1)
+    axes.plot([], [], color="0.45", linewidth=1.1, label="limit")
 
 
 def _draw_limits(axes: Axes, curves: list[Curve]) -> np.ndarray:

@@ -5,7 +5,9 @@ from functools import cached_property
 
 import pandas as pd
 
+from ...estimators.errors import MisspecError
 from ..analysis.radius import radii
+from ..summary.axes import along_axis, axis_column
 from ..summary.frames import setting_label, shown_once, varying_settings
 from ..summary.measure import Measure
 from ..summary.problem import Problem
@@ -23,6 +25,7 @@ class Subject:
     rules: Rules
     label: str
     setting: str  # the label without the estimand
+    across: str | None = None  # an axis other than a, whose values are in the rows' AXIS
     _problems: dict[str, Problem] = field(default_factory=dict)
 
     @cached_property
@@ -55,10 +58,16 @@ class Subject:
         return radii(self.reader, self.rules if is_pair else None, self.where)
 
 
-def subjects(reader: Reader, rules: Rules, where: Where | None) -> list[Subject]:
+def subjects(reader: Reader, rules: Rules, where: Where | None, across: str | None = None) -> list[Subject]:
     rules = reader.request(rules).rules
     summary = reader.summary(rules, where=where)
     partial = " (partial results)" if reader.progress(summary) else ""
+    if across in ("a", None):
+        across = None
+    elif across != "n":
+        if not axis_column(summary, across):
+            raise MisspecError(f"the study has no axis named {across!r}")
+        summary = along_axis(summary, across)
     series = list(series_of(summary.query("replicates > 0")))
     varying = varying_settings(pd.concat(series)) if series else []
     listed = []
@@ -66,5 +75,5 @@ def subjects(reader: Reader, rules: Rules, where: Where | None) -> list[Subject]
         head = rows.iloc[0].to_dict()
         truth = f", truth {head['truth']}" if head["truth"] else ""
         label, setting = (setting_label(head, varying, out) + truth + partial for out in ("", "estimand"))
-        listed.append(Subject(reader, rows, rules, label, setting))
+        listed.append(Subject(reader, rows, rules, label, setting, across))
     return listed

@@ -56,7 +56,9 @@ def write_report(reader: Reader, path: Path, rules: Rules) -> Path:
 
 
 def _tables(reader: Reader, summary: pd.DataFrame, rules: Rules) -> Iterator[tuple[str, str]]:
-    titles = {measure.name: measure_title(measure, summary) for measure in MEASURES}
+    titles = {
+        measure.name: measure_title(measure, summary, reader) for measure in MEASURES if measure.name != "mse"
+    }
     for column, title in titles.items():
         if column == "n_mse" or (column in summary and any(summary[column].notna())):
             yield title, summary_table(reader, "html", column, rules=rules)[0]

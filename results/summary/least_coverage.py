@@ -19,7 +19,9 @@ def least_over_a(intervals: pd.DataFrame, reader: Reader, request: Request) -> p
     if "coverage_at_truth" in rows:
         least["coverage_at_truth"] = groups.coverage_at_truth.min().to_numpy()
     places = zip(least.cell, least.estimand, least.label, strict=True)
-    limits = [_limit(reader.stored[cell].problem(request, estimand), label) for cell, estimand, label in places]
+    limits = [
+        _limit(reader.stored[cell].problem(request, estimand), label) for cell, estimand, label in places
+    ]
     return least.assign(limit_coverage=limits, departure_kind="")
 
 
@@ -27,4 +29,6 @@ def _limit(problem: Problem, label: str) -> float:
     method, kind = next(each for each in problem.intervals if each.label == label)
     if problem.limit is None or not (level := problem.record.intervals):
         return math.nan
-    return least_coverage(problem.limit, method.rule, lambda there: kind.in_the_limit(there, method.rule, level)[0])
+    return least_coverage(
+        problem.limit, method.rule, lambda there: kind.in_the_limit(there, method.rule, level)[0]
+    )

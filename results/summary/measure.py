@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...estimators.limit.finite_sample import FiniteSample, Theory
+from ...estimators.rules.catalogue import RuleLike
 from ...estimators.rules.combination import Combination, Fits
+from ...scenarios.record import CellRecord
 from ..statistics.estimates import Columns, SquaredErrors, location_measures, mean_and_error
 from ..statistics.sums import ErrorSums
 from ..storage.manifest import CellPlan
-from ...estimators.rules.catalogue import RuleLike
-from ...scenarios.record import CellRecord
 from .methods import Unbiased
 from .note import Topic
 from .problem import Problem
@@ -76,7 +76,11 @@ class Predictions:
 
     @classmethod
     def for_cell(
-        cls, problems: Sequence[Problem], plan: CellPlan, reference: RuleLike, finite: Sequence[FiniteSample | None] = ()
+        cls,
+        problems: Sequence[Problem],
+        plan: CellPlan,
+        reference: RuleLike,
+        finite: Sequence[FiniteSample | None] = (),
     ) -> "list[Predictions]":
         pairs = zip(problems, finite or [None] * len(problems), strict=True)
         each = [cls(problem, plan, problem.place_of(reference), theory) for problem, theory in pairs]

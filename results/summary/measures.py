@@ -10,8 +10,8 @@ from ...estimators.limit.problem import Limit
 from ..statistics.estimates import mean_and_error
 from ..statistics.sums import WEIGHT, WEIGHT_SQUARED
 from .measure import Estimate, Measure, Predictions, Replicates, Totals
-from .on_request import ON_REQUEST
 from .note import OF_SQUARED_ERRORS, Topic
+from .on_request import ON_REQUEST
 
 _OF_RISK_ALONE = (Topic.B_IS_ZERO,)
 

@@ -9,7 +9,7 @@ from scipy.special import chdtri, ndtri
 
 from ...estimators.limit.finite_sample import Theory
 from ...estimators.numerics.scales import SCALES
-from ...estimators.rules.combination import Combination, Fits, OnHausman
+from ...estimators.rules.combination import Combination, OnHausman
 from ...estimators.rules.formulas import pretest
 from ...estimators.rules.rule import Rule
 from .measure import Estimate, Measure, Predictions, Replicates, Totals
@@ -84,7 +84,9 @@ def _limit_power(theory: Predictions) -> np.ndarray:
     scale = SCALES[estimand.scale]
     with np.errstate(all="ignore"):
         null, true = np.array([theory.plan.null, estimand.true_value])
-        gap = math.sqrt(theory.problem.record.n) * float((scale.forward(null) - scale.forward(true)) / scale.slope(true))
+        gap = math.sqrt(theory.problem.record.n) * float(
+            (scale.forward(null) - scale.forward(true)) / scale.slope(true)
+        )
     return 1 - _covering(theory, lambda limit, rule: gap)
 
 
@@ -141,7 +143,9 @@ ON_REQUEST = (
         Measure.mean_of(
             "bias_eliminated_coverage",
             "Bias-eliminated coverage of {level} intervals",
-            lambda each: np.where(np.isfinite(each.mean), (each.low <= each.mean) & (each.mean <= each.high), math.nan),
+            lambda each: np.where(
+                np.isfinite(each.mean), (each.low <= each.mean) & (each.mean <= each.high), math.nan
+            ),
             of_intervals=True,
         ),
         limit=lambda theory: _covering(theory, lambda limit, rule: limit.bias(rule)),

@@ -82,7 +82,11 @@ class Problem:
             if method.combines_fits and not kind.centre and kind.applies(method.rule)
             if self.record.stores(kind.needs_with(method.rule))
         ]
-        around_methods += [MethodInterval(each, OWN) for each in self.methods if OWN.applies(each.rule) and self.record.stores(each.rule.error_needs)]
+        around_methods += [
+            MethodInterval(each, OWN)
+            for each in self.methods
+            if OWN.applies(each.rule) and self.record.stores(each.rule.error_needs)
+        ]
         centred = [(kind.centre, kind) for kind in kinds if kind.centre]
         return around_methods + [
             MethodInterval(Method(name, rule(name), name), kind) for name, kind in centred

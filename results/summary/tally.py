@@ -102,7 +102,12 @@ def _replicates(problem: Problem, plan: CellPlan, batch: Batch, rows: slice) -> 
 
 
 def _tally_block(
-    problem: Problem, measures: Sequence[Measure], grid: list[list[Replicates]], batch: Batch, start: int, rows: slice
+    problem: Problem,
+    measures: Sequence[Measure],
+    grid: list[list[Replicates]],
+    batch: Batch,
+    start: int,
+    rows: slice,
 ) -> EstimandTally:
     """`grid` has these replicates by estimand and method."""
     record, of_methods = problem.record, grid[problem.place]
@@ -111,13 +116,21 @@ def _tally_block(
 
     with np.errstate(invalid="ignore", over="ignore"):
         of_intervals = [
-            replace(of_methods[0], rule=method.rule, low=low, high=high, mean=problem.means.get(method.name, math.nan))
+            replace(
+                of_methods[0],
+                rule=method.rule,
+                low=low,
+                high=high,
+                mean=problem.means.get(method.name, math.nan),
+            )
             for method, kind in problem.intervals
             for low, high in [kind.ends(method.rule, fits, record.intervals or 0)]
         ]
         undefined = np.array([np.isnan(each.length).sum() for each in of_intervals])
         terms = {
-            measure.name: _term_sums(measure, of_intervals if measure.of_intervals else _read(measure, grid, problem.place))
+            measure.name: _term_sums(
+                measure, of_intervals if measure.of_intervals else _read(measure, grid, problem.place)
+            )
             for measure in measures
             if measure.terms
         }

@@ -90,7 +90,11 @@ def _column(measure: str | Measure) -> tuple[str, Measure, list[Measure]]:
     name = measure.removesuffix("_gap")
     left_out = OF_SQUARED_ERRORS if name.endswith("_share") else ()
     plain = replace(BY_NAME["n_mse"], name=name, title=name, ranks=False, unaffected_by=left_out)
-    return measure, (BY_NAME | {_PLAIN.name: _PLAIN}).get(name, plain), [BY_NAME[name]] if name in BY_NAME else []
+    return (
+        measure,
+        (BY_NAME | {_PLAIN.name: _PLAIN}).get(name, plain),
+        [BY_NAME[name]] if name in BY_NAME else [],
+    )
 
 
 def _with_skipped(frame: pd.DataFrame, cells: pd.DataFrame, where: Where) -> pd.DataFrame:

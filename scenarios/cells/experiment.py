@@ -116,7 +116,9 @@ class Experiment:
 
     @property
     def _quantities(self) -> list[Quantity]:
-        estimators = [each.quantity(lambda: f"{self.id} ({self.label})", self.intervals) for each in self.estimators]
+        estimators = [
+            each.quantity(lambda: f"{self.id} ({self.label})", self.intervals) for each in self.estimators
+        ]
         last = [GAMMA_HAT] if "gamma_hat" in self._needs else []
         return [*providing(self._needs, self._own_quantities), *estimators, *last, *self._own_quantities]
 

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from ...estimators.errors import MisspecError, check_known, unknown
-from ...estimators.likelihood.fitter import Key
 from ...estimators.specs.calls import Call, parse_call
 from ...estimators.specs.fingerprint import fingerprint
 from ..scenario import resolve
@@ -39,7 +38,9 @@ class PythonEstimator:
             raise MisspecError(f"the estimator {call.name} is not a function")
         offered = [*columns, "sample", "rng", "estimand", "level"]
         declared = inspect.signature(self._function).parameters
-        if "level" in declared and ("level" in call.arguments or declared["level"].default is not inspect.Parameter.empty):
+        if "level" in declared and (
+            "level" in call.arguments or declared["level"].default is not inspect.Parameter.empty
+        ):
             offered.remove("level")
         self._wanted = [name for name in declared if name in offered]
         if not set(self._wanted) - {"rng", "estimand", "level"}:
@@ -77,7 +78,9 @@ class PythonEstimator:
                 sample = {name: values[r] if values.ndim == 2 else values for name, values in columns.items()}
                 whereabouts.tell(f"the estimator {self.name}, in replicate {replicate} of cell {cell}")
                 with contextlib.redirect_stdout(sys.stderr):
-                    estimates = [self._once(sample, group, [*key, replicate], batch.level) for group in groups]
+                    estimates = [
+                        self._once(sample, group, [*key, replicate], batch.level) for group in groups
+                    ]
                 results[:, :, r] = np.concatenate(estimates).T
         finally:
             whereabouts.tell("")

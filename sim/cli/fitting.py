@@ -31,7 +31,7 @@ _file = click.Path(path_type=Path)
 @click.option(
     "--rule", "rules", metavar="R", multiple=True, help="A rule; repeatable.  [default: the paper's seven]"
 )
-@click.option("--z", default="lr", show_default=True, help="lr, wald_narrow, score or known.")
+@click.option("--z", default="lr", show_default=True, help="lr, wald_narrow, score, known or hausman.")
 @click.option("--level", default=0.95, show_default=True, help="The intervals' nominal level.")
 @click.option("--interval", metavar="KIND", help="A kind of interval, for the rules that it applies to.")
 @click.option(

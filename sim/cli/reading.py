@@ -60,7 +60,7 @@ def _load(
 @click.option("--predictions/--no-predictions", default=True, help="Show the prediction for each n.")
 @click.option("--reference", metavar="RULE", help="What difference and ratio compare with. [default: wide]")
 @click.option(
-    "--columns", help="What goes across (rule, n, a, estimand), or a list of the summary's columns."
+    "--columns", help="What goes across (rule, n, a, z, any other axis), or a list of the summary's columns."
 )
 @_where_option
 @format_option
@@ -156,13 +156,16 @@ def convergence(
     "kinds",
     metavar="KIND",
     multiple=True,
-    help="risk, gap, radius, errors, z, coverage, status or a measure; repeatable. "
+    help="risk, gap, radius, errors, z, coverage, status, least_coverage or a measure; repeatable. "
     "[default: the first seven, where the study allows]",
 )
 @click.option(
     "--out",
     type=click.Path(path_type=Path),
     help="A folder, or a file for a single figure. [default: DIR/figures]",
+)
+@click.option(
+    "--across", metavar="AXIS", help="Draw a measure against this axis, such as z, share or correlation."
 )
 @figure_format_option("--format")
 @_rule_option
@@ -172,6 +175,7 @@ def plot(
     study: str | None,
     kinds: tuple[str, ...],
     out: Path | None,
+    across: str | None,
     format: str,
     rules: tuple[str, ...],
     where: tuple[str, ...],
@@ -181,7 +185,7 @@ def plot(
     from ...results.plots.subject import subjects
 
     results, listed, conditions = _load(folder, study, rules, where)
-    about = subjects(results, listed, conditions)
+    about = subjects(results, listed, conditions, across)
     for path in save_figures(about, out or folder / "figures", kinds, format):
         click.echo(path)
 

@@ -52,7 +52,7 @@ def _repeated(_context: Any, _option: Any, given: tuple[str, ...]) -> list[str] 
 @click.option(
     "--estimand", "estimands", multiple=True, callback=_repeated, help="An estimand; repeat for more."
 )
-@click.option("--z", help="The test statistic: lr, wald_narrow, known or score.")
+@click.option("--z", help="The test statistic: lr, wald_narrow, known, score or hausman.")
 @click.option("--seed", callback=_value, metavar="N", help="The seed of all random streams.")
 @click.option("--max-time", metavar="TIME", help="Stop within this time, as in 90s, 45m or 8h.")
 @click.option("--shard", metavar="I/K", help="Do part I of K, with I from 1.")

@@ -153,7 +153,10 @@ def checked_setting(
     """The setting that a study with these keys would have, or the study's own complaint about them."""
     keys = plain({"scenario": scenario, "n": [n], "theta": theta or {}, "x": x, "direction": direction})
     sweep = Sweep.from_keys(keys | {"a": 0})
-    return Setting(scenario, sweep.n[0], keys["theta"], sweep.x, plain(options), sweep.direction)
+    one, *others = sweep.settings
+    if others:
+        raise MisspecError("give one value of each setting here; a study takes several")
+    return Setting(scenario, sweep.n[0], keys["theta"], one["x"], plain(options), one["direction"])
 
 
 def _constants(setting: Setting, focus: Focus) -> dict[str, Any]:

@@ -104,8 +104,13 @@ def _cells(sweep: Sweep, index: int, rules: tuple[Any, ...], base: Path, files: 
         setting = Setting(**arguments, base=base)
         files.update(setting.files)
         context = Context(n, setting.gamma_names, None, base, z)
-        needs = {name for rule in rules for name in needs_of(rule, context, with_errors=bool(sweep.intervals))}
-        options: dict[str, Any] = {key: getattr(sweep, key) for key in keys} | {"z": z, "needs": sorted(needs)}
+        needs = {
+            name for rule in rules for name in needs_of(rule, context, with_errors=bool(sweep.intervals))
+        }
+        options: dict[str, Any] = {key: getattr(sweep, key) for key in keys} | {
+            "z": z,
+            "needs": sorted(needs),
+        }
         options["estimands"] = [each for spec in sweep.estimands for each in over_design(setting, spec)]
         for departure in sweep.departures:
             experiment = Experiment(setting, departure, **options)

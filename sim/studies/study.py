@@ -247,7 +247,12 @@ def _known(table: Any, valid: Collection[str]) -> dict[str, Any]:
 def _without(table: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:
     """`table` without `keys`. One kind of departure displaces every other, unless it is a truth's a."""
     gone = {*keys, *DEPARTURES} if any(key in DEPARTURES for key in keys) else {*keys}
-    if "a" in table and "truth" in table and not gone.isdisjoint(DEPARTURES) and not {"delta", "gamma"} & {*keys}:
+    if (
+        "a" in table
+        and "truth" in table
+        and not gone.isdisjoint(DEPARTURES)
+        and not {"delta", "gamma"} & {*keys}
+    ):
         gone = {*keys}
     return {key: value for key, value in table.items() if key not in gone}
 
