@@ -177,7 +177,9 @@ class Evidence:
     def _limit(self, fitted: Fitted) -> Limit | None:
         if self.tolerance is None or not np.isfinite(fitted.gradient).all():
             return None
-        return Limit(self.tolerance, fitted.gradient, np.zeros(self.tolerance.q), self.n, self.gamma_null)
+        return Limit(
+            self.tolerance, fitted.gradient, np.zeros(self.tolerance.q), self.n, self.gamma_null, rough=True
+        )
 
     def _estimate(self, fitted: Fitted, rule: Combination, kind: Interval) -> Row:
         low, high = self._ends(fitted.fits, rule, kind)

@@ -15,7 +15,6 @@ _FAR = 1e4  # an a at which a bounded bias has reached its end
 _BINS_PER_UNIT = 200
 _MOST_BINS = 2000
 _ANGLES = np.linspace(0, math.acos(0.004), 41)  # r = sin(angle), which c is smoother in than r
-_ACROSS = (0.0, 1.0, 2.0)  # the part of a that the estimand does not see; more only raises z
 
 
 @lru_cache(maxsize=256)
@@ -58,17 +57,11 @@ def _error_laws(rule: Rule, q: int, bound: float) -> tuple[Array, Array]:
         signs = [1] if np.array_equal(rule.weight(z), rule.weight(-z)) else [1, -1]
         lines = [[outcomes.on_line_in_cells(rule.curve, sign * a, 1, False) for a in grid] for sign in signs]
     else:
-        lines = [
-            [outcomes.in_space(rule.curve, a, _within(across, a, bound), q, True) for a in grid]
-            for across in _ACROSS
-        ]
+        # A departure across the estimand's direction adds no bias and only raises z.
+        lines = [[outcomes.in_space(rule.curve, a, 0, q, False) for a in grid]]
     largest = max(abs(each.errors[each.probabilities > 1e-12]).max() for line in lines for each in line)
     sizes = np.linspace(0, largest + 1e-9, min(math.ceil(largest * _BINS_PER_UNIT) + 2, _MOST_BINS))
     return sizes, np.array([[_binned(each, sizes) for each in line] for line in lines])
-
-
-def _within(across: float, along: float, bound: float) -> float:
-    return min(across, math.sqrt(max(bound**2 - along**2, 0)))
 
 
 def _binned(law: outcomes.Outcomes, sizes: Array) -> Array:

@@ -19,7 +19,7 @@ from ..rules.rule import Rule
 from ..rules.submodels import LARGEST_Q, STEMS, SubmodelRule, freed
 from .tolerance import Tolerance
 
-_SOBOL_POWER = 17
+_SOBOL_POWER, _ROUGH_POWER = 17, 12
 _SOBOL_BLOCK = 2048
 
 
@@ -33,6 +33,7 @@ class LimitExperiment:
     tau0: float
     n: int
     gamma0: Array | float
+    rough: bool
 
     @property
     def unseen_noise(self) -> float:
@@ -101,7 +102,7 @@ class LimitExperiment:
         return Fits(narrow / root_n + shift, wide / root_n + shift, statistic, self.n, q, quantities)
 
     def _noise(self, halvings: int = 0) -> list[Array]:
-        return quasi_normal(self.tolerance.q, _SOBOL_POWER - halvings)
+        return quasi_normal(self.tolerance.q, _ROUGH_POWER if self.rough else _SOBOL_POWER - halvings)
 
     def _draw(self, noise: Array) -> tuple[Array, Array, Array]:
         """Z, and the errors of the narrow and the wide estimate on the √n scale."""

@@ -79,7 +79,7 @@ class FiniteSample:
         root, slopes, _ = self.regression
         b = np.linalg.solve(root.T, slopes[0] - slopes[1])
         return FiniteExperiment(
-            self.tolerance, self.mean[2:], b, self.standard_errors[0], self.n, self.gamma0, self
+            self.tolerance, self.mean[2:], b, self.standard_errors[0], self.n, self.gamma0, False, self
         )
 
     def covers(self, rule: Combination) -> bool:

@@ -44,6 +44,8 @@ class Limit:
         Needed only by rules that depend on it, such as ``bic``.
     gamma0 : array_like, optional
         γ₀, for rules that read γ̂.
+    rough : bool, default False
+        Whether rules that need quasi-random points get only 4,096, which is enough for two or three digits.
 
     Examples
     --------
@@ -58,6 +60,7 @@ class Limit:
     delta: ArrayLike
     n: int | None = None
     gamma0: ArrayLike = 0.0
+    rough: bool = False
     _known: dict[tuple[object, bool], Outcomes] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -108,7 +111,7 @@ class Limit:
         """The Gaussian fits that this problem tends to."""
         a = self.tolerance.whitener @ np.asarray(self.delta)
         return LimitExperiment(
-            self.tolerance, a, self._whitened_b, self.tau0, self.n or 1, np.asarray(self.gamma0)
+            self.tolerance, a, self._whitened_b, self.tau0, self.n or 1, np.asarray(self.gamma0), self.rough
         )
 
     def covers(self, rule: Combination) -> bool:

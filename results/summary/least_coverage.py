@@ -1,6 +1,7 @@
 """Each interval's least coverage over a study's departures, beside its least limit coverage over all."""
 
 import math
+from dataclasses import replace
 
 import pandas as pd
 
@@ -30,5 +31,7 @@ def _limit(problem: Problem, label: str) -> float:
     if problem.limit is None or not (level := problem.record.intervals):
         return math.nan
     return least_coverage(
-        problem.limit, method.rule, lambda there: kind.in_the_limit(there, method.rule, level)[0]
+        replace(problem.limit, rough=True),
+        method.rule,
+        lambda there: kind.in_the_limit(there, method.rule, level)[0],
     )

@@ -201,7 +201,11 @@ class Reader:
                 fits = problem.fits(batch, slice(stop - start))
                 keys = {"replicate": start + np.arange(len(fits.z)), "estimand": problem.estimand.name}
                 values = {method.name: method.rule.apply(fits) for method in problem.methods}
-                parts.append(pd.DataFrame(keys | {"z": fits.z} | values))
+                parts.append(
+                    pd.DataFrame(
+                        keys | {"z": fits["hausman"] if stored.record.z == "hausman" else fits.z} | values
+                    )
+                )
         if not parts:
             raise MisspecError(f"cell {cell} has no replicates")
         return pd.concat(parts, ignore_index=True)

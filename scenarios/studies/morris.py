@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from sympy import Min, Piecewise, exp, log
+from sympy import Min, exp, log
 
 from misspec.estimators import Model, column, exponential, parameter, uniform
 from misspec.scenarios import Scenario
@@ -16,12 +16,11 @@ gamma = parameter("gamma", 1, above=0)
 
 log_hazard = log(rate * gamma) + (gamma - 1) * log(y) + effect * treated
 log_density = event * log_hazard - rate * y**gamma * exp(effect * treated) - log(2)
-arm = Piecewise((1, uniform() < 0.5), (0, True))
-lifetime = (exponential() * exp(-effect * arm) / rate) ** (1 / gamma)
+lifetime = (exponential() * exp(-effect * treated) / rate) ** (1 / gamma)
 
 trial = Scenario(
     Model(log_density, theta=[rate, effect], gamma=[gamma]),
-    sampler={y: Min(lifetime, FOLLOW_UP), event: lifetime < FOLLOW_UP, treated: arm},
+    sampler={treated: uniform() < 0.5, y: Min(lifetime, FOLLOW_UP), event: lifetime < FOLLOW_UP},
     estimands={"log_hazard_ratio": lambda: effect},
 )
 

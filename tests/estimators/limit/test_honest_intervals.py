@@ -20,9 +20,10 @@ def in_the_limit(kind, spec, r, a, q=1):
 
 
 @pytest.mark.parametrize(
-    ("r", "eb", "aic"), [(0.524, 1.7016, 1.7858), (0.8, 1.7816, 1.9908), (0.95, 1.8547, 2.2664)]
+    ("r", "eb", "aic"), [(0.524, 1.7016, 1.7858), (0.8, 1.7816, 1.9917), (0.95, 1.8547, 2.2681)]
 )
 def test_critical_values(r, eb, aic):
+    """The values are by quadrature and a search over a."""
     lengths = [in_the_limit(calibrated(), spec, r, 0)[1] for spec in ("eb", "aic")]
     assert lengths == pytest.approx([2 * eb, 2 * aic], abs=1e-3)
 
@@ -31,7 +32,12 @@ def test_critical_values(r, eb, aic):
 @pytest.mark.parametrize("spec", ["eb", "aic", "efron_morris", "arctan", "wals", "pretest(m=3)"])
 def test_calibrated_holds_its_level_and_no_more(spec, r):
     made = rule(spec)
-    least = min(in_the_limit(calibrated(), made, r, a)[0] for a in [*np.arange(0, 6, 0.1), 10, 30, 900])
+
+    def coverage(a):
+        return in_the_limit(calibrated(), made, r, a)[0]
+
+    lowest = min([*np.arange(0, 6, 0.2), 10, 30, 900], key=coverage)
+    least = min(map(coverage, lowest + np.linspace(-0.2, 0.2, 21)))
     assert 0.9 - 1e-4 <= least <= 0.901
 
 

@@ -1,5 +1,7 @@
 """Studies of model averaging, honest intervals and the further measures, from end to end."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -56,7 +58,7 @@ def test_fit_and_compare_agree_on_a_sample(averaged):
     ).estimates
     options = {"covariates": 4, "doubtful": REGRESSION["doubtful"]}
     fitted = sim.fit(
-        "linear_regression", data, estimands=["mean(x=[1, 1, -1, 2])"], rules=AVERAGING, options=options
+        "linear_regression", data, estimands=["mean(x=[1, 1, -1, 2])"], rules=AVERAGING, **options
     )
     columns = ["estimate", "low", "high"]
     assert fitted[columns].to_numpy() == pytest.approx(compared[columns].to_numpy(), rel=1e-5)
@@ -88,7 +90,10 @@ def test_prediction_risk_of_least_squares_is_its_number_of_coefficients(tmp_path
 @pytest.mark.parametrize("scenario", ["normal_mean", "student_t"])
 def test_size_and_power_of_the_test(tmp_path, scenario):
     made = run(tmp_path, scenario=scenario, n=500, a=[0, 2], level=0.1, rules=["wide"], replicates=2000)
-    rows, z = made.summary(measures=["test_size", "test_power"]), made.replicates().z.to_numpy()
+    rows, z = (
+        made.summary(measures=["test_size", "test_power"]),
+        pd.concat(map(made.estimates, made.cells().cell)).z.to_numpy(),
+    )
     critical, power = (1.644854, 0.638894) if scenario == "normal_mean" else (1.281552, 0.763760)
     assert rows.limit_test_power.tolist() == pytest.approx([0.1, power], abs=1e-5)
     assert rows.test_power.tolist() == pytest.approx((abs(z) > critical).reshape(2, -1).mean(axis=1))
@@ -101,13 +106,12 @@ def test_the_study_of_morris_white_and_crowther(tmp_path):
     )
     data = sim.sample(tmp_path, made.cells().cell[0], 0)
     cox = sm.PHReg(data.y, data[["treated"]], data.event).fit()
-    replicates = made.replicates()
-    assert replicates.loc[0, ["estimator[cox]", "estimator_se[cox]"]].tolist() == pytest.approx(
-        [*cox.params, *cox.bse]
-    )
+    (cell,) = made.stored.values()
+    fits = cell.problems(made.request())[0].fits(next(cell.chunks(400))[1], slice(400))
+    b = np.array([fits.narrow, fits.wide, fits["estimator[cox]"]])
+    se = np.array([fits["se_narrow"], fits["se_wide"], fits["estimator_se[cox]"]])
+    assert [b[2, 0], se[2, 0]] == pytest.approx([*cox.params, *cox.bse])
 
-    pairs = {"narrow": "se_narrow", "wide": "se_wide", "estimator[cox]": "estimator_se[cox]"}
-    b, se = replicates[list(pairs)].to_numpy().T, replicates[list(pairs.values())].to_numpy().T
     summary = made.summary(measures=["relative_precision"])
     intervals = made.intervals(measures=["power", "bias_eliminated_coverage"])
     model, empirical = np.sqrt((se**2).mean(axis=1)), b.std(axis=1, ddof=1)
@@ -129,7 +133,7 @@ def test_any_option_is_an_axis(tmp_path):
     for axis, heading in {
         "z": "z=hausman",
         "correlation": "correlation=0.5",
-        "direction": "direction=[0, 0, 1]",
+        "direction": r"direction=\[0, 0, 1\]",
     }.items():
         table = made.table("markdown", columns=axis, predictions=False)
         assert table.count("n·MSE:") == table.count(f" {heading} |") == 4
@@ -139,7 +143,7 @@ def test_any_option_is_an_axis(tmp_path):
 
 def test_least_coverage(tmp_path):
     made = run(tmp_path, scenario="weibull", n=200, a=[0, 1, 2], rules=["aic"], intervals=0.9, bootstrap=0)
-    least = pd.read_csv(pd.io.common.StringIO(made.table("csv", "least_coverage"))).set_index("interval")
+    least = pd.read_csv(io.StringIO(made.table("csv", "least_coverage"))).set_index("interval")
     assert least.coverage.to_dict() == pytest.approx(
         made.intervals().groupby("interval").coverage.min().to_dict()
     )
