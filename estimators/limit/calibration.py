@@ -50,7 +50,7 @@ def _error_laws(rule: Rule, q: int, bound: float) -> tuple[Array, Array]:
     z = np.geomspace(0.1, _FAR, 400)
     if math.isinf(bound):
         reach = max(3.0, float(abs(z - rule.estimate(z)).max()), float(abs(z + rule.estimate(-z)).max()))
-        grid = np.minimum(reach * np.tan(np.linspace(0, math.pi / 2, 64 if q == 1 else 32)), _FAR)
+        grid = np.minimum(reach * np.tan(np.linspace(0, math.pi / 2, 96 if q == 1 else 48)), _FAR)
     else:
         grid = np.linspace(0, bound, 41 if q == 1 else 21)
     if q == 1:

@@ -50,7 +50,9 @@ def _with_moments_of(rows: np.ndarray, weights: np.ndarray | None) -> np.ndarray
     from scipy.linalg import helmert
 
     size = rows.shape[1]
-    values, vectors = np.linalg.eigh(np.atleast_2d(np.cov(rows.T, bias=True, aweights=weights)))
+    centre = np.average(rows, axis=0, weights=weights)
+    shares = np.full(len(rows), 1 / len(rows)) if weights is None else weights / weights.sum()
+    values, vectors = np.linalg.eigh((rows - centre).T * shares @ (rows - centre))
     root = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
     corners = math.sqrt(size + 1) * helmert(size + 1).T
-    return np.average(rows, axis=0, weights=weights) + corners @ root
+    return centre + corners @ root
