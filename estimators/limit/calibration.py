@@ -8,11 +8,12 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from ..numerics.typing import Array
+from ..rules.custom import Function
 from ..rules.rule import Rule
 from . import outcomes
 
 _FAR = 1e4  # an a at which a bounded bias has reached its end
-_BINS_PER_UNIT = 200
+_BINS_PER_UNIT = 100
 _MOST_BINS = 2000
 _ANGLES = np.linspace(0, math.acos(0.004), 41)  # r = sin(angle), which c is smoother in than r
 
@@ -26,18 +27,26 @@ def has_bounded_bias(rule: Rule) -> bool:
 @lru_cache(maxsize=256)
 def critical_values(rule: Rule, q: int, level: float, bound: float) -> Callable[[Array], Array]:
     """c as a function of r, for all |a| up to `bound`."""
-    sizes, chances = _error_laws(rule, q, bound)
-    seen, unseen = np.outer(sizes, np.sin(_ANGLES)), np.cos(_ANGLES)
-
-    def least_coverage(c: Array) -> Array:
-        return _least(chances @ (ndtr((c - seen) / unseen) - ndtr((-c - seen) / unseen)))
-
-    low, high = np.zeros(len(_ANGLES)), seen[-1] + 2 * ndtri((1 + level) / 2) * unseen
-    while (high - low).max() > 1e-3:
-        is_short = least_coverage(middle := (low + high) / 2) < level
-        low, high = np.where(is_short, middle, low), np.where(is_short, high, middle)
-    below, above = least_coverage(low), least_coverage(high)
-    values = low + (high - low) * np.clip((level - below) / np.maximum(above - below, 1e-300), 0, 1)
+    z = np.geomspace(0.1, _FAR, 400)
+    count = 64 if q == 1 else 32
+    if math.isinf(bound):
+        reach = max(3.0, float(abs(z - rule.estimate(z)).max()), float(abs(z + rule.estimate(-z)).max()))
+        grid = np.minimum(reach * np.tan(np.linspace(0, math.pi / 2, count)), _FAR)
+    else:
+        grid = np.linspace(0, bound, count)
+    is_odd = q > 1 or np.array_equal(rule.weight(z), rule.weight(-z))
+    lines = np.array([grid] if is_odd else [grid, -grid])
+    laws = _error_laws(rule, q, lines)
+    values, coverages = _solved(laws, level)
+    if rule.selects or isinstance(rule.curve, Function):
+        # After a jump the dip is too sharp for a parabola when r is near 1, so look again where it is.
+        places = coverages[..., np.sin(_ANGLES) > 0.85].argmin(axis=1)
+        ends = [
+            line[[max(at.min() - 1, 0), min(at.max() + 1, count - 1)]]
+            for line, at in zip(lines, places, strict=True)
+        ]
+        closer = _error_laws(rule, q, np.array([np.linspace(*pair, count) for pair in ends]))
+        values = np.where(np.sin(_ANGLES) > 0.85, _solved(closer, level)[0], values)
 
     from scipy.interpolate import PchipInterpolator
 
@@ -45,23 +54,35 @@ def critical_values(rule: Rule, q: int, level: float, bound: float) -> Callable[
     return lambda r: curve(np.clip(np.arcsin(r), 0, _ANGLES[-1]))
 
 
-def _error_laws(rule: Rule, q: int, bound: float) -> tuple[Array, Array]:
-    """Sizes of the error, and their chances by line of search and by a along it."""
-    z = np.geomspace(0.1, _FAR, 400)
-    if math.isinf(bound):
-        reach = max(3.0, float(abs(z - rule.estimate(z)).max()), float(abs(z + rule.estimate(-z)).max()))
-        grid = np.minimum(reach * np.tan(np.linspace(0, math.pi / 2, 96 if q == 1 else 48)), _FAR)
-    else:
-        grid = np.linspace(0, bound, 41 if q == 1 else 21)
-    if q == 1:
-        signs = [1] if np.array_equal(rule.weight(z), rule.weight(-z)) else [1, -1]
-        lines = [[outcomes.on_line_in_cells(rule.curve, sign * a, 1, False) for a in grid] for sign in signs]
-    else:
+def _solved(laws: tuple[Array, Array], level: float) -> tuple[Array, Array]:
+    """c for each r, and the coverages that it gives by line, a and r."""
+    sizes, chances = laws
+    seen, unseen = np.outer(sizes, np.sin(_ANGLES)), np.cos(_ANGLES)
+
+    def coverages(c: Array) -> Array:
+        return chances @ (ndtr((c - seen) / unseen) - ndtr((-c - seen) / unseen))
+
+    low, high = np.zeros(len(_ANGLES)), seen[-1] + 2 * ndtri((1 + level) / 2) * unseen
+    while (high - low).max() > 4e-3:
+        is_short = _least(coverages(middle := (low + high) / 2)) < level
+        low, high = np.where(is_short, middle, low), np.where(is_short, high, middle)
+    below, above = _least(coverages(low)), _least(at_high := coverages(high))
+    return low + (high - low) * np.clip((level - below) / np.maximum(above - below, 1e-300), 0, 1), at_high
+
+
+def _error_laws(rule: Rule, q: int, lines: Array) -> tuple[Array, Array]:
+    """Sizes of the error, and their chances at each a of each line of search."""
+
+    def law(a: float) -> outcomes.Outcomes:
+        if q == 1:
+            return outcomes.on_line_in_cells(rule.curve, a, 1, False)
         # A departure across the estimand's direction adds no bias and only raises z.
-        lines = [[outcomes.in_space(rule.curve, a, 0, q, False) for a in grid]]
-    largest = max(abs(each.errors[each.probabilities > 1e-12]).max() for line in lines for each in line)
+        return outcomes.in_space(rule.curve, a, 0, q, False)
+
+    laws = [[law(a) for a in line] for line in lines]
+    largest = max(abs(each.errors[each.probabilities > 1e-9]).max() for line in laws for each in line)
     sizes = np.linspace(0, largest + 1e-9, min(math.ceil(largest * _BINS_PER_UNIT) + 2, _MOST_BINS))
-    return sizes, np.array([[_binned(each, sizes) for each in line] for line in lines])
+    return sizes, np.array([[_binned(each, sizes) for each in line] for line in laws])
 
 
 def _binned(law: outcomes.Outcomes, sizes: Array) -> Array:

@@ -21,6 +21,7 @@ from .tolerance import Tolerance
 
 _SOBOL_POWER, _ROUGH_POWER = 17, 12
 _SOBOL_BLOCK = 2048
+_FULL_WORK = 512  # submodels times q², up to which a rule gets all the points
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +53,9 @@ class LimitExperiment:
 
     def batches(self, rule: Combination) -> Iterator[Fits]:
         """Fits at quasi-random points, all equally likely: fewer where the rule has many submodels."""
-        count = len(rule.members) if isinstance(rule, SubmodelRule) else 1
-        return (self.fits(noise) for noise in self._noise(min(max((count - 1).bit_length() - 6, 0), 3)))
+        q = self.tolerance.q
+        excess = (len(rule.members) * q * q - 1) // _FULL_WORK if isinstance(rule, SubmodelRule) else 0
+        return (self.fits(noise) for noise in self._noise(min(excess.bit_length(), 3)))
 
     def fits(self, noise: Array, shift: float = 0.0) -> Fits:
         """The fits for standard normal `noise`, with every estimate moved by `shift`."""
@@ -74,6 +76,8 @@ class LimitExperiment:
             return (narrow - seen @ z + np.outer(shares(members), rest)) / root_n + shift
 
         def logliks(members: Sequence[int]) -> Array:
+            if len(members) == 1:
+                return np.square(self._projections(members) @ z).sum(axis=1) / 2
             return self._projections(members).reshape(-1, q * q) @ (z[:, None] * z).reshape(q * q, -1) / 2
 
         def errors(members: Sequence[int]) -> Array:

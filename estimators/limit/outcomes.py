@@ -6,6 +6,7 @@ vector u. Then Λ = τ₀N + √(b′Qb)·error, where error = u′(a − â(Z))
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import ive, ndtr
@@ -16,6 +17,7 @@ from ..numerics.typing import Array
 from ..rules.combination import Combination
 from ..rules.quadrature import REACH, finite_estimates, just_inside, nodes_near, normal_density, smooth_edges
 from ..rules.rule import Curve
+from ..rules.submodels import SubmodelRule
 from .experiment import LimitExperiment, submodel_projections
 from .tolerance import Tolerance
 
@@ -92,6 +94,29 @@ def of_submodel(member: int, tolerance: Tolerance, a: Array, u: Array) -> Outcom
     """A submodel estimates a by projecting Z on its own directions."""
     seen = submodel_projections(tolerance, (member,))[0] @ u
     return normal(float((u - seen) @ a), float(seen @ seen), member == 2**tolerance.q - 1)
+
+
+def among_submodels(rule: SubmodelRule, experiment: LimitExperiment, u: Array) -> Outcomes:
+    """A rule whose weights are the same for every estimand."""
+    estimates, wide_weights = _averaged(rule, experiment.tolerance, tuple(experiment.a), experiment.rough)
+    errors = u @ experiment.a - u @ estimates
+    return Outcomes(errors, np.full(len(errors), 1 / len(errors)), wide_weights)
+
+
+@lru_cache(maxsize=8)
+@one_thread()
+def _averaged(
+    rule: SubmodelRule, tolerance: Tolerance, a: tuple[float, ...], rough: bool
+) -> tuple[Array, Array]:
+    """â(Z) and the wide model's weight at quasi-random Z. A cell's estimands share them."""
+    q = tolerance.q
+    projections = submodel_projections(tolerance, rule.members).reshape(-1, q * q)
+    estimates, wide_weights = [], []
+    for fits in LimitExperiment(tolerance, np.array(a), np.ones(q), 1.0, 1, 0.0, rough).batches(rule):
+        blended = (projections.T @ rule.weights(fits)).reshape(q, q, -1)
+        estimates.append(np.einsum("ijr,jr->ir", blended, tolerance.whitener @ fits["delta_hat"]))
+        wide_weights.append(rule.wide_weights(fits).copy())
+    return np.hstack(estimates), np.concatenate(wide_weights)
 
 
 @one_thread()

@@ -238,6 +238,8 @@ class Limit:
         along = float(u @ a)
         if isinstance(rule, SubmodelRule) and rule.fixed is not None:
             return outcomes.of_submodel(rule.fixed, tolerance, a, u)
+        if isinstance(rule, SubmodelRule) and not rule.is_focused:
+            return outcomes.among_submodels(rule, self.experiment, u)
         sign = float(u[0]) if q == 1 else -1.0  # of the statistic, against u′Z
         on_line = outcomes.on_line_in_cells if in_cells else outcomes.on_line
         if isinstance(rule, OnHausman) and isinstance(rule.inner, Rule):

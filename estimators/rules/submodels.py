@@ -59,33 +59,42 @@ class SubmodelRule(Combination):
         return self.fixed is None and not self.smooth
 
     @property
+    def is_focused(self) -> bool:
+        """Whether its weights depend on the estimand."""
+        return self.criterion in (averaging.FIC, averaging.PLUG_IN)
+
+    @property
     def error_needs(self) -> Sequence[str]:
         return self._names("submodel_se") if self.selects else super().error_needs
 
     def apply(self, fits: Fits) -> Array:
-        return average(self._rows(fits, "submodel_estimate"), self._weights(fits), self.log_scale)
+        return average(self._rows(fits, "submodel_estimate"), self.weights(fits), self.log_scale)
 
     def wide_weights(self, fits: Fits) -> Array:
-        last = self._weights(fits)[-1]
+        last = self.weights(fits)[-1]
         return last if self.members[-1] == 2**self.q - 1 else 0 * last
 
     def standard_errors(self, fits: Fits) -> Array:
         if not self.selects:
             return super().standard_errors(fits)
-        return average(self._rows(fits, "submodel_se"), self._weights(fits), log_scale=False)
-
-    def weights(self, logliks: Array) -> Array:
-        """The weight of each member in each replicate, from their log-likelihoods."""
-        sizes = np.array([member.bit_count() for member in self.members])
-        return self._favouring((np.transpose(logliks) - self.penalty * sizes).T)
+        return average(self._rows(fits, "submodel_se"), self.weights(fits), log_scale=False)
 
     def combine(self, estimates: Array, logliks: Array) -> Array:
-        return average(estimates, self.weights(logliks), self.log_scale)
+        """The estimate from arrays with a row for each of all the submodels."""
+        rows = list(self.members)
+        return average(
+            np.asarray(estimates)[rows], self._by_likelihood(np.asarray(logliks)[rows]), self.log_scale
+        )
 
-    def _weights(self, fits: Fits) -> Array:
+    def _by_likelihood(self, logliks: Array) -> Array:
+        sizes = np.array([member.bit_count() for member in self.members])
+        return self._favouring((logliks.T - self.penalty * sizes).T)
+
+    def weights(self, fits: Fits) -> Array:
+        """Of each member, in each sample."""
         if self not in fits.worked_out:
             if self.criterion is None:
-                weights = self.weights(self._rows(fits, "submodel_loglik"))
+                weights = self._by_likelihood(self._rows(fits, "submodel_loglik"))
             else:
                 found = averaging.solved(self.criterion, fits, self.members)
                 weights = self._favouring(-found / 2) if self.criterion == averaging.FIC else found

@@ -15,12 +15,16 @@ _MOST_POINTS = 200
 _PROBES = 5
 
 
+def design_arguments(spec: Any) -> list[str]:
+    arguments = parse_call(spec).arguments if isinstance(spec, str) else {}
+    return [key for key, value in arguments.items() if value == _DESIGN]
+
+
 def over_design(setting: Setting, spec: Any) -> list[Any]:
     """The estimands that `spec` stands for, which is itself unless an argument is ``design``."""
-    call = parse_call(spec) if isinstance(spec, str) else None
-    keys = [key for key, value in call.arguments.items() if value == _DESIGN] if call else []
-    if not (call and keys):
+    if not (keys := design_arguments(spec)):
         return [spec]
+    call = parse_call(spec)
     if not setting.model.covariates or len(keys) > 1:
         raise MisspecError(f"{spec} needs a scenario with covariates, and one argument that takes them all")
 

@@ -113,7 +113,7 @@ def _import_engine() -> Any:
 
 def _print_run(session: "Session", format: str) -> None:
     def present(results: "Results") -> tuple[str, list[str]]:
-        table = results.table(format, predictions=session.has_time_to_predict)
+        table = results.table(format, session.measure, predictions=session.has_time_to_predict)
         return table, results.notes() if format == "csv" else []
 
     shown = session.run(present)

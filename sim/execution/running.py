@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from ...estimators.errors import MisspecError
 from ...results.results import Results
 from ...results.storage.store import Store
+from ...scenarios.cells.design_points import design_arguments
 from ..folders.survey import reaches_precision
 from ..studies.plan import Plan
 from ..studies.study import Study
@@ -157,6 +158,12 @@ class Session:
                 shown = None
         self.ending = self._ending(finished, shown is not None, time.monotonic() - began)
         return shown
+
+    @property
+    def measure(self) -> str:
+        """What the closing table shows: points that stand for the design mean little one by one."""
+        specs = (spec for sweep in self._study.sweeps for spec in sweep.estimands)
+        return "average_n_mse" if any(map(design_arguments, specs)) else "n_mse"
 
     @property
     def has_time_to_predict(self) -> bool:

@@ -42,7 +42,7 @@ def test_a_compromise_starts_from_the_least_squares_mean_of_the_two():
         ({"covariance": [[1, 2], [2, 2]]}, "correlation beyond"),
         ({"covariance": [[1, 1], [1, 1]]}, "no variance"),
         ({"rules": "bic"}, "give n"),
-        ({"rules": "aic_select"}, "2 to 6 departures"),
+        ({"rules": "aic_select"}, "needs submodel_estimate"),
     ],
 )
 def test_bad_input_is_named(changes, message):

@@ -106,7 +106,13 @@ def test_arrays_other_codings_and_other_units_give_the_same_answer():
 
 
 def test_coverage_is_that_of_the_limit_experiment():
-    found = compare(ols("a"), ols("a + b"), lambda p: p[0] + 2 * p["b"], rules=["narrow", "wide", "eb"])
+    found = compare(
+        ols("a"),
+        ols("a + b"),
+        lambda p: p[0] + 2 * p["b"],
+        rules=["narrow", "wide", "eb"],
+        interval="wide width",
+    )
     narrow, wide, eb = found.estimates.itertuples()
     ratio, cut = 2 * found.gamma_radius / (narrow.se_narrow * np.sqrt((N - 2) / N)), stats.norm.ppf(0.975)
     ratio *= abs(1 - (ols("a").params.iloc[0] - ols("a + b").params.iloc[0]) / found.gamma_hat[0] / 2)

@@ -37,9 +37,9 @@ def at_fifty(p):
 def true_values(path):
     """The focus at each a of a study."""
     (sweep,) = sim.Study.read(path).sweeps
-    theta = {name: value for name, (value,) in sweep.theta.items()}
+    (one,) = sweep.settings
     setting = scenarios.Setting(
-        sweep.scenario[0], sweep.n[0], theta, sweep.x, sweep.options, sweep.direction, path.parent
+        sweep.scenario[0], sweep.n[0], one["theta"], one["x"], one["options"], one["direction"], path.parent
     )
     cells = {a: scenarios.Experiment(setting, {"a": a}, estimands=sweep.estimands) for a in sweep.a}
     return {a: float(cell.estimands[0].value(cell.source.parameters)) for a, cell in cells.items()}

@@ -56,7 +56,7 @@ def test_weights_reach_the_minimum_that_scipy_finds(name, among):
             return (b @ rest) ** 2 + b @ average @ variance @ average.T @ b
 
         geometry = {"delta_hat": delta[:, None], "b_hat": b[:, None], "Q_hat": variance[..., None]}
-        weights = rule._weights(Fits(np.zeros(1), np.zeros(1), np.zeros(1), 100, q, geometry))[:, 0]
+        weights = rule.weights(Fits(np.zeros(1), np.zeros(1), np.zeros(1), 100, q, geometry))[:, 0]
         start, whole = np.full(len(sizes), 1 / len(sizes)), {"type": "eq", "fun": lambda w: w.sum() - 1}
         best = optimize.minimize(criterion, start, bounds=[(0, 1)] * len(start), constraints=whole, tol=1e-12)
         assert weights.min() >= 0
