@@ -169,7 +169,9 @@ class Session:
     def has_time_to_predict(self) -> bool:
         """Whether the closing table may wait for predictions, which `misspec table` always has."""
         is_unhurried = self._supervisor.signal is None and self._supervisor.seconds_left > _SECONDS_TO_PREDICT
-        return is_unhurried and len(self._cells) <= _MOST_CELLS_TO_PREDICT
+        return (
+            is_unhurried and sum(len(cell.experiment.estimands) for cell in self._cells) <= _MOST_TO_PREDICT
+        )
 
     def close(self) -> None:
         self._reporter.close()
