@@ -32,11 +32,13 @@ def _special(
     partials: Callable[..., list[Expr]] | None = None,
     definition: Callable[..., Expr] | None = None,
     at_zero: Callable[..., Expr] | None = None,
+    at_numbers: Callable[..., Expr] | None = None,
 ) -> Any:
     """A real SymPy function. Its `name` enters seeds and cell ids, so it must never change.
 
     `partials` gives its partial derivatives. `definition` spells it in simpler functions, once nothing
-    is left to differentiate. `at_zero` gives its value where the last argument is 0.
+    is left to differentiate. `at_zero` gives its value where the last argument is 0, and `at_numbers`
+    where all are numbers.
     """
 
     def fdiff(self: Expr, argindex: int = 1) -> Expr:
@@ -44,6 +46,8 @@ def _special(
         return partials(*self.args)[argindex - 1]
 
     def evaluate(cls: type, *arguments: Expr) -> Expr:
+        if at_numbers and all(argument.is_Number for argument in arguments):
+            return at_numbers(*arguments)
         return at_zero(*arguments[:-1]) if at_zero and arguments[-1] == 0 else None
 
     members = {"__doc__": doc, "__module__": __name__, "is_real": True, "fdiff": fdiff}
@@ -87,6 +91,15 @@ expit_slope = _special(
     lambda x: _decay(x) / (1 + _decay(x)) ** 2,
 )
 choose = _special("choose", "The second argument where the first is above 0, and else the third.")
+is_level = _special(
+    "is_level",
+    "1 where the first argument is the whole number in the second, and else 0.",
+    lambda x, k: [0, 0],
+    lambda x, k: choose(HALF - Abs(x - k, evaluate=False), 1, 0),
+    at_numbers=lambda x, k: sympy.Integer(int((x - k).is_zero)),
+)
+poisson_count = _special("poisson_count", "A Poisson count, from a uniform draw and the mean.")
+binomial_count = _special("binomial_count", "A binomial count, from a uniform draw, trials and chance.")
 
 
 def _decay(x: Expr) -> Expr:

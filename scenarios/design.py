@@ -3,11 +3,12 @@
 import hashlib
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import sympy
 
 from ..estimators.errors import MisspecError, check_known, unknown
 from ..estimators.models.evaluation import evaluate
@@ -41,31 +42,57 @@ class Design:
             return self.rows, None
         from .design_quadrature import standard_rule
 
-        nodes, weights = standard_rule(self.law, len(self.formulas))
-        draws = dict(zip(draws_in(self.formulas.values()), nodes.T, strict=True))
-        return np.column_stack([evaluate(formula, draws) for formula in self.formulas.values()]), weights
+        draws = draws_in(self.formulas.values())
+        nodes, weights = standard_rule(self.law, len(draws))
+        values = dict(zip(draws, nodes.T, strict=True))
+        columns = np.broadcast_arrays(*(evaluate(formula, values) for formula in self.formulas.values()))
+        return np.column_stack(columns), weights
 
 
 def make_design(covariates: Sequence[Expr], n: int, given: Any, base: Path) -> Design:
     """The design that a study's `x`, or a scenario's default, describes."""
-    if not covariates:
-        if given:
-            raise MisspecError("this scenario has no covariates, so it takes no x")
-        return Design(np.empty((n, 0)))
-    if callable(given):
-        design = _fixed(np.asarray(given(n), float).reshape(n, -1), "")
-    elif "file" in given or "values" in given:
+    required = [covariate for covariate in covariates if covariate.default is None]
+    if covariates and callable(given):
+        rows = np.asarray(given(n), float).reshape(n, -1)
+        design = _fixed(rows, "")
+        if rows.shape[1] == len(required):
+            design = _with_defaults(design, covariates)
+    elif covariates and ("file" in given or "values" in given):
         design = _from_table(covariates, n, given, base)
+    elif not required:
+        if given:
+            but = f"only a table of {covariates[0]}" if covariates else "no x"
+            raise MisspecError(f"this scenario has no covariates, so it takes {but}")
+        design = _with_defaults(Design(np.empty((n, 0))), covariates)
     elif given.keys() & {"distribution", "redraw"}:
-        design = _drawn(covariates, n, given)
+        design = _with_defaults(_drawn(required, n, given), covariates)
     else:
-        design = _even(covariates, n, given)
+        design = _with_defaults(_even(required, n, given), covariates)
     for covariate, values in zip(covariates, design.rows.T, strict=True):
         if len(outside := values[~covariate.admits(values)]):
             raise MisspecError(
                 f"the design has {covariate} = {outside[0]:g}, but {covariate} must be {covariate.support}"
             )
     return design
+
+
+def _with_defaults(design: Design, covariates: Sequence[Expr]) -> Design:
+    """`design`, which has only the covariates that lack a default, with the others too."""
+    present = [covariate for covariate in covariates if covariate.default is None]
+    if len(present) == len(covariates):
+        return design
+    formulas = {c: design.formulas.get(c, sympy.sympify(c.default)) for c in covariates}
+    return replace(
+        design,
+        rows=_filled(design.rows, present, covariates),
+        formulas=formulas if design.formulas else {},
+        extremes=None if design.extremes is None else _filled(design.extremes, present, covariates),
+    )
+
+
+def _filled(rows: np.ndarray, present: Sequence[Expr], covariates: Sequence[Expr]) -> np.ndarray:
+    given = dict(zip(present, rows.T, strict=True))
+    return np.column_stack([given[c] if c in given else np.full(len(rows), c.default) for c in covariates])
 
 
 def _settings(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
@@ -103,6 +130,8 @@ def _from_table(covariates: Sequence[Expr], n: int, given: Mapping[str, Any], ba
     if not isinstance(chosen["columns"], Mapping):
         raise MisspecError('x.columns maps covariates to the columns of the file, as in { x = "dose" }')
     check_known("covariate in x.columns", chosen["columns"], names)
+    present = _in_table(covariates, chosen, base)
+    names = [covariate.name for covariate in present]
     if chosen["file"] is not None:
         from .data.files import read_design
 
@@ -117,7 +146,27 @@ def _from_table(covariates: Sequence[Expr], n: int, given: Mapping[str, Any], ba
     if not len(rows) or n % len(rows):
         raise MisspecError(f"the design has {len(rows)} rows, so n must be a multiple of that, not {n}")
     listed = given if "file" in given else {"values": dict(zip(names, rows.T.tolist(), strict=True))}
-    return _fixed(np.tile(rows, (n // len(rows), 1)), table_label(dict(listed)), chosen["file"])
+    rows = _filled(np.tile(rows, (n // len(rows), 1)), present, covariates)
+    return _fixed(rows, table_label(dict(listed)), chosen["file"])
+
+
+def _in_table(covariates: Sequence[Expr], chosen: Mapping[str, Any], base: Path) -> Sequence[Expr]:
+    """The covariates to read: all but those that have a default and that the table lacks."""
+    required = [c for c in covariates if c.default is None or c.name in chosen["columns"]]
+    if len(required) == len(covariates):
+        return covariates
+    if chosen["file"] is not None:
+        from .data.files import DataSource
+
+        known = [chosen["columns"].get(c.name, c.name) for c in required or covariates]
+        headings = {heading.casefold() for heading in DataSource(base / str(chosen["file"])).header(known)}
+        offered = [c for c in covariates if c.name.casefold() in headings]
+    else:
+        values = chosen["values"] if isinstance(chosen["values"], Mapping) else {}
+        # A misspelt name would otherwise leave the default in force.
+        check_known("covariate in x.values", values, [c.name for c in covariates])
+        offered = [c for c in covariates if c.name in values]
+    return [c for c in covariates if c in required or c in offered] or covariates
 
 
 def _drawn(covariates: Sequence[Expr], n: int, given: Mapping[str, Any]) -> Design:

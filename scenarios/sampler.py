@@ -15,10 +15,11 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from ..estimators.errors import MisspecError, unknown
 from ..estimators.likelihood.fitter import Key
+from ..estimators.models.dependence import Past, as_number, looks_back
 from ..estimators.models.model import Model
 from ..estimators.models.singularities import smoothed
 from ..estimators.models.size import check_length
-from ..estimators.models.symbols import Column, Covariate, Expr, draws_in, spelled
+from ..estimators.models.symbols import Covariate, Expr, draws_in, spelled
 from ..estimators.specs.fingerprint import fingerprint, referenced
 from ..estimators.specs.user_code import is_installed
 
@@ -66,6 +67,11 @@ class Sampler:
             return getattr(self.function, "__name__", "")
         places = {p: sympy.Symbol(f"p{k}") for k, p in enumerate(self.model.parameters)}
         return spelled([formula.xreplace(places) for formula in self.formulas.values()])
+
+    @cached_property
+    def may_be_dependent(self) -> bool:
+        """Whether one row's draws may rest on another's."""
+        return self.function is not None or looks_back(self.formulas.values())
 
     @property
     def identity(self) -> str:
@@ -121,14 +127,14 @@ def _canonical(model: Model, formulas: dict[Expr, Any]) -> dict[Expr, Expr]:
     for column, given in formulas.items():
         if not isinstance(given, sympy.Basic | int | float):
             raise MisspecError(f"the sampler of {column} must be a formula or a function, not {given!r}")
-        formula = sympy.sympify(given)
+        formula = as_number(given, f"the sampler of {column}")
         check_length(formula, f"the sampler of {column}")
         formula = formula.xreplace({c: covariates.get(c.name, c) for c in formula.atoms(Covariate)})
-        if not isinstance(formula, sympy.Expr):
-            formula = sympy.Piecewise((1, formula), (0, True))
-        if strangers := formula.free_symbols - known:
+        # Any column may be lagged, but only those that are already filled have a value in this row.
+        present = Past().hidden(formula).free_symbols & formula.free_symbols
+        if strangers := (present | (formula.free_symbols - {*model.columns})) - known:
             symbol = min(strangers, key=str)
-            cause = "is filled only later" if isinstance(symbol, Column) else "is not in the model"
+            cause = "is filled only later" if symbol in model.columns else "is not in the model"
             raise MisspecError(f"the sampler of {column} uses {symbol}, which {cause}")
         formula = smoothed(formula, differentiated=False)
         if formula.xreplace(model.null).has(sympy.nan, sympy.zoo):

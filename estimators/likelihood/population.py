@@ -12,11 +12,16 @@ from ..compiled.solver.driver import run_kernel
 from ..errors import MisspecError
 from ..models.model import Model
 from ..status import NO_MAXIMUM
-from .fitter import Fitter, unpacked
+from .fitter import Fit, Fitter, unpacked
 
 _STEP = 0.07
 _ROWS_AT_ONCE = 16_384
-_MOST_NODES = {"real": 2_000, "binary": 2**21, "count": 2**21}  # on each side of the centre
+_MOST_NODES = {
+    "real": 2_000,
+    "binary": 2**21,
+    "count": 2**21,
+    "categorical": 2**21,
+}  # on each side of the centre
 _NORMAL_IQR = 1.35
 _OUTER_FROM = 0.9  # of the nodes' reach
 _NEGLIGIBLE_MASS = 1e-14
@@ -24,7 +29,8 @@ _MAX_ITERATIONS = 100
 _CONVERGED = 1e-12  # a squared Newton decrement
 _ROUNDING = 1e-12  # of a mean log-density
 _FEWEST_FOR_VARIANCE = 400
-_POOLS = 8
+_POOLS, _STARTING_FITS = 8, 64
+_SAMPLES_A_CONTROL, _PLAUSIBLE = 10, 5.0  # the second in standard errors
 # Information is taken for infinite if this share of it is from the remotest nodes, or from one sample.
 _REMOTE_SHARE, _ONE_SAMPLES_SHARE = 0.02, 0.1
 
@@ -54,7 +60,7 @@ class Moments:
         )
 
 
-def _diagonal(size: int) -> np.ndarray:
+def diagonal_places(size: int) -> np.ndarray:
     """The places of the information's diagonal in a packed expansion."""
     k = np.arange(size)
     return 1 + size + k * (k + 3) // 2
@@ -81,7 +87,8 @@ class Quadrature:
         ordered = np.sort(self._y.unbounded(pilot), axis=0)
         low, self._centre, high = (ordered[len(ordered) * k // 4] for k in (1, 2, 3))
         self._spread = np.ones(len(design)) if self._y.kind != "real" else (high - low) / _NORMAL_IQR
-        self._reach = {"real": 80, "binary": 1, "count": int(30 + 12 * (high - low).max())}[self._y.kind]
+        reach = {"real": 80, "binary": 1, "count": int(30 + 12 * (high - low).max())}
+        self._reach = reach.get(self._y.kind) or 2 * self._y.levels
 
         def generate() -> str:
             from ..compiled.codegen.moments import moments_program
@@ -102,7 +109,7 @@ class Quadrature:
                 integrals[1:] /= integrals[0]
                 totals += (integrals * weights).sum(axis=1)
                 variance -= (integrals[3 : 3 + p] * weights) @ integrals[3 : 3 + p].T
-        diverges = abs(totals[remote:]) > _REMOTE_SHARE * abs(totals[2 + _diagonal(size)])
+        diverges = abs(totals[remote:]) > _REMOTE_SHARE * abs(totals[2 + diagonal_places(size)])
         variance += unpacked(totals[end:remote])
         return Moments.from_packed(size, totals[2:end], variance, diverges, totals[0])
 
@@ -144,23 +151,36 @@ class Quadrature:
         """The narrow model's parameter that is nearest in Kullback-Leibler distance, or NaN."""
         p = len(self._model.theta)
         point = np.array([*self._constants[:p], *(g.value for g in self._model.gamma)])
-        here = self.moments(point)
-        for _ in range(_MAX_ITERATIONS):
-            information = here.information[:p, :p]
-            if not (np.isfinite(information).all() and information.diagonal().all()):
-                break
-            scale = abs(information.diagonal()) ** -0.5
-            values, vectors = np.linalg.eigh(information * np.outer(scale, scale))
-            step = np.zeros_like(point)
-            step[:p] = scale * (vectors @ (vectors.T @ (scale * here.score[:p]) / abs(values)))
-            if step @ here.score < _CONVERGED:
-                return point + step
-            there = self.moments(point + step)
-            while not there.value >= here.value - _ROUNDING and abs(step).max() > 0:
-                step /= 4
-                there = self.moments(point + step)
-            point, here = point + step, there
-        return np.full_like(point, np.nan)
+        return _climbed(self.moments, point, p)
+
+
+def _climbed(
+    moments: Callable[[np.ndarray], Moments],
+    point: np.ndarray,
+    size: int,
+    lower: np.ndarray | float = -math.inf,
+    upper: np.ndarray | float = math.inf,
+) -> np.ndarray:
+    """The maximum of the mean log-density over the first `size` parameters, by Newton's method; or NaN."""
+    here = moments(point)
+    for _ in range(_MAX_ITERATIONS):
+        held = np.where(here.score > 0, point >= upper, point <= lower)
+        free = np.flatnonzero(~held[:size])
+        information = here.information[np.ix_(free, free)]
+        if not (np.isfinite(information).all() and information.diagonal().all()):
+            break
+        scale = abs(information.diagonal()) ** -0.5
+        values, vectors = np.linalg.eigh(information * np.outer(scale, scale))
+        step = np.zeros_like(point)
+        step[free] = scale * (vectors @ (vectors.T @ (scale * here.score[free]) / abs(values)))
+        if step @ here.score < _CONVERGED:
+            return np.clip(point + step, lower, upper)
+        there = moments(np.clip(point + step, lower, upper))
+        while not there.value >= here.value - _ROUNDING and abs(step).max() > 0:
+            step /= 4
+            there = moments(np.clip(point + step, lower, upper))
+        point, here = np.clip(point + step, lower, upper), there
+    return np.full_like(point, np.nan)
 
 
 class Simulation:
@@ -170,7 +190,8 @@ class Simulation:
         """`fitter` makes a fitter with a given true parameter, for the design repeated so many times."""
         self._samples, self._fitter = samples, fitter
 
-    def moments(self, at: np.ndarray) -> Moments:
+    def moments(self, at: np.ndarray, controlled: bool = False) -> Moments:
+        """If `controlled`, the scores serve as control variates: `at` must then be the true parameter."""
         fitter, count = self._fitter(at, 1), len(self._samples)
         sums = fitter.expansion(self._samples)
         p = len(fitter.model.theta)
@@ -178,15 +199,46 @@ class Simulation:
         variance = np.full((p, p), math.nan)
         if count >= _FEWEST_FOR_VARIANCE:
             variance = scores @ scores.T / (count - 1) / fitter.n
-        curvatures = abs(sums[_diagonal(len(at))])
+        curvatures = abs(sums[diagonal_places(len(at))])
         diverges = curvatures.max(axis=1) > (_ONE_SAMPLES_SHARE + 2 / count) * curvatures.sum(axis=1)
-        return Moments.from_packed(len(at), sums.mean(axis=1) / fitter.n, variance, diverges)
+        means = _controlled_means(sums, sums[1 : 1 + len(at)]) if controlled else sums.mean(axis=1)
+        return Moments.from_packed(len(at), means / fitter.n, variance, diverges)
 
     def least_false(self, wide: bool = False) -> np.ndarray:
         """The mean of the fits to a few very large samples, or NaN."""
+        if (single := self._fitter(None, 1)).model.is_dependent:
+            return self._least_false_of_series(single, wide)
         count, columns, n = self._samples.shape
         pooled = self._samples.reshape(_POOLS, count // _POOLS, columns, n).swapaxes(1, 2)
         fitter = self._fitter(None, count // _POOLS)
-        freed = [0, 2 ** len(fitter.model.gamma) - 1] if wide else [0]
-        fit = fitter.fit(pooled, freed)[0][-1]
+        fit = _last_fit(fitter, pooled, wide)
         return np.where(fit.status.max() < NO_MAXIMUM, fit.parameters.mean(axis=1), np.nan)
+
+    def _least_false_of_series(self, fitter: Fitter, wide: bool) -> np.ndarray:
+        """Series cannot be joined end to end, so their mean log-likelihood is climbed from a typical fit."""
+        model, fit = fitter.model, _last_fit(fitter, self._samples[:_STARTING_FITS], wide)
+        if not (found := fit.status < NO_MAXIMUM).any():
+            return np.full(len(model.parameters), np.nan)
+        ends = [(p.range.at_least, p.range.at_most) for p in model.parameters]
+        lower, upper = (
+            np.array([end if isinstance(end, int | float) else far for end in side])
+            for side, far in zip(zip(*ends, strict=True), (-math.inf, math.inf), strict=True)
+        )
+        start = np.median(fit.parameters[:, found], axis=1)
+        return _climbed(self.moments, start, len(start) if wide else len(model.theta), lower, upper)
+
+
+def _controlled_means(values: np.ndarray, controls: np.ndarray) -> np.ndarray:
+    """Each row's mean, less its regression on the `controls`, if these do seem to have mean 0."""
+    means, count = values.mean(axis=1), values.shape[1]
+    if count < _SAMPLES_A_CONTROL * len(controls) or not np.isfinite(values).all():
+        return means
+    offsets, spreads = controls.mean(axis=1), controls.std(axis=1)
+    if not (abs(offsets) < _PLAUSIBLE * spreads / math.sqrt(count)).all():
+        return means
+    slopes = np.linalg.lstsq((controls.T - offsets) / spreads, values.T - means)[0]
+    return means - offsets / spreads @ slopes
+
+
+def _last_fit(fitter: Fitter, samples: np.ndarray, wide: bool) -> Fit:
+    return fitter.fit(samples, [0, 2 ** len(fitter.model.gamma) - 1] if wide else [0])[0][-1]

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import sympy
 
+from ..models.dependence import Past
 from ..models.evaluation import evaluate
 from ..models.model import Model
 from ..models.symbols import Expr, Parameter
@@ -44,14 +45,17 @@ def irregular_parameter(model: Model, true: np.ndarray, draws: Draws) -> Expr | 
 
 def _limits(model: Model) -> list[Expr]:
     """The parts of the density whose sign may decide whether an observation is possible."""
-    density = model.log_density
+    past = Past()
+    density = past.hidden(model.log_density)
     parts = [call.args[0] for call in density.atoms(sp.log)] + list(density.atoms(sp.Rel))
     parts += [power.base for power in density.atoms(sp.Pow) if not power.exp.is_Integer]
     parts += [
         1 + sp.Mul(*call.args) for call in density.atoms(sp.Function) if call.func.__name__ == "log1p_over"
     ]
     data = [column for column in model.columns if column.kind == "real"]
-    return [p for p in parts if p.has(Parameter) and p.has(*data) and not getattr(p, "is_positive", False)]
+    # What only earlier rows decide sets no end.
+    parts = [part.xreplace(past.lags) for part in parts if part.has(*data)]
+    return [part for part in parts if part.has(Parameter) and not getattr(part, "is_positive", False)]
 
 
 def _log_densities(

@@ -81,7 +81,7 @@ def on_scale(scale: str, function: Callable[..., Expr]) -> Callable[..., Estiman
 def sample_quantile(model: Model, p: float, quantile: Expr) -> Estimand:
     """The estimand `quantile`, with the sample's p quantile as its nonparametric estimator."""
     density = sympy.exp(
-        model.log_density.xreplace(model.null | {model.columns[0]: quantile.xreplace(model.null)})
+        model.log_density.xreplace(model.null | {model.columns[0]: smoothed(quantile).xreplace(model.null)})
     )
     estimator = Nonparametric(lambda y: np.quantile(y, p, axis=1), p * (1 - p) * density**-2)
     return Estimand(quantile, nonparametric=estimator)
@@ -116,7 +116,11 @@ class Focus:
     def nonparametric_variance(self, parameters: Any) -> float | None:
         estimator = self.estimand.nonparametric
         return (
-            float(self._at([sympy.sympify(estimator.variance).xreplace(self.model.null)], parameters)[0])
+            float(
+                self._at([smoothed(sympy.sympify(estimator.variance)).xreplace(self.model.null)], parameters)[
+                    0
+                ]
+            )
             if estimator
             else None
         )

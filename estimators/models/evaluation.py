@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import MisspecError
-from .symbols import Expr, spelling_of
+from .dependence import Lag, Past, Recursion
+from .symbols import Expr, Statistic, spelling_of
 
 if TYPE_CHECKING:
     from ..rules.table import Table
@@ -111,7 +112,10 @@ _FUNCTIONS: dict[str, Callable[..., object]] = {
 
 
 def evaluate(formula: Expr, values: Mapping[Expr, Any]) -> Any:
-    """`formula` with numbers or arrays in place of the keys of `values`. What is undefined is NaN."""
+    """`formula` with numbers or arrays in place of the keys of `values`. What is undefined is NaN.
+
+    Lags and recursions run along the last axis.
+    """
     steps, answer = _plan(formula, tuple(values))
     results = list(values.values())
     with np.errstate(all="ignore"):
@@ -136,6 +140,9 @@ def _plan(
             raise MisspecError(f"{node} has no value here: it is not a parameter of the model")
         if node.is_Atom and node.is_number:
             steps.append((functools.partial(float, float(node) if node.is_extended_real else np.nan), []))
+        elif isinstance(node, Lag | Recursion):
+            along_rows = _lagged if isinstance(node, Lag) else _recursed
+            steps.append((functools.partial(_on_known, along_rows, node, known), list(range(len(known)))))
         else:
             arguments = [visit(argument) for argument in node.args]
             steps.append((_function(spelling_of(node)), arguments))
@@ -143,6 +150,32 @@ def _plan(
         return places[node]
 
     return steps, visit(formula)
+
+
+def _on_known(
+    function: Callable[..., np.ndarray], node: Expr, known: tuple[Expr, ...], *values: _Numbers
+) -> np.ndarray:
+    shape = np.broadcast_shapes((1,), *map(np.shape, values))
+    return function(node, dict(zip(known, values, strict=True)), shape)
+
+
+def _lagged(node: Expr, values: Mapping[Expr, _Numbers], shape: tuple[int, ...]) -> np.ndarray:
+    of, before = (np.broadcast_to(evaluate(part, values), shape) for part in node.args)
+    return np.concatenate([before[..., :1], of[..., :-1]], axis=-1)
+
+
+def _recursed(node: Expr, values: Mapping[Expr, _Numbers], shape: tuple[int, ...]) -> np.ndarray:
+    past, results = Past(), np.empty(shape)
+    present, updates = past.hidden(node), past.updates()
+    values = {**values, **{each: evaluate(each, values) for each in node.atoms(Statistic)}}
+    whole = {name: np.broadcast_to(value, shape) for name, value in values.items()}
+    lags: dict[Expr, _Numbers] = {}
+    for i in range(shape[-1]):
+        row = {name: value[..., i] for name, value in whole.items()}
+        row |= lags or {name: evaluate(past.lags[name].args[1], row) for name in updates}
+        results[..., i] = evaluate(present, row)
+        lags = {name: evaluate(update, row) for name, update in updates.items()}
+    return results
 
 
 def _function(name: str) -> Callable[..., object]:

@@ -8,9 +8,10 @@ import sympy
 from sympy.logic.boolalg import Boolean
 
 from ..errors import MisspecError
+from .dependence import looks_back
 from .singularities import smoothed
 from .size import check_length
-from .symbols import Column, Constant, Covariate, Expr, Parameter, Statistic, spelled
+from .symbols import Column, Constant, Covariate, Draw, Expr, Parameter, Statistic, spelled
 
 MAX_PARAMETERS = 24
 
@@ -66,7 +67,8 @@ class Model:
     Parameters
     ----------
     log_density : Expr
-        log f for one observation, in symbols from `parameter`, `column` and `covariate`.
+        log f for one observation, in symbols from `parameter`, `column` and `covariate`. With `lag` or
+        `recursion`, it is conditional on the earlier rows.
     theta : parameter or sequence of them
         The narrow model's parameters.
     gamma : parameter or sequence of them
@@ -168,6 +170,26 @@ class Model:
         return tuple(sorted(self.log_density.atoms(Covariate), key=lambda c: (len(c.name), c.name)))
 
     @cached_property
+    def is_dependent(self) -> bool:
+        """Whether an observation's density rests on earlier rows.
+
+        Returns
+        -------
+        bool
+        """
+        return looks_back([self.log_density])
+
+    @property
+    def has_quadrature(self) -> bool:
+        """Whether expectations can be integrated or summed row by row. Otherwise they are simulated.
+
+        Returns
+        -------
+        bool
+        """
+        return len(self.columns) == 1 and not self.is_dependent
+
+    @cached_property
     def design_constants(self) -> dict[Expr, Expr]:
         """A name for each statistic of the design in the density, such as x̄. They are fixed in a cell.
 
@@ -193,6 +215,8 @@ class Model:
 def _validate(model: Model) -> None:
     if not isinstance(model.log_density, sympy.Expr):
         raise MisspecError("log_density must be a SymPy expression in parameter(...) and column(...) symbols")
+    if model.log_density.has(Draw):
+        raise MisspecError("the log-density uses a random draw; the binomial coefficient is sympy.binomial")
     for symbol in model.parameters:
         if not isinstance(symbol, Parameter):
             raise MisspecError(f"{symbol} must be made by parameter(name, value)")

@@ -14,6 +14,7 @@ import sympy
 
 from .. import functions
 from ..errors import MisspecError
+from .dependence import Dependent, Lag, Previous, Recursion
 from .evaluation import evaluate
 from .symbols import Column, Draw, Expr, Parameter, Statistic, spelled
 
@@ -62,7 +63,7 @@ def _poles(formula: Expr) -> list[tuple[Expr, Expr]]:
 def _zeros(factor: Expr) -> Iterator[tuple[Expr, Expr]]:
     for parameter in sorted(factor.atoms(Parameter), key=spelled):
         slope = factor.diff(parameter)
-        if slope.is_number and slope != 0 and not factor.has(Column, Draw):
+        if slope.is_number and slope != 0 and not factor.has(Column, Draw, Dependent):
             point = sp.expand(parameter - factor / slope)
             if not point.is_number or _is_in_range(parameter, float(point)):
                 yield parameter, point
@@ -104,7 +105,7 @@ def _without_limit_pieces(formula: Expr, differentiated: bool) -> Expr:
 
 def _special_value(test: Expr, differentiated: bool) -> tuple[Expr, Expr, Expr] | None:
     """If `test` singles out one value of a parameter: the parameter, that value, and its truth elsewhere."""
-    if len(test.free_symbols) != 1 or test.has(Draw) or not test.has(Parameter):
+    if len(test.free_symbols) != 1 or test.has(Draw, Dependent) or not test.has(Parameter):
         return None
     (parameter,) = test.free_symbols
     if isinstance(test, sp.Eq | sp.Ne):
@@ -130,7 +131,7 @@ def _agree(first: Expr, second: Expr) -> bool:
     terms = [*sp.Add.make_args(sp.expand_mul(first)), *sp.Add.make_args(sp.expand_mul(-second))]
     both = sp.Tuple(first, second)
     rng = np.random.default_rng(0)
-    unknowns = sorted(both.free_symbols | both.atoms(Draw, Statistic), key=spelled)
+    unknowns = sorted(both.free_symbols | both.atoms(Draw, Statistic, Previous), key=spelled)
     values = {unknown: _trial_values(unknown, rng) for unknown in unknowns}
     try:
         table = np.array([np.broadcast_to(evaluate(term, values), _TRIAL_POINTS) for term in terms])
@@ -142,7 +143,7 @@ def _agree(first: Expr, second: Expr) -> bool:
 
 def _trial_values(unknown: Expr, rng: np.random.Generator) -> np.ndarray:
     if isinstance(unknown, Column) and unknown.kind != "real":
-        return rng.integers(0, 2 if unknown.kind == "binary" else 6, _TRIAL_POINTS).astype(float)
+        return rng.integers(0, unknown.levels or 6, _TRIAL_POINTS).astype(float)
     values = rng.uniform(0.05, 0.95, _TRIAL_POINTS)
     values[1::2] *= 10 ** rng.uniform(0, 2, _TRIAL_POINTS // 2) if isinstance(unknown, Column) else 3
     return values
@@ -268,8 +269,10 @@ class _Neighbourhood:
             return sp.S.Zero
         if f == self._parameter:
             return sp.S.One
-        if f.is_Add:
-            return sp.Add(*map(self._divided, f.args))
+        if f.is_Add or isinstance(f, Lag):
+            return f.func(*map(self._divided, f.args))
+        if isinstance(f, Recursion):
+            raise _NotRemovableError
         if f.is_Mul or (f.is_Pow and f.exp.is_Integer and f.exp > 1):
             first, rest = f.as_two_terms() if f.is_Mul else (f.base, f.base ** (f.exp - 1))
             return self._divided(first) * rest + self._at(first) * self._divided(rest)

@@ -12,7 +12,7 @@ from ..errors import MisspecError, unknown
 
 # SymPy's own annotations reject ordinary arithmetic on expressions.
 Expr = Any
-Kind = Literal["real", "count", "binary"]
+Kind = Literal["real", "count", "binary", "categorical"]
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,11 @@ class Column(_Declared):
     def kind(self) -> Kind:
         return self.detail
 
+    @property
+    def levels(self) -> int | None:
+        """How many values a binary or categorical column has."""
+        return int(self.range.at_most) + 1 if self.kind in ("binary", "categorical") else None
+
     def admits(self, values: np.ndarray) -> np.ndarray:
         """Which of `values` lie in the support."""
         return self.range.holds(values) & ((values % 1 == 0) | (self.kind == "real"))
@@ -109,6 +114,8 @@ class Column(_Declared):
 
     @property
     def support(self) -> str:
+        if self.kind == "categorical":
+            return f"a level from 0 to {self.range.at_most}"
         return {"binary": "0 or 1", "count": "a whole number, 0 or more"}.get(self.kind, str(self.range))
 
 
@@ -116,6 +123,24 @@ class Covariate(Column):
     """A column of the design."""
 
     spelling = "Covariate"
+
+    @property
+    def default(self) -> float | None:
+        return None
+
+
+class OptionalCovariate(Covariate):
+    """A covariate that has one value unless a table gives it. Its detail is its kind and that value."""
+
+    spelling = "OptionalCovariate"
+
+    @property
+    def kind(self) -> Kind:
+        return self.detail[0]
+
+    @property
+    def default(self) -> float | None:
+        return self.detail[1]
 
 
 class Constant(sympy.Symbol):
@@ -150,15 +175,17 @@ def parameter(name: str, value: float, **ends: Expr) -> Expr:
     return Parameter(name, _range(ends), float(value))
 
 
-def column(name: str = "y", kind: Kind = "real", **ends: float) -> Expr:
+def column(name: str = "y", kind: Kind = "real", *, levels: int | None = None, **ends: float) -> Expr:
     """A data column, which the sampler fills.
 
     Parameters
     ----------
     name : str, default "y"
         Its name in samples.
-    kind : {"real", "count", "binary"}, default "real"
+    kind : {"real", "count", "binary", "categorical"}, default "real"
         The kind of its values.
+    levels : int, optional
+        How many a categorical column has. They are coded 0, 1, 2 and so on.
     **ends : float
         The ends of its support: `above`, `below`, `at_least` and `at_most`, as for `parameter`.
 
@@ -167,18 +194,29 @@ def column(name: str = "y", kind: Kind = "real", **ends: float) -> Expr:
     Expr
         A SymPy symbol.
     """
-    return Column(name, _support(kind, ends), kind)
+    return Column(name, _support(kind, levels, ends), kind)
 
 
-def covariate(name: str = "x", kind: Kind = "real", **ends: float) -> Expr:
+def covariate(
+    name: str = "x",
+    kind: Kind = "real",
+    *,
+    levels: int | None = None,
+    default: float | None = None,
+    **ends: float,
+) -> Expr:
     """A column of the design.
 
     Parameters
     ----------
     name : str, default "x"
         Its name in samples.
-    kind : {"real", "count", "binary"}, default "real"
+    kind : {"real", "count", "binary", "categorical"}, default "real"
         The kind of its values.
+    levels : int, optional
+        How many a categorical covariate has. They are coded 0, 1, 2 and so on.
+    default : float, optional
+        Its value in every row, unless the design is a table that has it.
     **ends : float
         The ends of its support: `above`, `below`, `at_least` and `at_most`, as for `parameter`.
 
@@ -187,7 +225,12 @@ def covariate(name: str = "x", kind: Kind = "real", **ends: float) -> Expr:
     Expr
         A SymPy symbol.
     """
-    return Covariate(name, _support(kind, ends), kind)
+    support = _support(kind, levels, ends)
+    if default is None:
+        return Covariate(name, support, kind)
+    if not isinstance(default, int | float) or not support.holds(default):
+        raise MisspecError(f"the default of {name} must be {support}, not {default!r}")
+    return OptionalCovariate(name, support, (kind, float(default)))
 
 
 def _range(ends: dict[str, Expr]) -> Range:
@@ -197,10 +240,16 @@ def _range(ends: dict[str, Expr]) -> Range:
     return Range(**ends)
 
 
-def _support(kind: str, ends: dict[str, Expr]) -> Range:
+def _support(kind: str, levels: int | None, ends: dict[str, Expr]) -> Range:
+    if kind == "categorical":
+        if type(levels) is not int or levels < 2 or ends:
+            raise MisspecError("a categorical column takes its number of levels, as in levels=3, and no ends")
+        return Range(at_least=0, at_most=levels - 1)
     implied = {"real": {}, "count": {"at_least": 0}, "binary": {"at_least": 0, "at_most": 1}}
     if kind not in implied:
-        raise unknown("kind of column", kind, implied)
+        raise unknown("kind of column", kind, [*implied, "categorical"])
+    if levels is not None:
+        raise MisspecError(f'a {kind} column has no levels: give it the kind "categorical"')
     return _range(implied[kind] | ends)
 
 

@@ -22,7 +22,7 @@ _LONGEST_SERIES = _FEWEST_SERIES = 256
 
 def is_integrated(model: Source, truth: Source) -> bool:
     """Whether expectations under `truth` come from quadrature, and not from draws."""
-    return truth.sampler is model.sampler and len(model.model.columns) == 1
+    return truth.sampler is model.sampler and model.model.has_quadrature
 
 
 def score_covariance(model: Source, truth: Source, points: Sequence[np.ndarray]) -> np.ndarray:
@@ -33,7 +33,7 @@ def score_covariance(model: Source, truth: Source, points: Sequence[np.ndarray])
     if is_integrated(model, truth):
         observations, weights = _nodes(truth)
         unbiasing = 1.0
-    elif truth.sampler.function:
+    elif truth.sampler.may_be_dependent or model.model.is_dependent:
         return _from_whole_samples(truth, points)
     else:
         observations = _draws(truth)
@@ -67,8 +67,8 @@ def _nodes(truth: Source) -> tuple[np.ndarray, np.ndarray]:
     if y.kind == "real":
         values, log_widths = on_support(y, centre + (high - low) * np.sinh(_GRID))
         log_widths = log_widths + np.log(np.cosh(_GRID))
-    elif y.kind == "binary":
-        values, log_widths = np.tile([0.0, 1.0], (len(rows), 1)), 0
+    elif y.levels:
+        values, log_widths = np.tile(np.arange(float(y.levels)), (len(rows), 1)), 0
     else:
         reach = 30 + 12 * (high - low).max()
         values, log_widths = centre + np.arange(-reach, reach, np.ceil(reach / _MOST_COUNTS)), 0

@@ -77,6 +77,8 @@ class Setting:
         """One observation's expectations at the narrow model."""
         self.source.check_draws()
         self.source.check_support()
+        if self.model.is_dependent:
+            return self.source.in_the_long_run().simulation().moments(self.source.parameters, controlled=True)
         return self.source.population().moments(self.source.parameters)
 
     def check_information(self) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from ...estimators.compiled.codegen.program import Program
 from ...estimators.errors import MisspecError
 from ...estimators.likelihood.fitter import Fitter, Key, fitting_kernels
-from ...estimators.likelihood.population import Quadrature, Simulation
+from ...estimators.likelihood.population import Quadrature, Simulation, diagonal_places
 from ...estimators.likelihood.support import irregular_parameter
 from ...estimators.models.evaluation import evaluate
 from ...estimators.models.model import Model
@@ -24,6 +24,8 @@ _STRAY_SHARE = 0.002  # where γ is extreme, a rare draw may underflow; its fit 
 _PILOT_DRAWS = 32
 _FAR_ORIGIN = 1e3  # a covariate's distance from 0, in ranges, from which the solver centres it
 SIMULATED_VALUES = 2**22
+_LONG_SERIES, _SHORT_SERIES = 2**14, 2**8  # rows; the start of a long one adds 0.01% or so to κ
+_SETTLED = 1.25  # how far the information in a row may differ between a long series and its first quarter
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +63,24 @@ class Source:
     def on(self, rows: np.ndarray) -> "Source":
         """With these covariates as a fixed design. The density keeps the design constants that it has."""
         return replace(self, design=Design(rows), n=len(rows))
+
+    def in_the_long_run(self) -> "Source":
+        """A series so long that its start does not matter, if it has no fixed design and settles down."""
+        if not self.model.is_dependent or self.fixed_rows.size or self.n >= _LONG_SERIES:
+            return self
+        whole, quarter = (self._of_length(n) for n in (_LONG_SERIES, _LONG_SERIES // 4))
+        with np.errstate(all="ignore"):
+            growth = whole._typical_information() / quarter._typical_information()
+        return whole if (growth < _SETTLED).all() and (growth > 1 / _SETTLED).all() else self
+
+    def _of_length(self, n: int) -> "Source":
+        if self.design.formulas:
+            return replace(self, n=n)
+        return self.on(np.resize(self.design.rows, (n, len(self.model.covariates))))
+
+    def _typical_information(self) -> np.ndarray:
+        sums = self.fitter().expansion(self.pilot(_PILOT_DRAWS))
+        return np.median(sums[diagonal_places(len(self.parameters))], axis=1) / self.n
 
     def fitter(self, repeats: int = 1) -> Fitter:
         rows = self.fixed_rows if repeats == 1 else np.tile(self.fixed_rows, (repeats, 1))
@@ -130,9 +150,11 @@ class Source:
 
     def check_support(self) -> None:
         """Refuse a support whose end moves with a parameter, where the density there is too far from 0."""
+        # NumPy follows a recursion one row at a time.
+        short = self._of_length(min(self.n, _SHORT_SERIES)) if self.model.is_dependent else self
 
         def draws(count: int) -> dict[Expr, Any]:
-            return self.design_values | self.columns(self.fitter(), self.pilot(-(-count // self.n)))
+            return self.design_values | short.columns(short.fitter(), short.pilot(-(-count // short.n)))
 
         if (parameter := irregular_parameter(self.model, self.parameters, draws)) is not None:
             raise MisspecError(
@@ -145,8 +167,8 @@ class Source:
         return self.on(rows).pilot(_PILOT_DRAWS)[:, 0]
 
     def population(self) -> Quadrature | Simulation:
-        """Quadrature or summation where there is one data column, and else simulation."""
-        if len(self.model.columns) > 1:
+        """Quadrature or summation for independent rows of one data column, and else simulation."""
+        if not self.model.has_quadrature:
             return self.simulation()
         rows, weights = self.design.quadrature() if self.model.covariates else (np.empty((1, 0)), None)
         return Quadrature(self.model, self.constants, rows, self.pilot_at(rows), weights)

@@ -20,6 +20,8 @@ _ROWS = 24
 _GRID = np.linspace(-7, 7, 3001)  # its sinh gives the nodes, in interquartile ranges from the median
 _MOST_COUNTS = 200_000
 _MOST_HALVINGS = 5
+_SERIES_ROW, _SERIES_NODES = 5, 2**18  # the row of a series to look at, and the nodes for all its pasts
+_SERIES_GRID = _GRID[::6]
 _EXPLOSIVE = 20.0  # the growth in a parameter's information that shows a series to have left stationarity
 
 
@@ -71,6 +73,8 @@ class Evidence:
     def margins(self) -> list[Margin]:
         """For a model of one data column."""
         rng, draws = np.random.default_rng(0), self.samples[:, 0]
+        if self.source.model.is_dependent:
+            return [self._margin_given_past(rng)]
         if not self.source.model.covariates:
             return [self._margin(0, draws[:, self.rows].ravel(), rng)]
         return [self._margin(row, draws[:, row], rng) for row in self.rows]
@@ -78,6 +82,41 @@ class Evidence:
     def log_density(self, row: int, y: np.ndarray) -> np.ndarray:
         alone = self.source.on(self.source.design.rows[[row]])
         return alone.fitter().expansion(y[:, None, None])[0]
+
+    @property
+    def beginnings(self) -> np.ndarray:
+        """The first few rows of each sample."""
+        return self.samples[:, :, : _SERIES_ROW + 1]
+
+    def log_density_given_past(self, beginnings: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Of each of `y` as the last value of the first column: by beginning, and then by y."""
+
+        def loglik(series: np.ndarray) -> np.ndarray:
+            return self.source.on(self.source.design.rows[: series.shape[2]]).fitter().expansion(series)[0]
+
+        continued = np.repeat(beginnings, len(y), axis=0)
+        continued[:, 0, -1] = np.tile(y, len(beginnings))
+        return loglik(continued).reshape(-1, len(y)) - loglik(beginnings[:, :, :-1])[:, None]
+
+    def _margin_given_past(self, rng: np.random.Generator) -> Margin:
+        """Each sample has its own past, and so its own density for the next row."""
+        (y,), draws = self.source.model.columns, self.beginnings[:, 0, -1]
+        with np.errstate(all="ignore"):
+            if y.kind == "real":
+                places = y.unbounded(draws)
+                low, centre, high = np.quantile(places, [0.25, 0.5, 0.75], method="nearest")
+                edges = centre + (high - low or 1) * np.sinh(_SERIES_GRID)
+                values, log_slopes = on_support(y, (edges[1:] + edges[:-1]) / 2)
+            else:
+                places = draws + rng.random(len(draws))
+                edges = np.arange((y.levels or min(4 * draws.max() + 200, _MOST_COUNTS)) + 1.0)
+                values, log_slopes = edges[:-1], 0
+            beginnings = self.beginnings[: _SERIES_NODES // len(values)]
+            masses = np.exp(self.log_density_given_past(beginnings, values) + log_slopes) * np.diff(edges)
+            masses = np.where(y.admits(values) & np.isfinite(masses), masses, 0)
+            below = np.column_stack([np.zeros(len(masses)), masses.cumsum(axis=1)])
+            levels = [np.interp(at, edges, row) / row[-1] for at, row in zip(places, below, strict=False)]
+        return Margin(below[:, -1].mean(), np.array(levels))
 
     def levels_within_range(self, row: int, draws: np.ndarray) -> np.ndarray:
         """Where `draws` fall in the part of the density that they span; none if that cannot be told."""
@@ -158,7 +197,7 @@ def _towards(default: Evidence, target: np.ndarray, moved: tuple[Expr, ...]) -> 
     ways = (target - start) / 2 ** np.arange(_MOST_HALVINGS + 1)[:, None]
     sources = [default.source.at(start + way) for way in ways]
     points = [Evidence(source, moved) for source in sources if source.meets_constraint]
-    if len(default.source.model.columns) == 1:
+    if default.source.model.has_quadrature:
         return points[:1]
     calm = next((point for point in points if not _is_explosive(point, default)), None)
     return [calm] if calm else points[:1]

@@ -92,22 +92,39 @@ def lost_to_shortcuts(source: Source, count: int, *, only_far_starts: bool = Fal
 
 
 def _check_predictor(point: Evidence) -> None:
-    source, model = point.source, point.source.model
-    values = dict(zip(model.parameters, source.parameters, strict=True)) | source.design_values
-    values |= dict(zip(model.covariates, source.design.rows[point.rows].T, strict=True))
-    observations = point.samples[np.arange(len(point.rows)), :, point.rows]
-    observations[:, 0] = 1
-    values |= dict(zip(model.columns, observations.T, strict=True))
-    order = np.argsort(np.broadcast_to(evaluate(model.predictor, values), point.rows.shape))
-    fitters = (source.on(source.design.rows[[row]]).fitter() for row in point.rows[order])
-    log_chances = [
-        fitter.expansion(observation[None, :, None])[0, 0]
-        for fitter, observation in zip(fitters, observations[order], strict=True)
-    ]
-    if (np.diff(log_chances) < -1e-9).any():
+    model = point.source.model
+    predictors, log_chances = _given_past(point) if model.is_dependent else _row_by_row(point)
+    if (np.diff(log_chances[np.argsort(predictors)]) < -1e-9).any():
         raise MisspecError(
             f"the chance that {model.columns[0]} = 1 does not increase with model.predictor {point.place}"
         )
+
+
+def _row_by_row(point: Evidence) -> tuple[np.ndarray, np.ndarray]:
+    """The predictor and the log-chance of a 1, at some rows of the design."""
+    source, rows = point.source, point.source.design.rows[point.rows]
+    observations = point.samples[np.arange(len(rows)), :, point.rows]
+    observations[:, 0] = 1
+    log_chances = [
+        source.on(row[None]).fitter().expansion(observation[None, :, None])[0, 0]
+        for row, observation in zip(rows, observations, strict=True)
+    ]
+    return _predictors(source, rows, observations.T), np.array(log_chances)
+
+
+def _given_past(point: Evidence) -> tuple[np.ndarray, np.ndarray]:
+    """The same at one row of a series, after each sample's own past."""
+    beginnings = point.beginnings
+    rows = point.source.design.rows[: beginnings.shape[2]]
+    predictors = _predictors(point.source, rows, beginnings.swapaxes(0, 1))
+    return predictors[:, -1], point.log_density_given_past(beginnings, np.ones(1))[:, 0]
+
+
+def _predictors(source: Source, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    model = source.model
+    values = dict(zip(model.parameters, source.parameters, strict=True)) | source.design_values
+    values |= dict(zip((*model.covariates, *model.columns), (*rows.T, *columns), strict=True))
+    return np.broadcast_to(evaluate(model.predictor, values), columns[0].shape)
 
 
 def _faults(model: Model, points: list[Evidence]) -> Iterator[str]:

@@ -39,7 +39,7 @@ def screen(source: Source, replicates: int) -> None:
 def _draws_fault(source: Source) -> str | None:
     """Kolmogorov and Smirnov's test at a few rows of the design, over the range that the draws span."""
     model = source.model
-    if len(model.columns) > 1:
+    if not model.has_quadrature:
         return None
     rows = source.design.rows
     chosen = rows[np.linspace(0, len(rows) - 1, _ROWS if model.covariates else 1).astype(int)]

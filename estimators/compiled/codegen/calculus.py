@@ -9,8 +9,9 @@ from typing import Any
 import sympy
 
 from ... import functions
+from ...models.dependence import Dependent, by_row
 from ...models.size import check_operations
-from ...models.symbols import Column, Covariate, Draw, Expr, Mean, Parameter, Statistic
+from ...models.symbols import Column, Covariate, Expr, Mean, Parameter
 
 sp: Any = sympy
 
@@ -111,14 +112,6 @@ def lowered(formula: Expr) -> Expr:
         size = functions.log1p(sp.Abs(x, evaluate=False) + x**2 / (1 + sp.sqrt(1 + x**2)))
         return functions.choose(x, size, -size)
     return formula if arguments == formula.args else formula.func(*arguments)
-
-
-@lru_cache(maxsize=50_000)
-def by_row(formula: Expr) -> bool:
-    """Whether the formula differs from one observation to the next."""
-    if isinstance(formula, Column | Draw):
-        return True
-    return not isinstance(formula, Statistic) and any(map(by_row, formula.args))
 
 
 def averaged(
@@ -231,6 +224,8 @@ def _derivative(formula: Expr, variable: Expr) -> Expr:
         return sp.Add(*terms)
     if formula.is_Pow and formula.exp.is_Number:
         return sp.Mul(formula.exp, formula.base ** (formula.exp - 1), _derivative(formula.base, variable))
+    if isinstance(formula, Dependent):
+        return formula.derivative(variable, _derivative)
     if isinstance(formula, sp.Piecewise):
         return sp.Piecewise(*((_derivative(value, variable), test) for value, test in formula.args))
     if isinstance(formula, sp.exp | sp.log) or getattr(formula, "has_partials", False):

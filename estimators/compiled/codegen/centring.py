@@ -10,6 +10,7 @@ from typing import Any
 
 import sympy
 
+from ...models.dependence import Previous, by_row
 from ...models.symbols import Column, Expr, Mean, Parameter
 
 sp: Any = sympy
@@ -74,6 +75,7 @@ def _effects(total: Expr, intercept: Expr, covariates: Collection[Expr]) -> set[
         for coefficient, x in parts
         if coefficient.has(Parameter)
         and x.has(Column)
-        and not x.has(Parameter)
+        and not by_row(coefficient)
+        and not x.has(Parameter, Previous)
         and x.atoms(Column) <= {*covariates}
     }

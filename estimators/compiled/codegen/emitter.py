@@ -8,9 +8,10 @@ from typing import Any
 import sympy
 
 from ...errors import MisspecError
+from ...models.dependence import Lag, Recursion, by_row
 from ...models.symbols import Column, Exponential, Expr, Largest, Statistic, Uniform, spelling_of
 from ..solver.slots import SearchSizes
-from .calculus import by_row, lowered
+from .calculus import lowered
 from .layout import CALL, CELL, LITERAL, SAMPLE, Layout, N
 from .tiling import tiled
 
@@ -18,6 +19,7 @@ sp: Any = sympy
 
 _HEADER = """from math import inf, nan
 
+from misspec.estimators.compiled.simd.counts import binomial_count, poisson_count
 from misspec.estimators.compiled.simd.elementary import *
 from misspec.estimators.compiled.simd.lanes import *
 from misspec.estimators.compiled.simd.pointers import advanced, float32_scratch, scratch
@@ -34,6 +36,8 @@ _FORMS = {
     "Abs": "absolute({})",
     "sign": "where({0} > 0.0, 1.0, where({0} < 0.0, -1.0, 0.0))",
     "choose": "where({} > 0.0, {}, {})",
+    "poisson_count": "poisson_count({}, {})",
+    "binomial_count": "binomial_count({}, {}, {})",
     "Not": "~{}",
     "BooleanTrue": "everywhere(True)",
     "BooleanFalse": "everywhere(False)",
@@ -74,6 +78,7 @@ class Kernel:
         self._loop: dict[str, str] = {}
         self._names: dict[Expr | str, str] = {symbol: f"given[{k}]" for k, symbol in enumerate(given)}
         self._loop_names: dict[Expr | str, str] = {}
+        self._lags: list[tuple[str, Expr]] = []  # variables that this loop has yet to set for the next row
         self._count = 0
 
     def outputs(self, name: str, formulas: Iterable[Expr]) -> str:
@@ -138,12 +143,32 @@ class Kernel:
             self._lines.append(f"{total} = {start}")
             self._loop[total] = update
             results[statistic] = result
+        carried = self._carry_lags()
         if self._loop:
             slow = [name for name, code in self._loop.items() if code.partition("(")[0] in _CALLED]
             self.costly |= bool(slow) or any(code.startswith("times(") for code in self._loop.values())
-            self._lines += tiled(self._loop, slow, self._float32)
+            self._lines += tiled(self._loop, slow, carried, self._float32)
         self._names |= {statistic: self._assign(result, False) for statistic, result in results.items()}
         self._stored |= {f for f in columns.values() if f in self._layout.slots[self._stage, True]}
+
+    def _lag(self, formula: Expr) -> str:
+        """A lag is a variable that outlives its row. What it lags comes later, as that may rest on it."""
+        name, (of, before) = f"lag_{self._fresh()}", formula.args
+        self._lines.append(f"{name} = {self._in_precision(self._value(before))}")
+        self._lags.append((name, of))
+        return self._in_precision(name)
+
+    def _carry_lags(self) -> list[str]:
+        """End the loop by setting each lag for the next row."""
+        updates = {}
+        while self._lags:
+            name, of = self._lags.pop()
+            updates[name] = self._in_precision(self._value(of))
+        self._loop |= updates
+        return list(updates)
+
+    def _in_precision(self, code: str) -> str:
+        return f"{'to_float32' if self._float32 else 'spread'}({code})"
 
     def _is_read(self, formula: Expr) -> bool:
         if formula in self._layout.inputs or formula in self._stored:
@@ -189,6 +214,10 @@ class Kernel:
         name, arguments = spelling_of(formula), formula.args
         if formula.is_Atom and formula.is_number:
             return f"spread({float(formula) if formula.is_extended_real else math.nan!r})"
+        if isinstance(formula, Lag):
+            return self._lag(formula)
+        if isinstance(formula, Recursion):
+            return self._value(formula.unrolled)
         if name in _CHAINS:
             return self._chain(formula, _CHAINS[name], rows)
         if formula.is_Pow:

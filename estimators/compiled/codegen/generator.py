@@ -6,10 +6,11 @@ from typing import Any
 import sympy
 
 from ...functions import floored_log
+from ...models.dependence import Dependent, by_row
 from ...models.model import Model, Search
 from ...models.symbols import Constant, Draw, Expr, Statistic, draws_in, largest
 from ..solver.slots import SearchSizes
-from .calculus import Expansion, averaged, by_row, lowered, tidied
+from .calculus import Expansion, averaged, lowered, tidied
 from .centring import Centring
 from .coordinates import coordinate_for, inverses
 from .emitter import Kernel, program_source
@@ -65,7 +66,7 @@ def _draw_kernel(layout: Layout, sampler: dict[Expr, Expr]) -> str:
     paid_for = _calls(map(lowered, sampler.values()))
     for call in _calls(wanted.values()):
         # SymPy multiplies out pieces within conditions, which can take for ever.
-        if not call.has(Statistic, sp.Piecewise):
+        if not call.has(Statistic, sp.Piecewise, Dependent):
             in_draws = tidied(call.xreplace(sampler))
             if in_draws != call and _calls([lowered(in_draws)]) <= paid_for:
                 shortcuts[call] = in_draws

@@ -7,9 +7,9 @@ earlier stage it reads from a slot, and the earlier stage's kernel is written af
 from collections import defaultdict
 from collections.abc import Iterable
 
+from ...models.dependence import Dependent, by_row
 from ...models.symbols import Constant, Draw, Expr
 from ..solver.slots import Sizes
-from .calculus import by_row
 
 LITERAL, CELL, SAMPLE, CALL = range(4)
 N: Expr = Constant("n", positive=True)
@@ -34,6 +34,8 @@ class Layout:
     def stage(self, formula: Expr) -> int:
         if formula not in self._stages:
             floor = SAMPLE if isinstance(formula, Draw) else CALL if formula.is_Symbol else LITERAL
+            if isinstance(formula, Dependent):
+                floor = CELL  # even a lag of a number differs between rows
             self._stages[formula] = max([floor, *map(self.stage, formula.args)])
         return self._stages[formula]
 

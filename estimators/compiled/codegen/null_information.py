@@ -8,6 +8,8 @@ import numpy as np
 import sympy
 
 from ...errors import MisspecError
+from ...functions import binomial_count, poisson_count
+from ...models.dependence import Past
 from ...models.evaluation import evaluate
 from ...models.model import Model
 from ...models.symbols import Draw, Exponential, Expr, Normal, Uniform, draws_in
@@ -22,26 +24,40 @@ _REFUSAL = (
 
 
 def expected_at_null(model: Model, at_null: Expansion, sampler: Mapping[Expr, Expr]) -> list[Expr]:
-    """One observation's expected information, packed. It exists where the draws' moments factor out."""
-    observed = at_null.packed()[1 + len(model.parameters) :]
-    return [_expected(model, at_null.value, entry, sampler) for entry in observed]
+    """One observation's expected information, given the earlier rows, packed.
+
+    It exists where the draws' moments factor out.
+    """
+    past = Past()
+    density, *observed = map(past.hidden, [at_null.value, *at_null.packed()[1 + len(model.parameters) :]])
+    drawn = {column: past.hidden(formula.xreplace(model.null)) for column, formula in sampler.items()}
+    return [_expected(model, density, entry, drawn).xreplace(past.lags) for entry in observed]
 
 
 def _expected(model: Model, density: Expr, entry: Expr, sampler: Mapping[Expr, Expr]) -> Expr:
     y = model.columns[0]
     if not entry.has(*model.columns):
         return entry
-    if len(model.columns) == 1 and y.kind == "binary":
-        return sum((sp.exp(density) * entry).xreplace({y: sp.Integer(value)}) for value in (0, 1))
+    if len(model.columns) == 1 and y.levels:
+        return sum((sp.exp(density) * entry).xreplace({y: sp.Integer(value)}) for value in range(y.levels))
     if len(model.columns) > 1 or y not in sampler:
         raise MisspecError(_REFUSAL)
-    in_draws = tidied(entry.xreplace({y: sampler[y].xreplace(model.null)}))
+    if isinstance(sampler[y], poisson_count):
+        return _poisson_mean(entry, y, sampler[y].args[1])
+    in_draws = tidied(entry.xreplace({y: sampler[y]}))
     return averaged(sp.expand(in_draws, power_exp=False), lambda part: part.has(Draw), _moment)
+
+
+def _poisson_mean(entry: Expr, y: Expr, mean: Expr) -> Expr:
+    """The moments of a Poisson count are Bell's polynomials in its mean."""
+    if mean.has(Draw) or not entry.is_polynomial(y):
+        raise MisspecError(_REFUSAL)
+    return sp.Add(*(factor * sp.bell(power, mean) for (power,), factor in sp.Poly(entry, y).terms()))
 
 
 def _moment(term: Expr) -> Expr:
     draws = draws_in([term])
-    if term.free_symbols or len(draws) > 2:
+    if term.free_symbols or len(draws) > 2 or term.has(poisson_count, binomial_count):
         raise MisspecError(_REFUSAL)
     if not draws:
         return term

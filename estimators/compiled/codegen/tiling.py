@@ -12,13 +12,20 @@ _TILE = 32
 _AGAIN = re.compile(r"^\w+\(\w+\[.*\]\)$|^v\d+ ([<>]=?|[=!]=|[&|]) v\d+$|^~")
 
 
-def tiled(steps: Mapping[str, str], slow: Collection[str], float32: bool) -> list[str]:
-    """Source that assigns each of `steps` in order, for each i. A loop ends with those that are `slow`."""
+def tiled(
+    steps: Mapping[str, str], slow: Collection[str], carried: Collection[str], float32: bool
+) -> list[str]:
+    """Source that assigns each of `steps` in order, for each i. A loop ends with those that are `slow`.
+
+    Those that are `carried` are read in the next turn of the first loop, so they must be set in it.
+    """
     place: dict[str, int] = {}
     for target, code in steps.items():
         place[target] = max(
             (place[name] + (name in slow) for name in _names(code) if name in place), default=0
         )
+    if any(place[name] for name in carried):
+        place = dict.fromkeys(place, 0)
     bodies: list[dict[str, str]] = [{} for _ in range(max(place.values()) + 1)]
     kept: dict[str, None] = {}
 
