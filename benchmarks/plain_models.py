@@ -9,6 +9,7 @@ log-likelihood by a known amount, so that maximum also judges the fits to the re
 import argparse
 import math
 from collections import Counter
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ import sympy
 from scipy import optimize
 from textbook_models import MODELS, Textbook
 
+from misspec.estimators import Model
 from misspec.estimators.status import FAILED, NO_MAXIMUM
 from misspec.scenarios import Setting
 
@@ -81,6 +83,23 @@ class Reference:
         return nearby.max() - self.logliks(point[None])[0]
 
 
+def _in_numpy(textbook: Textbook, model: Model, wide: bool) -> Callable[..., np.ndarray]:
+    """Each row's log-density, from a column of values for each free parameter and then from the data."""
+    free, formula = model.parameters if wide else model.theta, textbook.log_density
+    if by_numpy := textbook.by_numpy:
+        held = [] if wide else [textbook.gamma.value]
+        return lambda *given: np.array(
+            [by_numpy(*point, *held, *given[len(free) :]) for point in np.hstack(given[: len(free)])]
+        )
+    if not wide:
+        formula = formula.xreplace(model.null)
+    if formula.has(sympy.nan, sympy.zoo):
+        # The line through two points beside a removable singularity.
+        near, far = (textbook.log_density.xreplace({textbook.gamma: k * _OFF_ZERO}) for k in (20, 40))
+        formula = 2 * near - far
+    return sympy.lambdify([*free, *model.columns, *model.covariates], formula, ["scipy", "numpy"], cse=True)
+
+
 def outcomes(textbook: Textbook, n: int, samples: int, seed: int = 1) -> Counter[str]:
     """Counts over the narrow and wide fits of seeded samples, in each of UNITS."""
     setting = Setting(textbook.scenario(), n)
@@ -100,16 +119,8 @@ def outcomes(textbook: Textbook, n: int, samples: int, seed: int = 1) -> Counter
         fits[unit] = fitter.fit(data * in_data[:, None], [0, 1])[0]
 
     counts: Counter[str] = Counter()
-    narrow = textbook.log_density.xreplace({textbook.gamma: textbook.gamma.value or 20 * _OFF_ZERO})
-    for which, (formula, free) in enumerate(
-        [(narrow, model.theta), (textbook.log_density, model.parameters)]
-    ):
-        if which == 0 and not textbook.log_density.xreplace(model.null).has(sympy.nan, sympy.zoo):
-            formula = textbook.log_density.xreplace(model.null)
-        elif which == 0:
-            # The mean of the two sides of a removable singularity, or the line through two points beside it.
-            formula = 2 * narrow - textbook.log_density.xreplace({textbook.gamma: 40 * _OFF_ZERO})
-        function = sympy.lambdify([*free, *symbols], formula, ["scipy", "numpy"], cse=True)
+    for which, free in enumerate([model.theta, model.parameters]):
+        function = _in_numpy(textbook, model, wide=bool(which))
         for k in range(samples):
             reference = Reference(function, list(free), [*data[k], *source.design.rows.T])
             centre = reference.coordinates(true[: len(free)])

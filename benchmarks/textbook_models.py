@@ -4,15 +4,19 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import sympy
+from scipy import signal
 
 from misspec.estimators import (
     Model,
     column,
     covariate,
     exponential,
+    lag,
     normal,
     parameter,
+    recursion,
     standard_gamma,
     uniform,
 )
@@ -35,6 +39,8 @@ class Textbook:
     rescaled: tuple[str, ...] = ("y",)  # the columns and covariates that have units
     densities: Expr = 1  # how many of those a row has a density in
     design: Mapping[str, Any] = field(default_factory=dict)
+    # For a recursion: each row's log-density in NumPy, from numbers for θ and γ and from the columns.
+    by_numpy: Callable[..., np.ndarray] | None = None
 
     def scenario(self) -> Scenario:
         model = Model(self.log_density, self.theta, [self.gamma])
@@ -210,12 +216,35 @@ def logistic() -> Textbook:
     return Textbook(density, [alpha], g, 2, uniform() < chance, ("x",), 0)
 
 
+def arma() -> Textbook:
+    def by_numpy(mu: float, phi: float, sigma: float, theta: float, y: np.ndarray) -> np.ndarray:
+        residuals = signal.lfilter([1, -phi], [1, theta], y - mu)
+        return -(np.log(2 * np.pi * sigma**2) + (residuals / sigma) ** 2) / 2
+
+    phi = parameter("phi", 0.5, at_least=-0.95, at_most=0.95)
+    theta = parameter("theta", 0, at_least=-0.95, at_most=0.95)
+    residual = recursion(lambda last: y - mu - phi * lag(y - mu) - theta * last)
+    sampler = mu + phi * lag(y - mu) + theta * lag(residual) + sigma * normal()
+    return Textbook(gaussian(residual, 0, sigma), [mu, phi, sigma], theta, 0.4, sampler, by_numpy=by_numpy)
+
+
+def garch() -> Textbook:
+    def by_numpy(omega: float, a: float, b: float, y: np.ndarray) -> np.ndarray:
+        variances = signal.lfilter([1], [1, -b], omega + a * np.append(0, y[:-1] ** 2), zi=[b * omega])[0]
+        return -(np.log(2 * np.pi * variances) + y**2 / variances) / 2
+
+    omega, a = parameter("omega", 1, above=0), parameter("a", 0.3, at_least=0, at_most=1)
+    b = parameter("b", 0, at_least=0, at_most=1)
+    sd = sqrt(recursion(lambda last: omega + a * lag(y) ** 2 + b * last, before=omega))
+    return Textbook(gaussian(y, 0, sd), [omega, a], b, 0.4, sd * normal(), by_numpy=by_numpy)
+
+
 MODELS: dict[str, Callable[[], Textbook]] = {
     make.__name__: make
     for make in (
         weibull, gamma, gompertz, gev, generalised_pareto, box_cox, sinh_arcsinh, student, burr, frailty,
         contaminated_normal, exponentiated_exponential, censored_weibull, interval_censored, hill, parabola,
         exponential_decay, log_linear_variance, random_intercept, tobit, zero_inflated, negative_binomial,
-        logistic,
+        logistic, arma, garch,
     )
 }  # fmt: skip

@@ -28,6 +28,20 @@ _MODULES = {
     "two_sample": "two_sample",
     "normal_mean": "normal_mean",
     "quadratic_heteroscedastic": "quadratic_heteroscedastic",
+    "autoregression": "autoregression",
+    "log_linear": "log_linear",
+    "two_way": "two_way",
+    "anova_variances": "anova_variances",
+    "cross_term": "cross_term",
+    "arma": "arma",
+    "markov": "markov",
+    "markov_order": "markov_order",
+    "contaminated_normal": "contaminated_normal",
+    "frailty": "frailty",
+    "discriminant": "discriminant",
+    "censored_weibull": "censored_weibull",
+    "poisson_regression": "poisson_regression",
+    "negative_binomial": "negative_binomial",
 }
 BUILT_IN = tuple(_MODULES)
 

@@ -9,7 +9,7 @@ from ...estimators.models.estimand import on_scale, probability_level
 from ...estimators.models.model import Model, Search
 from ...estimators.models.symbols import Expr, column, covariate, mean, normal, parameter
 from ..scenario import Scenario
-from .shapes import negligible
+from .shapes import group_mean, negligible
 
 y, x = column("y"), covariate("x", "binary")
 xi1, xi2 = parameter("xi1", 0), parameter("xi2", 1)
@@ -18,9 +18,9 @@ gamma = parameter("gamma", 0, above=-1)
 
 centre = xi1 * (1 - x) + xi2 * x
 
-mean1, mean2 = (mean(group * y) / mean(group) for group in (1 - x, x))
+mean1, mean2 = (group_mean(group, y) for group in (1 - x, x))
 squares = (y - mean1 * (1 - x) - mean2 * x) ** 2
-variance1, variance2 = (mean(group * squares) / mean(group) for group in (1 - x, x))
+variance1, variance2 = (group_mean(group, squares) for group in (1 - x, x))
 
 model = Model(
     log_density=(1 - x) * log_normal(y, xi1, sigma**2) + x * log_normal(y, xi2, sigma**2 * (1 + gamma)),

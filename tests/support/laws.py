@@ -1,8 +1,8 @@
 """Each scenario's distribution in SciPy's terms, and what the tests derive from it."""
 
 import numpy as np
-from scipy import stats
-from scipy.special import expit, ndtr
+from scipy import signal, stats
+from scipy.special import expit, ndtr, softmax
 
 from misspec.scenarios import Experiment, Setting
 from misspec.scenarios.cells.analysis import Analysis
@@ -41,6 +41,81 @@ LAWS = {
     "quadratic_heteroscedastic": lambda x, a, b, sigma, curvature, spread: stats.norm(
         a + b * x + curvature * bend(x), sigma * np.sqrt(1 + spread * x)
     ),
+}
+
+
+def _last(y, rows=1):
+    return np.append(np.zeros(rows), y[:-rows])
+
+
+def cell_chances(a, b, c, ab, ac, bc, gamma):
+    return softmax([0, c, b, b + c + bc, a, a + c + ac, a + b + ab, a + b + c + ab + ac + bc + gamma])
+
+
+def cell_means(mu, alpha, beta0, beta1, sigma, gamma0, gamma1):
+    across, crossed = (np.array([u, v, -u - v]) for u, v in [(beta0, beta1), (gamma0, gamma1)])
+    return mu + across + np.outer([1, -1], alpha + crossed)
+
+
+def class_laws(xi0, xi1, eta0, eta1, sigma, beta, tau, gamma_sigma, gamma_beta, gamma_tau):
+    def normal(k, centre):
+        root = np.array([[1, 0], [beta + k * gamma_beta, 1]])
+        variances = [sigma**2 * (1 + k * gamma_sigma), tau**2 * (1 + k * gamma_tau)]
+        return stats.multivariate_normal(centre, root * variances @ root.T)
+
+    return normal(0, [xi0, eta0]), normal(1, [xi1, eta1])
+
+
+def overdispersed(mean, gamma):
+    return stats.nbinom(1 / gamma, 1 / (1 + gamma * mean)) if gamma else stats.poisson(mean)
+
+
+def lomax(rate, gamma):
+    return stats.lomax(1 / gamma, scale=1 / (gamma * rate)) if gamma else stats.expon(scale=1 / rate)
+
+
+def _censored(y, event, x, a, b, gamma):
+    lifetime = stats.weibull_min(gamma, scale=np.exp(-a - b * x))
+    return np.where(event, lifetime.logpdf(y), lifetime.logsf(y))
+
+
+def _discriminant(y1, y2, x, *parameters):
+    return np.choose(x.astype(int), [law.logpdf(np.transpose([y1, y2])) for law in class_laws(*parameters)])
+
+
+def _anova(y, group, xi0, xi1, xi2, sigma, gamma1, gamma2):
+    means, ratios = np.array([[xi0, xi1, xi2], [1, 1 + gamma1, 1 + gamma2]])[:, group.astype(int)]
+    return stats.norm.logpdf(y, means, sigma * np.sqrt(ratios))
+
+
+# The other scenarios' log-densities for each row of one sample: from its columns, covariates and parameters.
+LOG_DENSITIES = {
+    "autoregression": lambda y, xi, sigma, rho: stats.norm.logpdf(y, xi + rho * _last(y - xi), sigma),
+    "log_linear": lambda y, *parameters: np.log(cell_chances(*parameters))[y.astype(int)],
+    "two_way": lambda y, col, row, *parameters: stats.norm.logpdf(
+        y, cell_means(*parameters)[row.astype(int), col.astype(int)], parameters[4]
+    ),
+    "anova_variances": _anova,
+    "cross_term": lambda y, u, v, a, b, c, sigma, gamma: stats.norm.logpdf(
+        y, a + b * u + c * v + gamma * (u - u.mean()) * (v - v.mean()), sigma
+    ),
+    "arma": lambda y, phi, sigma, gamma: stats.norm.logpdf(
+        signal.lfilter([1, -phi], [1, gamma], y), 0, sigma
+    ),
+    "markov": lambda y, a, gamma: stats.bernoulli.logpmf(y, expit(a + gamma * _last(y))),
+    "markov_order": lambda y, a, b, gamma0, gamma1: stats.bernoulli.logpmf(
+        y, expit(a + b * _last(y) + np.where(_last(y), gamma1, gamma0) * _last(y, 2))
+    ),
+    "contaminated_normal": lambda y, xi, sigma, share: np.log(
+        (1 - share) * stats.norm.pdf(y, xi, sigma) + share * stats.norm.pdf(y, xi + 2 * sigma, sigma)
+    ),
+    "frailty": lambda y, rate, gamma: lomax(rate, gamma).logpdf(y),
+    "discriminant": _discriminant,
+    "censored_weibull": _censored,
+    "poisson_regression": lambda y, u, v, t, a, b, gamma: stats.poisson.logpmf(
+        y, t * np.exp(a + b * u + gamma * v)
+    ),
+    "negative_binomial": lambda y, x, t, a, b, gamma: overdispersed(t * np.exp(a + b * x), gamma).logpmf(y),
 }
 
 

@@ -1,6 +1,7 @@
 """Each wide model's highest log-likelihood, from a profile in NumPy and SciPy that uses nothing of misspec.
 
 A profile takes samples in rows and gives a function from each sample's γ to its log-likelihood and θ.
+Each model takes its data columns and the design. Some give only the height, and None for the parameters.
 """
 
 import numpy as np
@@ -227,6 +228,178 @@ def two_sample(y, x):
 
 def normal_mean(y, x):
     return stats.norm.logpdf(y.T, y.mean(axis=1)).sum(axis=0), y.mean(axis=1)[None]
+
+
+def _normal_height(n, variance):
+    return -n * (LOG_ROOT_2PI + (np.log(variance) + 1) / 2)
+
+
+def _least_squares_height(y, terms):
+    residuals = y.T - terms @ np.linalg.lstsq(terms, y.T)[0]
+    return _normal_height(y.shape[1], (residuals**2).mean(axis=0))
+
+
+def _multinomial_height(states, y, levels):
+    """With a law of its own for y in each state."""
+    counts = [[((states == s) & (y == k)).sum(axis=1) for k in range(levels)] for s in np.unique(states)]
+    return special.xlogy(counts, counts / np.maximum(np.sum(counts, axis=1, keepdims=True), 1)).sum((0, 1))
+
+
+def earlier(y, rows=1, before=0.0):
+    return np.concatenate([np.full_like(y[..., :rows], before), y[..., :-rows]], axis=-1)
+
+
+def _through_origin(response, term):
+    slope = (response * term).sum(axis=1) / (term**2).sum(axis=1)
+    variance = ((response - _column(slope) * term) ** 2).mean(axis=1)
+    return _normal_height(response.shape[1], variance), [slope, np.sqrt(variance)]
+
+
+def autoregression(y, x):
+    def profile(rho):
+        weights = 1 - _column(rho) * earlier(np.ones_like(y))
+        return _through_origin(y - _column(rho) * earlier(y), weights)
+
+    return highest(profile, np.linspace(-np.pi / 2, np.pi / 2, 61), np.sin)
+
+
+def arma(y, x):
+    def profile(gamma):
+        filtered = y.T.copy()
+        for t in range(1, len(filtered)):
+            filtered[t] -= gamma * filtered[t - 1]
+        return _through_origin(filtered.T, earlier(filtered.T))
+
+    return highest(profile, np.linspace(-np.pi / 2, np.pi / 2, 81), np.sin)
+
+
+def markov(y, x):
+    return _multinomial_height(earlier(y), y, 2), None
+
+
+def markov_order(y, x):
+    return _multinomial_height(2 * earlier(y) + earlier(y, 2), y, 2), None
+
+
+def log_linear(y, x):
+    return _multinomial_height(0 * y, y, 8), None
+
+
+def two_way(y, x):
+    cells = np.unique(x, axis=0, return_inverse=True)[1]
+    return _least_squares_height(y, np.eye(cells.max() + 1)[cells]), None
+
+
+def cross_term(y, x):
+    return _least_squares_height(y, np.column_stack([np.ones(len(x)), x, x.prod(axis=1)])), None
+
+
+def anova_variances(y, x):
+    groups = [y[:, x[:, 0] == k] for k in np.unique(x)]
+    return sum(_normal_height(group.shape[1], group.var(axis=1)) for group in groups), None
+
+
+def discriminant(y1, y2, x):
+    height = 0
+    for k in (0, 1):
+        points = np.stack([y1, y2], axis=1)[:, :, x[:, 0] == k]
+        centred, n = points - points.mean(axis=2, keepdims=True), points.shape[2]
+        height += 2 * _normal_height(n, np.sqrt(np.linalg.det(centred @ centred.mT / n)))
+    return height, None
+
+
+def contaminated_normal(y, x, shift=2):
+    """EM in ξ and σ, each time from where it last stopped."""
+    xi, sigma = y.mean(axis=1), y.std(axis=1)
+    centred = y - _column(xi)
+
+    def odds(rows, epsilon):
+        z = (y[rows] - _column(xi[rows])) / _column(sigma[rows])
+        return z, _column((epsilon / (1 - epsilon))[rows]) * np.exp(shift * z - shift**2 / 2)
+
+    def profile(epsilon):
+        epsilon, moving = epsilon + 0 * xi, np.arange(len(y))
+        for _ in range(200):
+            gross = 1 - 1 / (1 + odds(moving, epsilon)[1])
+            half = shift * (gross * centred[moving]).mean(axis=1) / 2
+            new_sigma = np.sqrt(half**2 + y[moving].var(axis=1)) - half
+            new_xi = y[moving].mean(axis=1) - shift * new_sigma * gross.mean(axis=1)
+            moved = abs(new_xi - xi[moving]) + abs(new_sigma - sigma[moving]) > 1e-4
+            xi[moving], sigma[moving] = new_xi, new_sigma
+            if not len(moving := moving[moved]):
+                break
+        z, ratios = odds(slice(None), epsilon)
+        each = (np.log1p(ratios) - z**2 / 2).mean(axis=1) + np.log((1 - epsilon) / sigma) - LOG_ROOT_2PI
+        return y.shape[1] * each, [xi, sigma]
+
+    return highest(profile, np.linspace(0, 0.5**0.5, 21), np.square)
+
+
+def frailty(y, x):
+    """Given k = γ·rate, γ is the mean of log(1 + ky)."""
+
+    def profile(k):
+        gamma = np.log1p(_column(k) * y).mean(axis=1)
+        return y.shape[1] * (np.log(k / gamma) - 1 - gamma), [k / gamma]
+
+    return highest(profile, np.arange(-14, 14, 0.4), np.exp)[0], None
+
+
+def _log_linear_height(terms, each, point, fresh):
+    """`each` gives a concave log-density with its slope and curvature in the linear predictor."""
+
+    def expansion(rows, at):
+        value, slope, curvature = each(rows, at @ terms.T)
+        return value.sum(axis=1), slope @ terms, _gram(curvature, terms)
+
+    return _newton(expansion, point, fresh)
+
+
+def _count_profile(y, x):
+    """The last column of `x` is the exposure."""
+    terms = np.column_stack([np.ones(len(x)), x[:, :-1]])
+    point = np.zeros((len(y), terms.shape[1]))
+
+    def profile(gamma):
+        size = _column(1 / gamma + np.zeros(len(y)))
+
+        def each(rows, predictor):
+            mean, k, count = x[:, -1] * np.exp(predictor), size[rows], y[rows]
+            value = count * np.log(mean) - (count + k) * np.log1p(mean / k)
+            return value, (count - mean) / (1 + mean / k), mean * (1 + count / k) / (1 + mean / k) ** 2
+
+        rising = np.log1p(np.arange(y.max() + 1) / size)
+        constant = np.take_along_axis(rising.cumsum(axis=1) - rising, y.astype(int), axis=1)
+        height = _log_linear_height(terms, each, point, 0)
+        return height + (constant - special.gammaln(y + 1)).sum(axis=1), [*point.T]
+
+    return profile
+
+
+def poisson_regression(y, x):
+    return _count_profile(y, x)(1e-14)[0], None
+
+
+def negative_binomial(y, x):
+    return highest(_count_profile(y, x), np.linspace(0, 3, 25), lambda t: np.sinh(t) ** 2 / 4 + 1e-14)
+
+
+def censored_weibull(y, event, x):
+    terms, logs = np.column_stack([np.ones(len(x)), x]), np.log(y)
+    point = np.zeros((len(y), terms.shape[1]))
+
+    def profile(gamma):
+        gamma = _column(gamma + np.zeros(len(y)))
+
+        def each(rows, predictor):
+            log_hazard = predictor + gamma[rows] * logs[rows]
+            cumulated = np.exp(log_hazard)
+            value = event[rows] * (log_hazard + np.log(gamma[rows]) - logs[rows]) - cumulated
+            return value, event[rows] - cumulated, cumulated
+
+        return _log_linear_height(terms, each, point, 0), []
+
+    return highest(profile, np.linspace(-1.5, 2, 8), np.exp)
 
 
 def _newton(expansion, point, fresh):

@@ -6,7 +6,7 @@ from scipy import optimize, stats
 from support import laws
 
 from misspec.estimators import Limit, MisspecError
-from misspec.scenarios import BUILT_IN, Experiment, Setting
+from misspec.scenarios import Experiment, Setting
 
 UNIFORM = {"distribution": "uniform", "redraw": True}
 
@@ -62,7 +62,7 @@ def test_bias_coefficients(name, estimand, options, b):
     assert Limit(setting.tolerance, gradient, 0).b[0] == pytest.approx(b, abs=1e-8)
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", laws.LAWS)
 def test_the_information_agrees_with_scipy_at_a_random_theta(name):
     rng = np.random.default_rng(4)
     setting = Setting(name, 30, theta={key: rng.uniform(0.5, 2) for key in Setting(name, 30).theta})
@@ -114,7 +114,7 @@ ESTIMANDS = {
 }
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", laws.LAWS)
 def test_estimands_and_their_gradients_agree_with_scipy(name):
     setting = Setting(name, 30)
     null = setting.source.parameters
@@ -133,7 +133,7 @@ def test_estimands_and_their_gradients_agree_with_scipy(name):
         assert focus.gradient(parameters) == pytest.approx(slopes, rel=1e-5, abs=1e-7), spec
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", laws.LAWS)
 def test_ratios_the_t_deviation_and_the_weibull_mean_declare_their_infinite_mse(name):
     record = Experiment(Setting(name, 100), {"a": 0}, estimands=list(ESTIMANDS[name])).record()
     for each in record.estimands:

@@ -12,6 +12,7 @@ from misspec.scenarios import BUILT_IN, Experiment, Setting
 from misspec.scenarios.cells.analysis import Analysis
 
 every_scenario = pytest.mark.parametrize("name", BUILT_IN)
+papers_scenarios = pytest.mark.parametrize("name", laws.LAWS)
 
 
 def fitted(setting, samples, **options):
@@ -23,8 +24,10 @@ def test_the_highest_maximum_is_found(name):
     gaps = []
     for n, a, count in [(20, 0, 400), (50, 0, 200), (50, 3, 200), (200, 1, 40)]:
         setting = Setting(name, n)
+        if Experiment(setting, {"a": a}).skipped:
+            continue
         samples, _ = laws.drawn(setting, a, count)
-        height, _ = getattr(profiles, name)(samples[:, 0], setting.design.rows)
+        height, _ = getattr(profiles, name)(*samples.swapaxes(0, 1), setting.design.rows)
         gaps += [*height - fitted(setting, samples).fits[-1].loglik]
     assert np.sum(~(np.abs(gaps) < 1e-3)) <= stats.binom.ppf(0.99, len(gaps), 0.002)
 
@@ -32,7 +35,9 @@ def test_the_highest_maximum_is_found(name):
 @every_scenario
 def test_no_fit_fails(name):
     for a in (0, 3):
-        rows = Experiment(Setting(name, 20), {"a": a}).simulate(0, 4000)
+        if (cell := Experiment(Setting(name, 20), {"a": a})).skipped:
+            cell = Experiment(cell.setting, {"a": 1})
+        rows = cell.simulate(0, 4000)
         assert max(rows["status"].max(), rows["status_narrow"].max()) < FAILED
 
 
@@ -48,7 +53,7 @@ def polished(loglik, start):
     return start + np.linalg.solve(whitener, found.x), whitener
 
 
-@every_scenario
+@papers_scenarios
 def test_fits_agree_with_scipy(name):
     setting = Setting(name, 1000 if "power" in name else 100)
     samples, true = laws.drawn(setting, 1, 16)
@@ -89,7 +94,7 @@ def test_parabolas_and_their_standard_errors_agree_with_statsmodels(name):
             assert found.standard_errors[side, 0, k] == pytest.approx(error, rel=1e-4)
 
 
-@every_scenario
+@papers_scenarios
 def test_each_kind_of_z_follows_its_formula(name):
     setting = Setting(name, 200)
     samples, _ = laws.drawn(setting, 1, 4)

@@ -27,7 +27,7 @@ def assert_follows_its_law(setting, gamma):
     assert laws.standard_errors_off(normal * np.linspace(-1, 1, setting.n), 0) < BOUND
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", laws.LAWS)
 @pytest.mark.parametrize("shift", [0, 1.5])
 def test_samplers_follow_their_laws(name, shift):
     setting = Setting(name, 25, theta={key: value + 0.3 for key, value in Setting(name, 25).theta.items()})

@@ -1,6 +1,7 @@
 """Every scenario that ships is sound, and each kind of mistake is named."""
 
 import io
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -65,9 +66,7 @@ def test_a_wrong_sampler_of_counts():
     def rounded(rng, n, mu):
         return np.floor(rng.exponential(mu, n) + 0.5)
 
-    assert mistake(replace(scenarios.get(example("negative_binomial")), sampler=rounded)).startswith(
-        "sampler:"
-    )
+    assert mistake(replace(scenarios.get(example("zero_inflated")), sampler=rounded)).startswith("sampler:")
 
 
 def test_a_missing_normalising_term_is_named_with_the_mass_that_it_leaves():
@@ -81,12 +80,12 @@ def test_a_missing_constant_is_given():
 
 
 def test_a_censoring_indicator_the_wrong_way_round_shows_in_the_score():
-    scenario = scenarios.get(example("censored_weibull"))
-    (event,) = defined("censored_weibull", "event")
-    life, end = exponential() ** (1 / shape) / rate, 2 * exponential()
+    scenario = scenarios.get(example("competing_risks"))
+    (event,) = defined("competing_risks", "wear")
+    life, end = defined("competing_risks", "worn_out", "accident")
     found = mistake(replace(scenario, sampler={y: Min(life, end), event: life > end}))
-    # The score is event − y, whose means are now 1/3 and 2/3.
-    assert found.startswith("score: the score for rate has mean -0.33")
+    # The scores are event − y and 2(1 − event) − y, and the means of event and y are now 1/3 and 2/3.
+    assert re.match(r"score: the score for (rate has mean -0.33|accident_rate has mean 0.66)", found)
 
 
 def test_dependence_that_the_density_ignores_shows_in_the_information():
