@@ -120,6 +120,11 @@ class Fitter:
         def kernel(part: str) -> int:
             return self._program.address(f"{name}_{part}") if f"{name}_{part}" in self._program else 0
 
+        # Starts that the model did not ask for are tried only where the data say little about γ. A series is
+        # the exception: near a unit root its maxima are sharp, and a standard error tells nothing of others.
+        skip_far_starts = not self.model.is_dependent
+        if search.extra_starts:
+            skip_far_starts = from_truth and search.skip_far_starts
         return slots.Plan(
             start=kernel("start"),
             evaluate=kernel("evaluate"),
@@ -129,8 +134,7 @@ class Fitter:
             coordinates=sizes.coordinates,
             extra_starts=sizes.extra_starts,
             held=held,
-            # Starts that the model did not ask for are tried only where the data say little about γ.
-            skip_far_starts=not search.extra_starts or (from_truth and search.skip_far_starts),
+            skip_far_starts=skip_far_starts,
             nests_narrow=freed != 0,
         )
 

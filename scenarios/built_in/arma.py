@@ -35,7 +35,7 @@ model = Model(
     gamma=[gamma],
     narrow=search,
     # The two factors cancel along γ = −φ, and there can be maxima all along that ridge.
-    wide=replace(search, extra_starts=[-1, -0.85, 0.85, 1], skip_far_starts=True),
+    wide=replace(search, extra_starts=[-1, -0.9, -0.6, 0.6, 0.9, 1]),
     constraint=abs(phi) < 1,
 )
 

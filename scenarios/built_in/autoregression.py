@@ -31,9 +31,7 @@ model = Model(
     theta=[xi, sigma],
     gamma=[rho],
     narrow=replace(search, closed_form={**search.closed_form, xi: mean(y)}),
-    wide=replace(
-        search, closed_form={**search.closed_form, **given_rho}, extra_starts=[1], skip_far_starts=True
-    ),
+    wide=replace(search, closed_form={**search.closed_form, **given_rho}, extra_starts=[1]),
 )
 
 SCENARIOS = {

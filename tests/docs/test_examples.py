@@ -75,8 +75,8 @@ def test_the_zero_inflated_fit_matches_the_zeros_or_stops_at_0():
 def test_garch_fits_are_scipys():
     for sample, _, wide, beta, _ in fitted("garch", 1000, {"gamma": 0.4}, "persistence", 3):
 
-        def loss(point, y=sample.y.to_numpy()):
-            omega, alpha, beta = point
+        def loss(point, sample=sample):
+            (omega, alpha, beta), y = point, sample.y.to_numpy()
             shocks = omega + alpha * np.append(0, y[:-1] ** 2)
             variances = signal.lfilter([1], [1, -beta], shocks, zi=[beta * omega])[0]
             return -stats.norm.logpdf(y, 0, np.sqrt(variances)).sum()

@@ -43,7 +43,10 @@ class Coordinate:
         return sp.oo if ends.above is None and ends.below is None else _LOG_STRIDE
 
     def far_places(self, value: Expr) -> list[Expr]:
-        """Where else to look for a maximum, on each side of `value`: a closed end, or a stride away."""
+        """Where else to look for a maximum, on each side of `value`: a closed end, or a stride away.
+
+        If `value` is itself the lower of two closed ends, a place between them is the second.
+        """
         ends, places = self.parameter.range, []
         for end, place, sign in ((ends.at_least, self.lower, -1), (ends.at_most, self.upper, 1)):
             if end is None and self.stride != sp.oo:
@@ -52,6 +55,8 @@ class Coordinate:
                 places.append(self.at(value) + _LOG_STRIDE)
             elif end is not None and end - value != 0:
                 places.append(place)
+        if len(places) == 1 and ends.at_least is not None and ends.at_most is not None:
+            places.append(self.upper - self.stride)
         return places
 
     def snapped(self, inverse: Expr) -> Expr:
