@@ -23,6 +23,7 @@ SOLVER_REVISION = 2
 # Above this log-likelihood every binary observation is more likely than not, so they are separated.
 SEPARATED = -math.log(2) + 1e-3
 _FLOAT32_BELOW_N = 2**15  # longer sums drift in single precision
+_SINGULAR = 1e-9  # a pivot's share of its diagonal entry
 _NO_SAMPLES = np.empty((0, 0))
 
 
@@ -31,7 +32,9 @@ class Fit:
     """One model's fits to many samples. The last axis of each array runs over the samples."""
 
     parameters: np.ndarray  # θ and γ, with γ₀ where the model holds γ there
-    extreme: np.ndarray  # the largest |predictor|, in a binary model
+    extreme: (
+        np.ndarray
+    )  # the largest |predictor|, in a binary model; infinite if a series' design may lack rank
     loglik: np.ndarray
     status: np.ndarray
     freed: int  # bit j is set if γ_j is estimated
@@ -85,6 +88,9 @@ class Fitter:
             key, replicates, prepare = (0, 0, 0), np.arange(len(source)), "prepare_sample"
             samples = np.array(source, float, order="C").reshape(len(source), -1)
         count, size = len(replicates), len(self.model.parameters)
+        may_lose_rank = self.model.is_dependent and self.model.predictor is not None
+        observed = [Probe("observed", k) for k in range(len(freed)) if may_lose_rank]
+        probes = list(dict.fromkeys([*probes, *observed]))
         fits = aligned(len(freed), size + SUMMARY_ROWS, padded(count))
         probed = aligned(len(probes), 1 + size * (size + 3) // 2, padded(count))
         driver.fit_replicates(
@@ -106,7 +112,19 @@ class Fitter:
             Fit(each[:size, :count], rows[EXTREME], rows[LOGLIK], rows[STATUS].astype(np.int8), subset)
             for each, rows, subset in zip(fits, summaries, freed, strict=True)
         ]
-        return results, dict(zip(probes, probed, strict=True))
+        by_probe = dict(zip(probes, probed, strict=True))
+        for result, probe in zip(results, observed, strict=False):
+            result.extreme[self._is_singular(result.freed, by_probe[probe][:, :count])] = math.inf
+        return results, by_probe
+
+    def _is_singular(self, freed: int, expansion: np.ndarray) -> np.ndarray:
+        """Whether each sample's information about θ and the `freed` departures is nearly singular."""
+        p, size = len(self.model.theta), len(self.model.parameters)
+        free = np.array([k for k in range(size) if k < p or freed >> (k - p) & 1], int)
+        i, j = (free[places] for places in np.tril_indices(len(free)))
+        information = expansion[1 + size + i * (i + 1) // 2 + j]
+        pivots = eliminated(expansion[1 + free], information)[1]
+        return ~(pivots > _SINGULAR * information[i == j]).all(axis=0)
 
     def expansion(self, samples: np.ndarray) -> np.ndarray:
         """Each sample's log-likelihood, score and packed information at the true parameter."""

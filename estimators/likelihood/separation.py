@@ -17,6 +17,7 @@ from .linear_forms import LinearForms, linear_forms
 
 # A fit to separated data cannot seem to converge until some predictor is past this.
 _SUSPECT = 11.0
+_NO_RANK, _NO_SHARE = 1e-12, 1e-8  # a singular value of columns of length 1, and a part of a slope
 
 
 class _Separation(NamedTuple):
@@ -101,15 +102,42 @@ def _separation(
     forms = [linear_forms(focus, tuple(terms)) for focus in estimands]
     slopes = np.concatenate([each.slopes for each in forms])
 
-    # Orthonormal columns make the test's tolerance mean the same in any units.
-    orthonormal, triangle = np.linalg.qr(designs)
-    targets = slopes @ np.linalg.pinv(triangle, rcond=0)
+    whitened = _whitened_at_any_rank if model.is_dependent else _whitened
+    orthonormal, targets, deficient, unidentified = whitened(designs, slopes)
     separated = fit.loglik[samples] >= SEPARATED
     with np.errstate(invalid="ignore"):
         limits = np.where(slopes @ fit.parameters[list(terms)][:, samples] < 0, -1.0, 1.0)
     arrays = map(np.ascontiguousarray, (orthonormal, y, targets))
     cones.separation(*arrays, separated, limits, cones.workspace(*designs.shape[1:]))
+    # Where a series never reaches some state, the maximum is not unique, even without separation.
+    limits = np.where(unidentified.T, np.nan, np.where(separated, limits, 0))
+    separated |= deficient
 
     by_estimand = np.split(limits[:, separated], np.cumsum([len(each.slopes) for each in forms])[:-1])
     signed_rows = ((2 * y[..., None] - 1) * designs)[separated]
     return _Separation(samples[separated], forms, by_estimand, signed_rows)
+
+
+class _Whitened(NamedTuple):
+    """Designs with orthonormal columns, which make the test's tolerance mean the same in any units."""
+
+    designs: np.ndarray
+    slopes: np.ndarray  # in the same basis: by design, form and column
+    deficient: np.ndarray  # whether each design's columns are linearly dependent
+    unidentified: np.ndarray  # by design and form, whether that leaves the form open
+
+
+def _whitened(designs: np.ndarray, slopes: np.ndarray) -> _Whitened:
+    orthonormal, triangle = np.linalg.qr(designs)
+    targets = slopes @ np.linalg.pinv(triangle, rcond=0)
+    return _Whitened(orthonormal, targets, np.zeros(1, bool), np.zeros((1, 1), bool))
+
+
+def _whitened_at_any_rank(designs: np.ndarray, slopes: np.ndarray) -> _Whitened:
+    lengths = np.linalg.norm(designs, axis=1, keepdims=True)
+    lengths[lengths == 0] = 1
+    basis, values, rotation = np.linalg.svd(designs / lengths, full_matrices=False)
+    kept, rotated = values[:, None] > _NO_RANK, slopes / lengths @ rotation.mT
+    lost, whole = (np.linalg.norm(part, axis=2) for part in (rotated * ~kept, rotated))
+    targets = rotated / np.where(kept, values[:, None], np.inf)
+    return _Whitened(basis * kept, targets, ~kept.all(axis=(1, 2)), lost > _NO_SHARE * whole)

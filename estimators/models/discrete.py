@@ -8,7 +8,7 @@ import sympy
 
 from ..errors import MisspecError
 from ..functions import binomial_count, choose, is_level, poisson_count
-from .dependence import Lag, as_number
+from .dependence import Lag, as_number, by_row
 from .symbols import Column, Expr, uniform
 
 sp: Any = sympy
@@ -41,9 +41,12 @@ def by_level(category: Expr, values: Sequence[Expr]) -> Expr:
         column = column.args[0]
     if isinstance(column, Column) and column.levels not in (None, len(values)):
         raise MisspecError(f"{column} has {column.levels} levels, but by_level got {len(values)} values")
-    # Term by term, so that a table's counts appear as its sufficient statistics.
-    terms = ((k, term) for k, value in enumerate(values) for term in sp.Add.make_args(value))
-    return sp.Add(*(is_level(category, k) * term for k, term in terms))
+    # Each term that differs by row stands alone, so that a table's counts appear as sufficient statistics.
+    terms = []
+    for k, value in enumerate(values):
+        varying, fixed = sp.sift(sp.Add.make_args(value), by_row, binary=True)
+        terms += [is_level(category, k) * term for term in (*varying, sp.Add(*fixed))]
+    return sp.Add(*terms)
 
 
 def categorical(chances: Sequence[Expr]) -> Expr:

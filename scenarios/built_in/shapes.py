@@ -6,7 +6,8 @@ from collections.abc import Callable
 from sympy import Abs, sqrt
 
 from ...estimators.errors import MisspecError
-from ...estimators.functions import softplus
+from ...estimators.functions import log_expit, softplus
+from ...estimators.models.discrete import by_level
 from ...estimators.models.estimand import RATIO, Estimand, sample_mean
 from ...estimators.models.model import Model, Search
 from ...estimators.models.symbols import Expr, largest, mean, smallest
@@ -58,11 +59,11 @@ def parabola_crossing(alpha: Expr, beta: Expr, gamma: Expr, centre: Expr, level:
 
 
 def log_chance(y: Expr, logit: Expr) -> Expr:
-    """The log-probability of a binary y."""
-    return y * logit - softplus(logit)
+    """The log-probability of a binary y, in two parts that cannot cancel however large the logit is."""
+    return by_level(y, [log_expit(-logit), log_expit(logit)])
 
 
 def logistic_model(y: Expr, logit: Expr, theta: list[Expr], gamma: list[Expr]) -> Model:
     # A logit of 0 is a safe start in any units.
     narrow = Search(start=dict.fromkeys(theta, 0))
-    return Model(log_chance(y, logit), theta, gamma, narrow=narrow, predictor=logit, one_maximum=True)
+    return Model(y * logit - softplus(logit), theta, gamma, narrow=narrow, predictor=logit, one_maximum=True)

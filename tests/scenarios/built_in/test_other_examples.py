@@ -8,7 +8,7 @@ import pytest
 import statsmodels.api as sm
 from scipy import integrate, signal, special, stats
 from statsmodels.tools.numdiff import approx_fprime, approx_hess3
-from support import laws
+from support import laws, profiles
 
 from misspec.estimators import MisspecError
 from misspec.estimators.likelihood.fitter import unpacked
@@ -249,6 +249,17 @@ def test_a_chain_that_never_stays_at_1_has_the_limit_of_its_estimates():
     )
     assert found.fits[-1].status[0] == NO_MAXIMUM
     assert found.values[..., 0] == pytest.approx(np.array([[3 / 8, 3 / 8], [0, 3 / 5]]), abs=1e-6)
+
+
+@pytest.mark.parametrize("a", [0, 3])
+def test_short_chains_give_their_observed_shares_and_a_half_for_a_state_never_reached(a):
+    cell = Experiment(Setting("markov_order", 20), {"a": a})
+    y, found = cell.source.fitter().draw(cell.key, np.arange(4000))[:, 0], cell.simulate(0, 4000)
+    in_state = profiles.earlier(y) * profiles.earlier(y, 2)
+    visits = in_state.sum(axis=1)
+    shares = np.where(visits, (y * in_state).sum(axis=1) / np.maximum(visits, 1), 0.5)
+    assert found["wide"][0] == pytest.approx(shares, abs=1e-4)
+    assert set(found["status"][visits == 0]) == {NO_MAXIMUM}
 
 
 @pytest.mark.parametrize(
