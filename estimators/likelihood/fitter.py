@@ -124,7 +124,7 @@ class Fitter:
         i, j = (free[places] for places in np.tril_indices(len(free)))
         information = expansion[1 + size + i * (i + 1) // 2 + j]
         pivots = eliminated(expansion[1 + free], information)[1]
-        return ~(pivots > _SINGULAR * information[i == j]).all(axis=0)
+        return np.sum(pivots > _SINGULAR * information[i == j], axis=0) < len(free)
 
     def expansion(self, samples: np.ndarray) -> np.ndarray:
         """Each sample's log-likelihood, score and packed information at the true parameter."""

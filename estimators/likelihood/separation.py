@@ -140,4 +140,4 @@ def _whitened_at_any_rank(designs: np.ndarray, slopes: np.ndarray) -> _Whitened:
     kept, rotated = values[:, None] > _NO_RANK, slopes / lengths @ rotation.mT
     lost, whole = (np.linalg.norm(part, axis=2) for part in (rotated * ~kept, rotated))
     targets = rotated / np.where(kept, values[:, None], np.inf)
-    return _Whitened(basis * kept, targets, ~kept.all(axis=(1, 2)), lost > _NO_SHARE * whole)
+    return _Whitened(basis * kept, targets, values[:, -1] <= _NO_RANK, lost > _NO_SHARE * whole)

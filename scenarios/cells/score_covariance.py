@@ -92,7 +92,7 @@ def _draws(truth: Source) -> np.ndarray:
 
 def _from_whole_samples(truth: Source, points: Sequence[np.ndarray]) -> np.ndarray:
     """Observations may depend on each other, so it is their sums that vary."""
-    if not truth.model.covariates and truth.n > _LONGEST_SERIES:
+    if not truth.model.covariates and truth.n > _LONGEST_SERIES and truth.settles:
         # A divisor of n, since a sampler may need whole groups.
         length = max(size for size in range(1, _LONGEST_SERIES + 1) if truth.n % size == 0)
         truth = truth.on(

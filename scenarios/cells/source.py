@@ -66,12 +66,18 @@ class Source:
 
     def in_the_long_run(self) -> "Source":
         """A series so long that its start does not matter, if it has no fixed design and settles down."""
-        if not self.model.is_dependent or self.fixed_rows.size or self.n >= _LONG_SERIES:
-            return self
+        is_short = not self.fixed_rows.size and self.n < _LONG_SERIES
+        return self._of_length(_LONG_SERIES) if is_short and self.settles else self
+
+    @cached_property
+    def settles(self) -> bool:
+        """Whether the information in a row stays the same as the sample grows, unlike a random walk's."""
+        if not self.model.is_dependent:
+            return True
         whole, quarter = (self._of_length(n) for n in (_LONG_SERIES, _LONG_SERIES // 4))
         with np.errstate(all="ignore"):
             growth = whole._typical_information() / quarter._typical_information()
-        return whole if (growth < _SETTLED).all() and (growth > 1 / _SETTLED).all() else self
+        return bool(((growth < _SETTLED) & (growth > 1 / _SETTLED)).all())
 
     def _of_length(self, n: int) -> "Source":
         if self.design.formulas:
