@@ -15,7 +15,7 @@ _LARGEST_SHIFT = 4  # the information grows as exp(shift²), and beyond this no 
 y = column("y")
 xi = parameter("xi", 0)
 sigma = parameter("sigma", 1, above=0)
-epsilon = parameter("epsilon", 0, at_least=0, at_most=0.5)  # the errors are the minority
+epsilon = parameter("epsilon", 0, at_least=0, at_most=0.25)  # near ½ the mixture is almost normal again
 
 z = (y - xi) / sigma
 
@@ -40,7 +40,7 @@ def contaminated_normal(shift: float = 2) -> Scenario:
         ),
         wide=Search(
             coordinates={xi: xi + shift * sigma * epsilon, sigma: log(spread)},
-            extra_starts=[0.1, 0.5],
+            extra_starts=[0.08, 0.25],
             unbounded=negligible(sigma, y),
         ),
     )

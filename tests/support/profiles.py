@@ -332,7 +332,7 @@ def contaminated_normal(y, x, shift=2):
         each = (np.log1p(ratios) - z**2 / 2).mean(axis=1) + np.log((1 - epsilon) / sigma) - LOG_ROOT_2PI
         return y.shape[1] * each, [xi, sigma]
 
-    return highest(profile, np.linspace(0, 0.5**0.5, 21), np.square)
+    return highest(profile, np.linspace(0, 0.5, 16), np.square)
 
 
 def frailty(y, x):
