@@ -37,7 +37,7 @@ def test_as_a_truth_that_sampler_gives_its_own_risk(tmp_path):
 @pytest.mark.parametrize("n", [24, 1200])
 @pytest.mark.parametrize("scenario", [*scenarios.BUILT_IN, *map(example, EXAMPLE_NAMES)])
 def test_sound_scenarios_pass(scenario, n):
-    cells = [Experiment(Setting(scenario, n), {"a": a}) for a in (-1, 0, 3)]
+    cells = [Experiment(Setting(scenario, n), {"a": a}) for a in (-1, 0, 0.5, 3)]
     assert [screen(cell.source, 10_000) for cell in cells if not cell.skipped].count(None) >= 2
 
 
