@@ -9,6 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..statistics.order import Z95
+from ..summary.axes import AXIS, along_axis
+from ..summary.least_coverage import least_over_a
 from ..summary.measure import Measure, Predictions
 from ..summary.measures import BY_NAME
 from ..summary.series import along_a, limit_at
@@ -35,6 +37,27 @@ def coverage(subject: Subject) -> Figure | None:
     figure = of_measure(subject, BY_NAME["coverage"])
     for axes in figure.axes if figure else ():
         axes.axhline(subject.rows.level.iloc[0], color="0.5", linewidth=0.8, zorder=1)
+    return figure
+
+
+def least_coverage(subject: Subject) -> Figure | None:
+    rows = subject.rows_for(BY_NAME["coverage"])
+    if rows.empty or not rows.a.count():
+        return None
+    rows = least_over_a(rows, subject.reader, subject.reader.request(subject.rules))
+    title = f"Least coverage over the study's a, {_BARS}"
+    names = list(rows.rule.unique())
+    figure, all_axes = panels(title, names, "n", "least coverage", subject.label)
+    for axes, name in zip(all_axes, names, strict=True):
+        line = rows.loc[rows.rule == name].sort_values("n")
+        _points(axes, line, "n", "coverage", "simulated", series_style(0))
+        axes.plot(
+            line.n, line.limit_coverage, color="black", marker="_", markersize=20, label="limit over all a"
+        )
+        axes.axhline(rows.level.iloc[0], color="0.5", linewidth=0.8, zorder=1)
+        sample_size_axis(axes, rows.n.tolist())
+    _share_scale([axes for axes, name in zip(all_axes, names, strict=True) if name != "narrow"])
+    add_legend(figure)
     return figure
 
 
@@ -99,9 +122,14 @@ def _limit_curves(subject: Subject, lines: list[pd.DataFrame], measure: Measure)
     return [_limit_curve(subject, line, measure) for line in shown]
 
 
+def _is_of_cells_alone(measure: Measure) -> bool:
+    """Whether its theory needs more than one rule and estimand, and so is not drawn between the cells."""
+    return measure.is_paired or measure.same_for is not None
+
+
 def _limit_curve(subject: Subject, line: pd.DataFrame, measure: Measure) -> Curve:
     problem = subject.problem(line.cell.iloc[-1])
-    if problem.limit is None or measure.is_paired:
+    if problem.limit is None or _is_of_cells_alone(measure):
         return line.a.to_numpy(), line[f"limit_{measure.name}"].to_numpy()
     start = max(subject.rows.a.min() - 0.25, 0 if problem.record.boundary else -np.inf)
     grid = np.linspace(start, subject.rows.a.max() + 0.25, 49 if len(problem.record.gamma_names) == 1 else 17)
@@ -111,7 +139,7 @@ def _limit_curve(subject: Subject, line: pd.DataFrame, measure: Measure) -> Curv
 def _predicted_curve(subject: Subject, line: pd.DataFrame, measure: Measure) -> Curve:
     """Through the cells' own predictions, with more between them where they are few."""
     places, values = line.a.to_numpy(), line[f"{measure.name}_at_truth"].to_numpy()
-    if measure.is_paired or not 1 < len(places) < _SMOOTH_FROM or np.isnan(values).all():
+    if _is_of_cells_alone(measure) or not 1 < len(places) < _SMOOTH_FROM or np.isnan(values).all():
         return places, values
     grid = np.linspace(places[0], places[-1], _SMOOTH_FROM)
     return grid, _along(subject, line, measure, grid, is_finite=True)
@@ -134,7 +162,7 @@ def _along(
         if problem.limit is None or (is_finite and finite is None):
             return np.nan
         there = replace(problem, methods=methods, limit=limit_at(cell.record, problem.limit, a))
-        return np.ravel(measure.limit(Predictions(there, None, cell.plan.interval_weight, finite)))[place]
+        return np.ravel(measure.limit(Predictions(there, cell.plan, None, finite)))[place]
 
     return np.array([predicted(float(a)) for a in grid])
 
@@ -145,13 +173,18 @@ def of_measure(subject: Subject, measure: Measure) -> Figure | None:
     if rows.empty:
         return None
     names, sizes, has_a = list(rows.rule.unique()), sorted(rows.n.unique()), rows.a.count() > 0
-    title = measure_title(measure, rows)
+    title = measure_title(measure, rows, subject.reader)
     label = column if column in ("risk", "coverage") else title
-    figure, all_axes = panels(f"{title}, {_BARS}", names, "a" if has_a else "n", label, subject.label)
+    figure, all_axes = panels(
+        f"{title}, {_BARS}", names, subject.across or ("a" if has_a else "n"), label, subject.label
+    )
     for axes, name in zip(all_axes, names, strict=True):
         own = rows.loc[rows.rule == name]
         if not np.isfinite(own[column]).any():
             axes.text(0.5, 0.7, "infinite or undefined", transform=axes.transAxes, ha="center", color="0.3")
+        if subject.across:
+            _against_axis(axes, own, column, subject.across)
+            continue
         if not has_a:
             line = own.sort_values("n")
             curve = line.n.to_numpy(), line[f"{column}_at_truth"].to_numpy()
@@ -170,9 +203,30 @@ def of_measure(subject: Subject, measure: Measure) -> Figure | None:
     # Narrow's risk has no bound in a; the others are comparable, so they share a scale.
     _share_scale([axes for axes, name in zip(all_axes, names, strict=True) if name != "narrow" or not has_a])
     for axes, name in zip(all_axes, names, strict=True):
-        _mark_missing(axes, rows.loc[rows.rule == name].dropna(subset=["a"]), column)
+        if not subject.across:
+            _mark_missing(axes, rows.loc[rows.rule == name].dropna(subset=["a"]), column)
     add_legend(figure)
     return figure
+
+
+def _against_axis(axes: Axes, rows: pd.DataFrame, column: str, axis: str) -> None:
+    """A series for each n and departure. Values that are not all numbers are evenly spaced."""
+    if axis == "n":
+        rows, keys = rows.assign(place=rows.n), ["departure"]
+        sample_size_axis(axes, rows.n.tolist())
+    else:
+        rows, keys = rows if AXIS in rows else along_axis(rows, axis), ["n", "departure"]
+        rows = rows.assign(place=pd.to_numeric(rows[AXIS], errors="coerce"))
+        if rows.place.count() < len(rows):
+            places, names = pd.factorize(rows[AXIS])
+            rows = rows.assign(place=places)
+            axes.set_xticks(range(len(names)), list(names), rotation=20)
+    for index, (_, line) in enumerate(rows.groupby(keys, sort=False)):
+        line, style = line.sort_values("place"), series_style(index)
+        label = ("" if axis == "n" else f"n={line.n.iloc[0]}, ") + line.departure.iloc[0]
+        _points(axes, line, "place", column, label, style | {"linestyle": ""})
+        axes.plot(line.place, line[f"limit_{column}"], color=style["color"], linewidth=1.1)
+    axes.plot([], [], color="0.45", linewidth=1.1, label="limit")
 
 
 def _draw_limits(axes: Axes, curves: list[Curve]) -> np.ndarray:
