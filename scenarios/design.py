@@ -157,10 +157,11 @@ def _in_table(covariates: Sequence[Expr], chosen: Mapping[str, Any], base: Path)
         return covariates
     if chosen["file"] is not None:
         from .data.files import DataSource
+        from .data.text import folded
 
         known = [chosen["columns"].get(c.name, c.name) for c in required or covariates]
-        headings = {heading.casefold() for heading in DataSource(base / str(chosen["file"])).header(known)}
-        offered = [c for c in covariates if c.name.casefold() in headings]
+        headings = {folded(heading) for heading in DataSource(base / str(chosen["file"])).header(known)}
+        offered = [c for c in covariates if folded(c.name) in headings]
     else:
         values = chosen["values"] if isinstance(chosen["values"], Mapping) else {}
         # A misspelt name would otherwise leave the default in force.
