@@ -7,6 +7,7 @@ from ...estimators.models.estimand import on_scale
 from ...estimators.models.model import Model
 from ...estimators.models.symbols import column, normal, parameter, uniform
 from ..scenario import Scenario
+from .line import MAX_COVARIATES as MAX_COVARIATES
 from .line import Line
 from .shapes import least_squares, logistic_model
 
