@@ -33,7 +33,7 @@ def measure(name, n, a, scale):
     rows = experiment.simulate(0, fitted)
     failed = (np.maximum(rows["status"], rows["status_narrow"]) == FAILED).sum()
     samples = fitter.draw(experiment.key, np.arange(profiled))
-    height, _ = getattr(profiles, name)(samples[:, 0], experiment.setting.design.rows)
+    height, _ = getattr(profiles, name)(*samples.swapaxes(0, 1), experiment.setting.design.rows)
     # As a simulation fits them, which tries no start that a fit to given data does not.
     simulated = experiment.analysis.of(experiment.source, fitter, samples, at_truth=True)
     gap = height - simulated.fits[-1].loglik

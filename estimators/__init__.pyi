@@ -21,6 +21,12 @@ from .limit.detection import power as power
 from .limit.detection import significance_level as significance_level
 from .limit.problem import Limit as Limit
 from .limit.tolerance import Tolerance as Tolerance
+from .models.dependence import lag as lag
+from .models.dependence import recursion as recursion
+from .models.discrete import binomial as binomial
+from .models.discrete import by_level as by_level
+from .models.discrete import categorical as categorical
+from .models.discrete import poisson as poisson
 from .models.estimand import Estimand as Estimand
 from .models.model import Model as Model
 from .models.model import Search as Search

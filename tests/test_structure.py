@@ -16,8 +16,8 @@ from misspec.sim.studies.sweep import Sweep
 ROOT = Path(__file__).parents[1]
 # Lowest first. A module may import only from its own layer and those before it.
 LAYERS = {
-    "estimators": "errors status release specs compiled.runtime numerics rules limit intervals models "
-    "functions compiled.simd compiled.solver compiled.codegen likelihood z comparison",
+    "estimators": "errors status release specs compiled.runtime numerics rules limit intervals "
+    "models.symbols functions models compiled.simd compiled.solver compiled.codegen likelihood z comparison",
     "scenarios": "record data design_quadrature design sampler scenario built_in catalogue cells conformance",
     "results": "storage statistics summary tables analysis plots report results",
     "sim": "units studies folders execution fitting reproduction cli",
@@ -46,8 +46,7 @@ def imports_of(module):
 
 
 def layer_of(module):
-    (place,) = [k for k, layer in enumerate(ORDER) if f"{module}.".startswith(f"{layer}.")]
-    return place
+    return ORDER.index(max((layer for layer in ORDER if f"{module}.".startswith(f"{layer}.")), key=len))
 
 
 def test_imports_run_downwards():

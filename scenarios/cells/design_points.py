@@ -33,6 +33,7 @@ def over_design(setting: Setting, spec: Any) -> list[Any]:
         return str(replace(call, arguments=call.arguments | {keys[0]: x if len(x) > 1 else x[0]}))
 
     rows, weights = setting.design.quadrature()
+    rows = rows[:, [x.default is None for x in setting.model.covariates]]  # an exposure is no part of x
     probes = rows[np.random.default_rng(0).integers(len(rows), size=(_PROBES, 2))]
     lines = [[setting.estimand(at(x))[1] for x in (one, (one + other) / 2, other)] for one, other in probes]
     parameters = setting.source.parameters + 0.01

@@ -28,7 +28,14 @@ from ...scenarios.record import Quantities
 from ..studies.values import listed, plain
 from .observations import Layout, Observations, observations
 from .radius import fitted_tolerance, formula_fitter
-from .regressions import REGRESSIONS, at_levels, covariate_names, with_covariates, with_factors
+from .regressions import (
+    MAY_HAVE_COVARIATES,
+    REGRESSIONS,
+    at_levels,
+    covariate_names,
+    with_covariates,
+    with_factors,
+)
 from .standard_errors import residual_degrees, sandwich_error
 
 _FAR_ORIGIN = 0.1  # the gap between 0 and a covariate's values, as a share of their range
@@ -110,8 +117,8 @@ def fit(
     if not isinstance(one or {}, Mapping):
         raise MisspecError(f"one gives a level by column, as in {{'status': 'failed'}}, not {one!r}")
     is_regression, options, specs = scenario in REGRESSIONS, plain(options), listed(plain(estimands))
-    if is_regression:
-        options = with_covariates(options, source, columns)
+    if is_regression or (scenario in MAY_HAVE_COVARIATES):
+        options = with_covariates(options, source, columns, required=is_regression)
     layout = Layout(columns, listed(plain(factors)), one or {}, trials, weights, decimal)
     seen = observations(source, find_scenario(scenario, options)[1].model, layout, is_regression)
     if is_regression:

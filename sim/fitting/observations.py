@@ -56,10 +56,12 @@ class Observations:
 def observations(source: DataSource, model: Model, layout: Layout, is_regression: bool) -> Observations:
     """Only a built-in regression has room for the further columns of a factor."""
     check_known("column of the model", layout.columns, [s.name for s in (*model.columns, *model.covariates)])
-    wanted = _wanted(source, model, layout, is_regression)
+    wanted = _wanted(source, model, layout)
     symbols, coder = list(wanted), _Coder(source, model, layout, wanted, is_regression)
     read = source.read(list(wanted.values()), layout.decimal, _ADVICE, coder.labels_as_codes)
     complete = _complete_rows(source, symbols, read)
+    if model.is_dependent:
+        _refuse_gaps(source, read.rows, complete)
     rows, headings = read.rows[complete], dict(zip((s.name for s in symbols), read.names, strict=True))
     values: dict[str, np.ndarray] = {}
     for symbol, given in zip(
@@ -77,8 +79,10 @@ def observations(source: DataSource, model: Model, layout: Layout, is_regression
     is_whole = (
         complete.all() and not (layout.trials or layout.weights) and source.path and source.path.is_file()
     )
-    if is_regression and EXPOSURE not in values and any(x.name == EXPOSURE for x in model.covariates):
-        values[EXPOSURE] = np.ones(len(values["y"]))
+    for x in model.covariates:
+        if x not in wanted:
+            values[x.name] = np.full(len(values[symbols[0].name]), x.default)
+            notes.append(f"There is no column {x}, so it is {x.default:g} in every row.")
     return Observations(
         values, headings, coder.levels, coder.factors, source.path if is_whole else None, notes
     )
@@ -90,20 +94,21 @@ def numbered_covariates(source: DataSource, response: str) -> int:
     return next(k for k in itertools.count() if f"x{k + 1}" not in header)
 
 
-def _wanted(source: DataSource, model: Model, layout: Layout, is_regression: bool) -> dict[Expr, str]:
+def _wanted(source: DataSource, model: Model, layout: Layout) -> dict[Expr, str]:
     """The heading to look for, for each column."""
     wanted = {s: str(layout.columns.get(s.name, s.name)) for s in (*model.columns, *model.covariates)}
     if layout.trials and [each.kind for each in model.columns] != ["binary"]:
         raise MisspecError("trials are for a model whose y is 0 or 1; for repeated rows give weights")
     wanted |= {s: heading for s, heading in ((_TRIALS, layout.trials), (_WEIGHTS, layout.weights)) if heading}
-    header = source.header(list(wanted.values()))
+    optional = [x for x in model.covariates if x.default is not None and x.name not in layout.columns]
+    header = source.header([heading for symbol, heading in wanted.items() if symbol not in optional])
+    for x in optional:
+        if folded(x.name) not in map(folded, header):
+            del wanted[x]
     # R and pandas leave their row names without a heading.
     named = [heading for heading in header if heading] or header
     if len(wanted) == len(named) == 1 and not layout.columns:
         return dict.fromkeys(wanted, named[0])
-    has_own_effect = any(p.name == EXPOSURE for p in model.parameters)
-    if is_regression and not has_own_effect and EXPOSURE not in (*layout.columns, *map(folded, header)):
-        return {symbol: heading for symbol, heading in wanted.items() if symbol.name != EXPOSURE}
     return wanted
 
 
@@ -130,7 +135,7 @@ class _Coder:
 
     def labels_as_codes(self, place: int, cells: pd.Series) -> pd.Series:
         symbol = self._symbols[place]
-        if not (symbol in self._model.covariates or self._is_binary(symbol)):
+        if not (symbol in self._model.covariates or self._is_binary(symbol) or symbol.kind == "categorical"):
             return cells
         is_factor = self._is_regression and symbol in self._model.covariates and cells.dtype == "category"
         if is_factor or symbol.name in self._declared or has_labels(self._source.name, cells):
@@ -146,7 +151,10 @@ class _Coder:
             return {name: values}
         levels = [self.levels[name][int(k)] if name in self.levels else f"{k:g}" for k in present]
         listed = ", ".join(levels[:_SHOWN]) + (", ..." if len(levels) > _SHOWN else "")
-        if len(levels) == 2:
+        if symbol.kind == "categorical" and len(levels) == symbol.levels:
+            self.notes.append(f"{name} is 0, 1, ... where {heading} is {listed}.")
+            return {name: codes.astype(float)}
+        if len(levels) == 2 and symbol.kind != "categorical":
             is_indicator = symbol in self._model.columns[1:]
             one = level_that_is_one(heading, levels, self._one.get(name), is_indicator)
             self.levels[name] = [levels[1 - one], levels[one]]
@@ -156,7 +164,7 @@ class _Coder:
             return {name: (codes == one).astype(float)}
         has_room = self._is_regression and symbol in self._model.covariates and name not in self._one
         if not (has_room and 2 < len(levels) <= MAX_COVARIATES + 1):
-            allowed = f"2 to {MAX_COVARIATES + 1}" if has_room else "2"
+            allowed = f"2 to {MAX_COVARIATES + 1}" if has_room else str(symbol.levels or 2)
             raise MisspecError(
                 f"{self._source.name}: {heading} has {counted(len(levels), 'level')} ({listed}), but "
                 f"the model's {name} takes numbers or {allowed} levels"
@@ -182,6 +190,12 @@ def _complete_rows(source: DataSource, symbols: Sequence[Expr], read: Columns) -
     if missing.any(axis=0).all():
         raise MisspecError(f"{source.name} has no row with all of {', '.join(read.names)}")
     return np.asarray(~missing.any(axis=0))
+
+
+def _refuse_gaps(source: DataSource, rows: np.ndarray, complete: np.ndarray) -> None:
+    first, last = np.flatnonzero(complete)[[0, -1]]
+    if len(gaps := rows[first:last][~complete[first:last]]):
+        raise MisspecError(f"{source.name}, row {gaps[0]}: a value is missing, but a series can have no gap")
 
 
 def _check_support(

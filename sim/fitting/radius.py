@@ -73,9 +73,11 @@ def _can_be_drawn(source: Source) -> bool:
 
 def _refuse_collinear(source: Source) -> None:
     """Name a covariate that adds nothing to the others, as the cause of a fit's trouble."""
-    rows = source.design.rows
+    covariates = source.model.covariates
+    effects = [k for k, covariate in enumerate(covariates) if covariate.default is None]
+    rows = source.design.rows[:, effects]
     spreads = np.ptp(rows, axis=0)
-    for k, covariate in enumerate(source.model.covariates):
+    for k, covariate in enumerate(covariates[j] for j in effects):
         if not spreads[k]:
             raise MisspecError(f"{covariate} is {rows[0, k]:g} in every row, so its effect cannot be fitted")
         if np.linalg.matrix_rank((rows - rows[0])[:, : k + 1] / spreads[: k + 1], rtol=1e-7) <= k:

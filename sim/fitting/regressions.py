@@ -11,17 +11,18 @@ from ..studies.values import listed
 from .observations import EXPOSURE, Observations, numbered_covariates
 
 REGRESSIONS = ("linear_regression", "logistic_regression", "poisson_regression")
+MAY_HAVE_COVARIATES = ("censored_weibull", "negative_binomial")
 
 
 def with_covariates(
-    options: Mapping[str, Any], source: DataSource, columns: Mapping[str, str]
+    options: Mapping[str, Any], source: DataSource, columns: Mapping[str, str], required: bool
 ) -> dict[str, Any]:
     """A regression whose covariates are not named takes all of x1, x2, ... in the data."""
     if "covariates" in options:
         return dict(options)
-    mapped = [name for name in columns if name not in ("y", EXPOSURE)]
+    mapped = [name for name in columns if name not in ("y", "event", EXPOSURE)]
     count = len(mapped) or numbered_covariates(source, columns.get("y", "y"))
-    if not count:
+    if required and not count:
         raise MisspecError(
             f"{source.name} has no column x1: name the covariates, as in --covariates age,dose"
         )

@@ -11,6 +11,7 @@ from ...estimators.compiled.codegen.moments import on_support
 from ...estimators.errors import MisspecError
 from ...estimators.likelihood.fitter import Fitter
 from ...estimators.limit.tolerance import Tolerance
+from ...estimators.models.evaluation import evaluate
 from ...estimators.models.symbols import Expr
 from ...estimators.status import EDGE, NO_MAXIMUM
 from ...scenarios.cells.setting import Setting
@@ -49,8 +50,8 @@ def l1_distance(
     """
     setting = checked_setting(scenario, n, theta, x, options, direction)
     source, delta = setting.source, setting.tolerance.delta(1, setting.direction)
-    column, *other_columns = source.model.columns
-    if other_columns:
+    column = source.model.columns[0]
+    if not source.model.has_quadrature:
         scores = _scores(source, source.pilot(max(1, SIMULATED_VALUES // setting.n)))
         return float(np.abs(scores[..., -len(delta) :] @ delta).mean())
     rows, which = _distinct(source.design.rows)
@@ -158,6 +159,11 @@ def _jackknife(estimator: Callable[[np.ndarray], tuple[float, float]], count: in
 
 def _scores(source: Source, samples: np.ndarray) -> np.ndarray:
     """The score at the true parameter, by sample, observation and parameter."""
+    if (model := source.model).is_dependent:
+        values = source.design_values | source.columns(source.fitter(), samples)
+        values |= dict(zip(model.parameters, source.parameters, strict=True))
+        slopes = (evaluate(model.log_density.diff(p), values) for p in model.parameters)
+        return np.stack([np.broadcast_to(slope, samples[:, 0].shape) for slope in slopes], axis=-1)
     count, columns, n = samples.shape
     scores = np.empty((count, n, len(source.parameters)))
     rows, which = _distinct(source.fixed_rows)

@@ -194,6 +194,6 @@ def _notes(setting: Setting) -> list[str]:
     if len(model.gamma) > 1:
         along = ", ".join(f"{value:g}" for value in setting.direction or [1] * len(model.gamma))
         notes.append(f"κ, the radii and b are along the direction ({along}); d and ρ² are means over all.")
-    if len(model.columns) > 1:
+    if not model.has_quadrature:
         notes.append("The information is simulated, so the figures are good to about three digits.")
     return notes

@@ -6,7 +6,7 @@ from math import lgamma
 import numpy as np
 import pandas as pd
 import pytest
-from support.own_models import EXAMPLES, example
+from support.own_models import EXAMPLES
 
 from misspec import estimators, results, sim
 from misspec.results.summary.predictor import Predictor
@@ -61,8 +61,9 @@ def test_where_the_limit_is_exact_every_prediction_is_the_limit(tmp_path, scenar
             "x": {"distribution": "uniform", "redraw": True},
         },
         {"scenario": "student_t", "n": 2000, "a": [1, 2], "replicates": 30_000},
-        {"scenario": example("negative_binomial"), "a": [1, 2]},
-        {"scenario": example("censored_weibull")},
+        {"scenario": "negative_binomial", "covariates": 0, "theta": {"intercept": np.log(2)}, "a": [1, 2]},
+        {"scenario": "censored_weibull"},
+        {"scenario": "autoregression"},
         {"scenario": "quadratic_heteroscedastic", "rules": [*RULES, "aic_select", "smoothed_aic"]},
     ],
     ids=lambda keys: f"{keys['scenario'].rpartition(':')[2]}-{keys.get('z', 'lr')}",

@@ -11,10 +11,11 @@ from scipy import stats
 from scipy.special import expit
 
 from misspec import estimators, scenarios, sim
+from misspec.estimators import MisspecError
 from misspec.estimators.specs.calls import parse_call
 from misspec.sim.fitting import radius as fitting_radius
 
-EXAMPLES = Path(__file__).parents[3] / "examples"
+SUPPORT = Path(__file__).parents[2] / "support"
 N = 80
 rng = np.random.default_rng(3)
 DATA = pd.DataFrame({"x": rng.uniform(0, 2, N), "w": rng.normal(size=N), "weeks": 30 * rng.weibull(1.2, N)})
@@ -81,7 +82,7 @@ def test_a_far_origin_is_named_where_it_stops_the_variance():
 
 def test_narrow_coverage_allows_for_overdispersion():
     counts = np.random.default_rng(1).negative_binomial(0.5, 0.1, 2000)
-    scenario = f"{EXAMPLES / 'negative_binomial.py'}:negative_binomial"
+    scenario = f"{SUPPORT / 'negative_binomial.py'}:negative_binomial"
     narrow, wide = sim.fit(scenario, counts, estimands="mean", rules=["narrow", "wide"]).itertuples()
     covered = 2 * stats.norm.cdf(stats.norm.ppf(0.975) * np.sqrt(counts.mean() / counts.var())) - 1
     assert (narrow.least_coverage, wide.least_coverage) == pytest.approx((covered, 0.95), rel=1e-3)
@@ -125,7 +126,7 @@ def test_fit_agrees_with_compare_for_two_doubtful_covariates(cli):
 
 
 def test_a_users_censored_model_against_scipy():
-    shutil.copy(EXAMPLES / "censored_weibull.py", "mine.py")
+    shutil.copy(SUPPORT / "censored_weibull.py", "mine.py")
     columns = {"y": "weeks", "event": "dead"}
     table = sim.fit("mine.py:censored_weibull", DATA, columns=columns, write_study="studies/like.toml")
     censored = stats.CensoredData.right_censored(DATA.weeks, DATA.dead == 0)
@@ -145,7 +146,7 @@ def test_a_users_censored_model_against_scipy():
 
 
 def test_no_study_is_written_with_censoring_unlike_the_datas():
-    source = (EXAMPLES / "censored_weibull.py").read_text(encoding="utf-8")
+    source = (SUPPORT / "censored_weibull.py").read_text(encoding="utf-8")
     fixed = source.replace("(censoring_rate=0.5)", "()").replace("censoring_rate", "0.5")
     Path("fixed.py").write_text(fixed, encoding="utf-8")
     with pytest.raises(estimators.MisspecError, match="numeric argument for its censoring"):
@@ -199,3 +200,25 @@ def test_bad_input_gets_one_line_and_writes_nothing(cli, arguments, message):
 def test_a_constant_covariate_is_named():
     with pytest.raises(estimators.MisspecError, match="x is 3 in every row"):
         sim.fit("quadratic", DATA.assign(x=3), z="score")
+
+
+def test_a_single_column_is_fitted_as_a_series_unless_it_has_a_gap():
+    y = np.random.default_rng(1).standard_normal(60).cumsum()
+    narrow = sim.fit("arma", {"level": y}).attrs["parameters"]["narrow"]
+    assert narrow["phi"] == pytest.approx(y[1:] @ y[:-1] / (y[:-1] @ y[:-1]))
+    y[7] = np.nan
+    with pytest.raises(MisspecError, match="row 8: a value is missing, but a series can have no gap"):
+        sim.fit("arma", {"level": y})
+
+
+def test_counts_need_no_exposure_and_no_covariate():
+    y = [0, 7, 1, 0, 12, 3, 2, 0, 5, 1]
+    assert sim.fit("negative_binomial", {"y": y}, estimands="mean").estimate.tolist() == pytest.approx(
+        [3.1] * 7
+    )
+
+
+def test_labels_become_the_levels_of_a_categorical_covariate():
+    data = {"y": [1, 2, 4, 10, 20, 60, 5, 5, 8], "group": [*"aaabbbccc"]}
+    wide = sim.fit("anova_variances", data).attrs["parameters"]["wide"]
+    assert [wide["xi0"], wide["xi1"], wide["xi2"]] == pytest.approx([7 / 3, 30, 6])

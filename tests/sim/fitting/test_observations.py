@@ -15,7 +15,7 @@ DATA = pd.DataFrame({"dose": rng.integers(0, 4, N), "site": rng.choice(["east", 
 DATA = DATA.assign(y=1 * (rng.random(N) < expit(DATA.dose - 1.5)), weeks=rng.weibull(1.3, N))
 WIDE = smf.logit("y ~ dose + site", DATA).fit(disp=0)
 AT_TWO = WIDE.predict(pd.DataFrame({"dose": [2], "site": ["west side"]}))[0]
-CENSORED = f"{Path(__file__).parents[3] / 'examples' / 'censored_weibull.py'}:censored_weibull"
+CENSORED = f"{Path(__file__).parents[2] / 'support' / 'censored_weibull.py'}:censored_weibull"
 
 
 def logistic(data, site="'west side'", **options):

@@ -1,7 +1,5 @@
 """The L₁ distance and κ by simulation, against closed forms and SciPy's quadrature."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 from scipy import integrate, special, stats
@@ -9,8 +7,6 @@ from scipy import integrate, special, stats
 from misspec import sim
 from misspec.estimators import MisspecError
 
-EXAMPLES = Path(__file__).parents[3] / "examples"
-CENSORED = f"{EXAMPLES / 'censored_weibull.py'}:censored_weibull"
 WEIBULL_KAPPA = 6**0.5 / np.pi
 WEIBULL_D = 1 + (1 - np.euler_gamma) ** 2 * WEIBULL_KAPPA**2
 X = np.arange(1, 21) / 21
@@ -52,8 +48,13 @@ def test_the_l1_distance_along_one_of_two_departures():
 
 def test_the_l1_distance_of_censored_data_is_simulated():
     # Without censoring, V has standard deviation 1.35, and there are 2²² draws for each of κ and E|V|.
-    found = sim.l1_distance(CENSORED, 256, censoring_rate=1e-12)
+    found = sim.l1_distance("censored_weibull(follow_up=1e12)", 256, covariates=0)
     assert found == pytest.approx(WEIBULL_KAPPA * 0.9247425837, abs=4 * 1.35 / 2**11)
+
+
+def test_a_series_is_scored_given_its_past():
+    # V is the product of two neighbours, with standard deviation below 1, and is 0 in the first row.
+    assert sim.l1_distance("autoregression", 256) == pytest.approx(2 / np.pi * 255 / 256, abs=4 / 2**11)
 
 
 def assert_near(table, column, expected):
