@@ -12,6 +12,7 @@ from ..intervals import CALIBRATED, WIDE_WIDTH, Ends, Interval, find_interval, u
 from ..limit.least_coverage import at_worst, least_coverage, signs_of_a
 from ..limit.problem import Limit
 from ..limit.tolerance import Tolerance
+from ..numerics.scales import SCALES
 from ..rules.catalogue import RuleLike, resolve_rule
 from ..rules.combination import Combination, Fits
 from .terms import Terms
@@ -43,6 +44,15 @@ class Fitted:
     gradient: np.ndarray
     own_narrow: "Fitted | None" = None
     narrow_sd: float = math.nan
+
+    def on_scale(self, scale: str) -> "Fitted":
+        with np.errstate(all="ignore"):
+            if np.isnan(SCALES[scale].forward(self.fits.wide)).any():
+                raise MisspecError(
+                    f"the estimate {self.fits.wide[0]:.4g} has no {scale}: choose another scale"
+                )
+        own = self.own_narrow and self.own_narrow.on_scale(scale)
+        return replace(self, fits=replace(self.fits, scale=scale), own_narrow=own)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import MisspecError, unknown
+from ..errors import MisspecError, check_known, unknown
 from ..intervals import Interval
+from ..numerics.scales import SCALES
 from ..rules.catalogue import PAPER_RULES, RuleLike
 from ..rules.combination import Fits, hausman
 from ..rules.submodels import STEMS, freed, to_fit
@@ -36,6 +37,7 @@ def compare(
     z: str = "lr",
     level: float = 0.95,
     interval: str | Interval | None = None,
+    scale: str = "linear",
     write_study: str | os.PathLike[str] | None = None,
 ) -> "Comparison":
     """Estimate a quantity by each rule, from two nested statsmodels fits.
@@ -55,6 +57,8 @@ def compare(
         The intervals' nominal level.
     interval : str or Interval, optional
         The kind of interval, for the rules that it applies to.
+    scale : {"linear", "log", "logit"}
+        Where intervals are symmetric: "log" for a positive focus, and "logit" for a probability.
     write_study : path, optional
         Where to write a study of this design and focus, for linear, logistic and Poisson fits.
 
@@ -71,10 +75,11 @@ def compare(
     >>> round(compare(line, curve, lambda p: p["income"]).z, 1)
     -7.6
     """
+    check_known("scale", [scale], SCALES)
     if z not in _Z_KINDS:
         raise unknown("kind of z", z, _Z_KINDS)
     nested = NestedFits(Regression(narrow, "narrow"), Regression(wide, "wide"), focus)
-    comparison = Comparison(nested, rule_list(rules), z, level, interval)
+    comparison = Comparison(nested, rule_list(rules), z, level, interval, scale)
     if write_study:
         from .regression_study import write_regression_study
 
@@ -92,6 +97,7 @@ class Comparison(Report):
         z: str,
         level: float,
         interval: str | Interval | None,
+        scale: str,
     ) -> None:
         self._nested, wide = nested, nested.wide
         needs = nested.terms.needs(rules, nested.n, z)
@@ -117,7 +123,7 @@ class Comparison(Report):
                 "which shortens the intervals. Drop those rows before fitting to avoid that."
             )
         evidence = replace(evidence, logliks=nested.logliks, degrees=(nested.narrow.degrees, wide.degrees))
-        super().__init__(evidence, fitted, rules, interval, remarks)
+        super().__init__(evidence, fitted.on_scale(scale), rules, interval, remarks)
         self.gamma_names, self.gamma_hat, self.tolerance = (
             nested.gamma_names,
             nested.gamma_hat,

@@ -184,6 +184,10 @@ def as_number(given: object, name: str) -> Expr:
         return formula
     if not isinstance(formula, sp.logic.boolalg.Boolean):
         raise MisspecError(f"{name} must be a formula, not {given!r}")
+    folded = sp.piecewise_fold(formula)
+    if isinstance(folded, sp.Piecewise):
+        # SymPy cannot make a condition of pieces that depend only on draws.
+        return sp.Piecewise(*((as_number(piece, name), where) for piece, where in folded.args))
     return sp.Piecewise((1, formula), (0, True))
 
 

@@ -233,3 +233,9 @@ def test_where_b_is_zero_all_rules_tie():
 def test_bad_problems_get_one_line(call, message):
     with pytest.raises(MisspecError, match=message):
         call()
+
+
+def test_a_rule_in_several_departures_is_the_wide_fit_very_far_out():
+    assert Limit(Tolerance(np.eye(4), q=3), [1, 1, 0, 0], [3e4, 3e4, 0]).risk("eb") == pytest.approx(
+        1, abs=1e-4
+    )

@@ -10,7 +10,7 @@ from statsmodels.tools.numdiff import approx_fprime, approx_hess3
 from support.own_models import assert_mean
 from sympy import Abs, Piecewise, exp, log, sqrt
 
-from misspec import sim
+from misspec import estimators, sim
 from misspec.estimators import (
     MisspecError,
     Model,
@@ -24,6 +24,7 @@ from misspec.estimators import (
 )
 from misspec.estimators.functions import log_normal
 from misspec.estimators.likelihood.fitter import unpacked
+from misspec.estimators.models.dependence import as_number
 from misspec.estimators.models.evaluation import evaluate
 from misspec.scenarios import Experiment, Scenario, Setting, Truth
 from misspec.scenarios.cells.score_covariance import score_covariance
@@ -194,3 +195,12 @@ def test_equal_recursions_are_equal():
 def test_mistakes_are_named(make, message):
     with pytest.raises(MisspecError, match=message):
         make()
+
+
+def test_a_condition_may_rest_on_a_choice_between_draws():
+    first, second = estimators.uniform(), estimators.uniform()
+    number = as_number(second * sympy.Piecewise((2, first < 0.5), (1, True)) < 1, "event")
+    assert [number.xreplace({first: u, second: sympy.Float(0.7)}) for u in sympy.sympify([0.2, 0.8])] == [
+        0,
+        1,
+    ]

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from misspec.estimators import PAPER_RULES, MisspecError, rule
 from misspec.estimators.rules.catalogue import check_study_rule, describe_rules
+from misspec.estimators.rules.submodels import BUILDERS
 
 SIZES = [1e-9, 1e-3, 0.3, 0.99, 1.7, 3.1, 6.5, 12, 45, 300, 1e3]
 
@@ -80,7 +81,7 @@ def test_a_rule_is_its_definition(spec):
 def test_every_listed_rule_is_tested():
     listed = {written.partition("(")[0] for written, _ in describe_rules()}
     untested = listed - {spec.partition("(")[0] for spec in EVERY_RULE}
-    assert untested == {"submodel", "aic_select", "bic_select", "smoothed_aic", "nonparametric"}
+    assert untested == {*BUILDERS, "james_stein", "nonparametric"}  # which need several departures, or data
 
 
 @pytest.mark.parametrize("spec", EVERY_RULE)

@@ -78,7 +78,9 @@ def test_in_the_limit_experiment_every_measure_meets_its_limit(tmp_path):
     records = [make_record(a=a, **WITH_INTERVALS) for a in (-2.0, 0.0, 1.0)]
     made = fill(tmp_path, records, 50_000, [*PAPER_RULES, "bic", "adaptive_soft"])
     gaps = made.summary()[[f"{each.name}_gap" for each in MEASURES if not each.of_intervals]]
-    assert gaps.count().min() >= 21
+    # Reported errors are constant here, unless the rule selects.
+    assert gaps.drop(columns="model_se_gap").count().min() >= 21
+    np.testing.assert_allclose(made.summary().model_se, made.summary().limit_model_se, rtol=0.002)
     assert gaps.abs().max().max() < 4
     assert made.intervals().filter(like="_gap").abs().max().max() < 4
     rows = made.summary(where={"rule": ["narrow", "wide"]})
@@ -97,10 +99,10 @@ def test_intervals_are_the_papers(tmp_path):
     narrow, wide, z = arrays["narrow"][0], arrays["wide"][0], arrays["z"]
     intervals = {
         ("narrow", "standard"): (narrow, 0.08 * quantile),
-        ("aic", "wide width"): (np.where(z**2 > 2, wide, narrow), 0.1 * quantile),
         ("aic", "naive"): (np.where(z**2 > 2, wide, narrow), np.where(z**2 > 2, 0.1, 0.08) * quantile),
+        ("aic", "wide width"): (np.where(z**2 > 2, wide, narrow), 0.1 * quantile),
         ("eb", "wide width"): ((narrow + z**2 * wide) / (1 + z**2), 0.1 * quantile),
-        ("narrow", "bootstrap"): (wide, 0.1),
+        ("narrow", "basic bootstrap"): (wide, 0.1),
     }
     assert list(rows.index) == list(intervals)
     for key, (centre, reach) in intervals.items():
@@ -108,7 +110,7 @@ def test_intervals_are_the_papers(tmp_path):
         loss = misses + 0.25 * 10 * 2 * reach
         found = rows.loc[key, ["coverage", "length", "interval_risk", "interval_risk_se"]].tolist()
         assert found == pytest.approx([1 - misses.mean(), 20 * np.mean(reach), loss.mean(), stats.sem(loss)])
-    assert by_rule(made).coverage["aic"] == rows.coverage["aic", "wide width"]
+    assert by_rule(made).coverage["aic"] == rows.coverage["aic", "naive"]
 
 
 def test_undefined_and_infinite_estimates_are_counted_and_never_dropped(tmp_path):

@@ -57,7 +57,7 @@ def test_weibull_against_scipy_and_the_papers_kappa():
     shape, _, scale = stats.weibull_min.fit(DATA.weeks, floc=0)
     assert wide.estimate == pytest.approx(stats.weibull_min.median(shape, scale=scale), rel=1e-4)
     assert wide.loglik_wide == pytest.approx(stats.weibull_min.logpdf(DATA.weeks, shape, scale=scale).sum())
-    assert narrow.high == pytest.approx(np.log(2) * DATA.weeks.mean() * (1 + stats.norm.ppf(0.95) / N**0.5))
+    assert narrow.high == pytest.approx(np.log(2) * DATA.weeks.mean() * np.exp(stats.norm.ppf(0.95) / N**0.5))
     assert narrow.gamma_radius == pytest.approx(np.sqrt(6 / N) / np.pi)
     assert narrow.a_hat == pytest.approx((shape - 1) / narrow.gamma_radius, rel=1e-3)
 
@@ -111,7 +111,7 @@ def test_fit_agrees_with_compare_in_least_squares(monkeypatch, z, many_rows):
 def test_fit_agrees_with_compare_for_two_doubtful_covariates(cli):
     rules = ["narrow", "wide", "eb", "smoothed_aic"]
     fits = [smf.logit(formula, DATA).fit(disp=0) for formula in ("dead ~ dose", "dead ~ dose + w + weeks")]
-    comparison = estimators.compare(*fits, lambda p: expit(p @ [1, 1, 2, 50]), rules=rules)
+    comparison = estimators.compare(*fits, lambda p: expit(p @ [1, 1, 2, 50]), rules=rules, scale="logit")
     DATA.to_parquet("data.parquet")
     finished = cli(
         *("fit", "logistic_regression", "data.parquet", "--column", "y=dead", "--format", "csv"),
@@ -161,7 +161,7 @@ def test_missing_rows_are_counted_and_left_out_of_the_study_too(cli):
     kept = DATA.drop([0, 5])
     assert "Left out 2 rows with missing values: 2, 7." in finished.err
     assert table_of(finished).loglik_narrow[0] == pytest.approx(smf.ols("y ~ x", kept).fit().llf)
-    assert sim.Study.read("s.toml").sweeps[0].x == {"values": {"x": kept.x.tolist()}}
+    assert sim.Study.read("s.toml").sweeps[0].x == [{"values": {"x": kept.x.tolist()}}]
 
 
 def test_a_sample_with_no_wide_maximum_keeps_its_narrow_estimate(cli):

@@ -77,8 +77,8 @@ def test_it_gives_tables_for_its_own_rules_and_for_new_ones(cli, folder):
 
 def test_verify_tells_what_this_release_cannot_remake_from_what_is_damaged(cli, folder):
     outcomes = sim.verify(folder)["result"].tolist()
-    assert set(outcomes[:2]) <= {"identical", "agrees"}
-    assert outcomes[2] == "not remade"
+    assert outcomes[1] in ("identical", "agrees")
+    assert outcomes[0] == outcomes[2] == "not remade"  # another bootstrap, and midpoints
     code, out, _ = cli("verify", folder)
     assert (code, "cannot remake" in out, "differs" in out, "damaged" in out) == (0, True, False, False)
     next(folder.glob("replicates/8d4*/*")).write_bytes(b"nothing")

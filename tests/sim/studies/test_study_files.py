@@ -27,7 +27,7 @@ def ids(study):
 
 def test_only_scenario_n_and_departure_are_required():
     (sweep,) = sim.Study(scenario="weibull", n=50, a=1).sweeps
-    assert (sweep.n, sweep.a, sweep.seed, sweep.replicates, sweep.z) == ([50], [1], 1, 10_000, "lr")
+    assert (sweep.n, sweep.a, sweep.seed, sweep.replicates, sweep.z) == ([50], [1], 1, 10_000, ["lr"])
     assert len(sweep.rules) == 7
 
 
@@ -81,7 +81,7 @@ def test_a_file_as_people_save_it_is_the_clean_study(tmp_path, text):
         (CLEAN.replace("[0, 0.5]", "{ from = 0, to = 1, step = 1e-9 }"), ["1,000,000,001 cells", "100,000"]),
         (CLEAN.replace("[0, 0.5]", "{ from = 1, to = 60000, step = 1 }"), ["120,000 cells"]),
         (CLEAN.replace("50]", "1e8]"), ["100,000,000 is over the limit of 10,000,000"]),
-        (CLEAN.replace("100000", "1e10").replace("[0, 0.5]", str(list(range(5000)))), ["TB of disk", "free"]),
+        (CLEAN.replace("100000", "1e10").replace("[0, 0.5]", str(list(range(5000)))), ["PB of disk", "free"]),
     ],
     ids=lambda value: value[0] if isinstance(value, list) else "",
 )
