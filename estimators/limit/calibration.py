@@ -45,7 +45,7 @@ def critical_values(rule: Rule, q: int, level: float, bound: float) -> Callable[
             line[[max(at.min() - 1, 0), min(at.max() + 1, count - 1)]]
             for line, at in zip(lines, places, strict=True)
         ]
-        closer = _error_laws(rule, q, np.array([np.linspace(*pair, count) for pair in ends]))
+        closer = _error_laws(rule, q, np.array([np.linspace(pair[0], pair[1], count) for pair in ends]))
         values = np.where(np.sin(_ANGLES) > 0.85, _solved(closer, level)[0], values)
 
     from scipy.interpolate import PchipInterpolator

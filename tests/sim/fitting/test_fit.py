@@ -121,7 +121,7 @@ def test_fit_agrees_with_compare_for_two_doubtful_covariates(cli):
     )
     assert_agree(table_of(finished), comparison)
     (sweep,) = sim.Study.read("study.toml").sweeps
-    assert sweep.direction == pytest.approx(fits[1].params[2:].tolist(), rel=1e-5)
+    assert sweep.direction[0] == pytest.approx(fits[1].params[2:].tolist(), rel=1e-5)
     assert [*itertools.chain(*sweep.theta.values())] == pytest.approx(fits[0].params.tolist(), rel=1e-5)
 
 
