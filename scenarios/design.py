@@ -138,14 +138,15 @@ def _from_table(covariates: Sequence[Expr], n: int, given: Mapping[str, Any], ba
         rows = read_design(base / str(chosen["file"]), [chosen["columns"].get(name, name) for name in names])
     else:
         try:
-            rows = np.column_stack([np.fromiter(chosen["values"][name], float) for name in names])
+            lists = [chosen["values"][name] for name in names]
+            rows = np.column_stack([np.asarray(each, float).reshape(len(each)) for each in lists])
         except (KeyError, IndexError, TypeError, ValueError):
             raise MisspecError(
                 f"x.values needs an equally long list of numbers for each of {', '.join(names)}"
             ) from None
     if not len(rows) or n % len(rows):
         raise MisspecError(f"the design has {len(rows)} rows, so n must be a multiple of that, not {n}")
-    listed = given if "file" in given else {"values": dict(zip(names, rows.T.tolist(), strict=True))}
+    listed = given if "file" in given else {"values": dict(zip(names, rows.T, strict=True))}
     rows = _filled(np.tile(rows, (n // len(rows), 1)), present, covariates)
     return _fixed(rows, table_label(dict(listed)), chosen["file"])
 

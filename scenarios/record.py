@@ -188,8 +188,11 @@ def table_label(x: Json) -> str:
     if "file" in x:
         renamed = ", ".join(f"{name}={heading}" for name, heading in x.get("columns", {}).items())
         return f"{x['file']} ({renamed})" if renamed else str(x["file"])
-    label = str(Call("values", x["values"])).removeprefix("values(").removesuffix(")")
-    if len(label) <= _LONGEST_LABEL:
-        return label
     rows = len(next(iter(x["values"].values())))
-    return f"{rows} given rows #{hashlib.sha256(label.encode()).hexdigest()[:6]}"
+    if rows <= _LONGEST_LABEL:
+        listed = {name: list(map(float, column)) for name, column in x["values"].items()}
+        label = str(Call("values", listed)).removeprefix("values(").removesuffix(")")
+        if len(label) <= _LONGEST_LABEL:
+            return label
+    numbers = np.array(list(x["values"].values()), float) + 0.0
+    return f"{rows} given rows #{hashlib.sha256(numbers.tobytes()).hexdigest()[:6]}"

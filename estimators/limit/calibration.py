@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -47,11 +47,15 @@ def critical_values(rule: Rule, q: int, level: float, bound: float) -> Callable[
         ]
         closer = _error_laws(rule, q, np.array([np.linspace(pair[0], pair[1], count) for pair in ends]))
         values = np.where(np.sin(_ANGLES) > 0.85, _solved(closer, level)[0], values)
+    return partial(_between, values)
 
-    from scipy.interpolate import PchipInterpolator
 
-    curve = PchipInterpolator(_ANGLES, values)
-    return lambda r: curve(np.clip(np.arcsin(r), 0, _ANGLES[-1]))
+def _between(values: Array, r: Array) -> Array:
+    """On the parabola through the three nearest of the `_ANGLES`."""
+    position = np.minimum(np.arcsin(r) / _ANGLES[1], len(values) - 1)
+    k = np.clip(np.rint(np.nan_to_num(position)).astype(int), 1, len(values) - 2)
+    before, middle, after, t = values[k - 1], values[k], values[k + 1], position - k
+    return middle + t * (after - before) / 2 + t**2 * (before + after - 2 * middle) / 2
 
 
 def _solved(laws: tuple[Array, Array], level: float) -> tuple[Array, Array]:

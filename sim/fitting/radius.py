@@ -15,6 +15,9 @@ from ...scenarios.cells.source import Source
 _MANY_ROWS = 100_000
 
 
+_ROWS_TO_DRAW = 20_000
+
+
 def formula_fitter(source: Source) -> Fitter | None:
     """For a long design, a fitter with the expected information as a formula, if the model has one."""
     if source.n >= _MANY_ROWS and source.model.covariates:
@@ -64,6 +67,9 @@ def fitted_tolerance(
 
 def _can_be_drawn(source: Source) -> bool:
     """Whether draws stay in the support. A normal law fitted to positive data may reach well below 0."""
+    if source.n > _ROWS_TO_DRAW:
+        rows = source.design.rows[:: source.n // _ROWS_TO_DRAW]
+        source = replace(source, design=replace(source.design, rows=rows), n=len(rows))
     try:
         source.check_draws()
     except MisspecError:
