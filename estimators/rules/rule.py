@@ -119,7 +119,12 @@ def average(estimates: Array, weights: Array, log_scale: bool) -> Array:
     """The weighted mean down the rows. An estimate of no weight is ignored, even if it is NaN."""
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
         if not log_scale:
-            return np.where(weights == 0, 0, weights * estimates).sum(axis=0)
+            mean = (weights * estimates).sum(axis=0)
+            return (
+                mean
+                if np.isfinite(mean).all()
+                else np.where(weights == 0, 0, weights * estimates).sum(axis=0)
+            )
         mean = np.exp(np.where(weights == 0, 0, weights * np.log(estimates)).sum(axis=0))
     # An estimate with all the weight stays as it is, even if it has no logarithm.
     for estimate, weight in zip(estimates, weights, strict=True):

@@ -298,7 +298,9 @@ class Experiment:
             extras=np.empty((size, len(self.extras), count)),
         )
         fitter = self.source.fitter()
-        work = self.setting.n * (len(self.analysis.freed) + self.bootstrap) // 2
+        # Python's cost in a batch grows with the submodels too, so they shrink it less than their work would.
+        fits = len(self.analysis.freed)
+        work = max(self.setting.n * (max(fits // 8, 2) + self.bootstrap) // 2, 16 * fits)
         step = 8 if self.estimators else min(max(_BATCH_VALUES // work // 8, 1) * 8, _BATCH_REPLICATES)
         for first in range(0, count, step):
             if cancelled():
