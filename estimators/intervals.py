@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from numbers import Real
 from statistics import NormalDist
 
@@ -16,7 +17,7 @@ from .limit.finite_sample import Theory
 from .limit.problem import Width
 from .numerics.scales import SCALES
 from .numerics.typing import Array
-from .rules.combination import Combination, Fits, OnHausman
+from .rules.combination import Combination, Fits, OnHausman, unwrapped
 from .rules.rule import Constant, Rule
 from .rules.submodels import SubmodelRule
 from .specs.calls import parse_call
@@ -112,14 +113,14 @@ def _on_scale(standard_error: Array, estimate: Array, scale: str) -> Array:
         return standard_error if scale == "linear" else standard_error * SCALES[scale].slope(estimate)
 
 
-def _normal_quantile(level: float) -> float:
+def normal_quantile(level: float) -> float:
     return NormalDist().inv_cdf((1 + level) / 2)
 
 
 def _own_width(rule: Combination, fits: Fits, level: float) -> Ends:
     centre = rule.apply(fits)
     error = _on_scale(rule.standard_errors(fits), centre, fits.scale)
-    return _around(centre, _normal_quantile(level) * error, fits.scale)
+    return _around(centre, normal_quantile(level) * error, fits.scale)
 
 
 def _wide_errors(rule: Combination, fits: Fits, multiple: Array | float) -> Ends:
@@ -127,7 +128,7 @@ def _wide_errors(rule: Combination, fits: Fits, multiple: Array | float) -> Ends
 
 
 def _wide_width(rule: Combination, fits: Fits, level: float) -> Ends:
-    return _wide_errors(rule, fits, _normal_quantile(level))
+    return _wide_errors(rule, fits, normal_quantile(level))
 
 
 def _normal_limit(width: Width) -> Callable[[Theory, Combination, float], tuple[float, float] | None]:
@@ -140,7 +141,7 @@ def _normal_limit(width: Width) -> Callable[[Theory, Combination, float], tuple[
 
 
 def _in_z(rule: Combination) -> Rule | None:
-    inner = rule.inner if isinstance(rule, OnHausman) else rule
+    inner = unwrapped(rule)
     return inner if isinstance(inner, Rule) else None
 
 
@@ -189,10 +190,16 @@ def _bootstrap(rule: Combination, fits: Fits, level: float) -> Ends:
     return _around(fits.narrow, fits["bootstrap_reach"], fits.scale)
 
 
+@lru_cache(maxsize=16)
+def _folded_quantiles(level: float) -> tuple[Array, Array]:
+    """Some shifts, and how far the quantile of |N(shift, 1)| lies beyond each."""
+    shifts = np.linspace(0, 8, 801)
+    return shifts, np.sqrt(chndtrix(level, 1, shifts**2)) - shifts
+
+
 def _bootstrap_limit(problem: Theory, rule: Combination, level: float) -> tuple[float, float]:
     """In resamples, wide less the narrow estimate in hand is normal about the difference in hand."""
-    shifts = np.linspace(0, 8, 801)
-    excesses = np.sqrt(chndtrix(level, 1, shifts**2)) - shifts
+    shifts, excesses = _folded_quantiles(level)
 
     def ends(_: Combination, fits: Fits, __: float) -> Ends:
         shift = abs(fits.wide - fits.narrow) / fits["se_wide"]

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from ..numerics.typing import Array
-from ..rules.combination import Combination, Fits, OnHausman, hausman
+from ..rules.combination import Combination, Fits, OnHausman, hausman, unwrapped
 from ..rules.componentwise import Componentwise
 from ..rules.rule import Rule
 from ..rules.submodels import LARGEST_Q, STEMS, SubmodelRule, freed
@@ -133,9 +133,7 @@ class LimitExperiment:
 
     def covers(self, rule: Combination) -> bool:
         """Whether the rule reads only what is here, and moves with the estimates."""
-        if isinstance(
-            rule.inner if isinstance(rule, OnHausman) else rule, Rule | SubmodelRule | Componentwise
-        ):
+        if isinstance(unwrapped(rule), Rule | SubmodelRule | Componentwise):
             return True
         return self.has(rule.needs) and self.moves_with_estimates(rule.apply)
 

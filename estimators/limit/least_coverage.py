@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..rules.combination import Combination, OnHausman
+from ..rules.combination import Combination, unwrapped
 from ..rules.componentwise import Componentwise
 from ..rules.quadrature import LARGEST_A
 from ..rules.rule import Rule
@@ -17,7 +17,7 @@ _SEARCHED_A = np.array([0, 0.5, 1, 1.5, 2, 2.5, 3, 3.5, 4, 5, 7, 10, 30, 0.99 * 
 
 def signs_of_a(limit: Limit, rule: Combination) -> list[int]:
     """Only a user's rule can treat the two signs differently."""
-    inner = rule.inner if isinstance(rule, OnHausman) else rule
+    inner = unwrapped(rule)
     is_odd = isinstance(inner, SubmodelRule | Componentwise)
     if isinstance(inner, Rule):
         is_odd = np.allclose(inner.weight(_SEARCHED_A), inner.weight(-_SEARCHED_A))

@@ -170,6 +170,11 @@ class OnHausman(Combination):
         return self.inner.always_keeps_narrow
 
 
+def unwrapped(rule: Combination) -> Combination:
+    """The rule itself, whichever statistic it is given."""
+    return rule.inner if isinstance(rule, OnHausman) else rule
+
+
 def hausman(difference: Array, deviation: Array, b: Array) -> Array:
     """Wide less narrow over its standard deviation; with one departure, signed as γ̂ − γ₀ is. 0 if b = 0."""
     with np.errstate(invalid="ignore", divide="ignore"):

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...estimators.errors import MisspecError, unknown
+from ...estimators.intervals import normal_quantile
 from ..statistics.estimates import Columns, location_measures, mean_and_error, squared_errors
 from ..statistics.sums import Block, ErrorSums
 from .note import joined
@@ -143,7 +143,7 @@ def _interval_measures(part: pd.DataFrame, level: float, note: str) -> dict[str,
     estimates, errors, stated = (usable[name].to_numpy() for name in ("_estimate", "_error", "_se"))
     if (stated < 0).any():
         raise MisspecError(f"a standard error cannot be negative, but one is {stated.min():g}")
-    reach = NormalDist().inv_cdf((1 + level) / 2) * stated
+    reach = normal_quantile(level) * stated
     variance, spread = mean_and_error(np.sum(stated**2), np.sum(stated**4), count)
     model_se = math.sqrt(variance)
     columns = {"model_se": model_se, "model_se_se": float(spread) / (2 * model_se) if model_se else 0}

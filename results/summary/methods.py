@@ -9,7 +9,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from ...estimators.intervals import Ends, Interval
+from ...estimators.intervals import Ends, Interval, normal_quantile
 from ...estimators.limit.finite_sample import Theory
 from ...estimators.limit.problem import Limit
 from ...estimators.numerics.typing import Array
@@ -50,7 +50,7 @@ class Stored(Combination):
 def _own_ends(estimator: Combination, fits: Fits, level: float) -> Ends:
     """The ends that it returned, or else those from its standard error."""
     error, low, high = (fits[name] for name in estimator.error_needs)
-    estimate, reach = estimator.apply(fits), NormalDist().inv_cdf((1 + level) / 2) * error
+    estimate, reach = estimator.apply(fits), normal_quantile(level) * error
     return np.where(np.isnan(low), estimate - reach, low), np.where(np.isnan(high), estimate + reach, high)
 
 

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import chdtri, ndtri
+from scipy.special import ndtri
 
+from ...estimators.limit.detection import critical_value
 from ...estimators.limit.finite_sample import Theory
 from ...estimators.numerics.scales import SCALES
 from ...estimators.rules.combination import Combination, OnHausman
@@ -18,7 +19,7 @@ from .note import OF_SQUARED_ERRORS, Topic
 
 def _critical_z(level: float, q: int, is_at_boundary: bool) -> float:
     """The test is one-sided at a boundary."""
-    return max(float(-ndtri(level)), 0) if is_at_boundary else math.sqrt(chdtri(q, level))
+    return max(float(-ndtri(level)), 0) if is_at_boundary else float(critical_value(level, q))
 
 
 def _rejects(each: Replicates) -> np.ndarray:

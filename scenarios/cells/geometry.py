@@ -41,7 +41,7 @@ class Geometry:
         whole = self._n * inverse.mT @ (inverse / self._pivots[self._p :].T[:, :, None])
         return whole[:, *np.tril_indices(whole.shape[1])].T
 
-    @property
+    @cached_property
     def r(self) -> np.ndarray:
         with np.errstate(all="ignore"):
             added, total = self._shares[:, self._p :].sum(axis=1), self._shares.sum(axis=1)
