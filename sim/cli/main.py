@@ -8,7 +8,7 @@ import sys
 import click
 
 from ...estimators.errors import MisspecError
-from . import fitting, limits, models, reading, running
+from . import drawing, fitting, limits, models, reading, running
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -17,7 +17,7 @@ def misspec() -> None:
     """Monte Carlo studies of estimation in moderately misspecified models."""
 
 
-for module in (running, reading, models, limits, fitting):
+for module in (running, reading, drawing, models, limits, fitting):
     for command in module.COMMANDS:
         misspec.add_command(command)
 
