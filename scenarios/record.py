@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, Literal, TypedDict, get_args
+from typing import Any, Literal, TypedDict, cast, get_args
 
 import numpy as np
 
@@ -35,6 +35,19 @@ class Batch(TypedDict):
 def arrays_in(batch: Batch) -> dict[str, np.ndarray]:
     """A batch, for code that treats all its arrays alike."""
     return {name: array for name, array in batch.items() if isinstance(array, np.ndarray)}
+
+
+def rows_of(batch: Batch, start: int, stop: int) -> Batch:
+    """A view of some of its replicates, counted from its first."""
+    return cast(Batch, {name: array[..., start:stop] for name, array in arrays_in(batch).items()})
+
+
+def joined(batches: Sequence[Batch]) -> Batch:
+    """The replicates of all, one batch after another."""
+    if len(batches) == 1:
+        return batches[0]
+    arrays = [arrays_in(batch) for batch in batches]
+    return cast(Batch, {name: np.concatenate([each[name] for each in arrays], axis=-1) for name in arrays[0]})
 
 
 @dataclass(frozen=True)

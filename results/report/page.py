@@ -15,8 +15,8 @@ from ..analysis.radius import for_reading, radii
 from ..plots.catalogue import figures_by_subject
 from ..plots.style import figure_bytes
 from ..plots.subject import Subject, subjects
-from ..storage.chunk_format import this_machine
 from ..storage.files import write_atomically
+from ..storage.parquet import this_machine
 from ..summary.measures import MEASURES
 from ..summary.reader import Reader, Rules
 from ..tables.formats import render, render_page
@@ -77,7 +77,7 @@ def _versions(reader: Reader) -> pd.DataFrame:
     """What made each cell's first and last chunk, and this page."""
     rows = []
     for cell in reader.stored:
-        chunks = reader.store.chunks(cell)
+        chunks = reader.store.chunk_files(cell)
         for bounds in chunks[:1] + chunks[-1:]:
             if made_with := reader.store.made_with(cell, bounds):
                 rows.append({"made": "replicates"} | made_with)

@@ -51,11 +51,7 @@ def controlled_means(sums: ErrorSums, wanted: np.ndarray, foresight: Foresight) 
     Each half's coefficients come from the other half, so the means stay unbiased.
     """
     products, plain = sums.products, plain_means(sums.products)
-    if (
-        sums.order.count < FEWEST_REPLICATES
-        or not wanted.any()
-        or not (usable := usable_controls(sums)).any()
-    ):
+    if sums.count < FEWEST_REPLICATES or not wanted.any() or not (usable := usable_controls(sums)).any():
         return plain
     slopes = _slopes(products, usable)[::-1]
     means, covariance = _residual_means(products, slopes)
@@ -77,7 +73,7 @@ def usable_controls(sums: ErrorSums) -> np.ndarray:
 
 def contradicts_the_model(sums: ErrorSums) -> bool:
     """Whether the replicates deny that the score has mean zero, or the information as its variance."""
-    return sums.order.count >= FEWEST_REPLICATES and bool((_have_variances(sums) & _are_off_zero(sums)).any())
+    return sums.count >= FEWEST_REPLICATES and bool((_have_variances(sums) & _are_off_zero(sums)).any())
 
 
 def _have_variances(sums: ErrorSums) -> np.ndarray:
@@ -89,7 +85,7 @@ def _have_variances(sums: ErrorSums) -> np.ndarray:
 
 
 def _are_off_zero(sums: ErrorSums) -> np.ndarray:
-    pooled, count = sums.products.sum(axis=0), sums.order.count
+    pooled, count = sums.products.sum(axis=0), sums.count
     with np.errstate(invalid="ignore", over="ignore"):
         means = pooled[0, _CONTROLS] / count
         variances = np.maximum(pooled.diagonal()[_CONTROLS] / count - means**2, ROUNDING)
@@ -100,10 +96,7 @@ def _is_nearly_normal(sums: ErrorSums, foresight: Foresight) -> np.ndarray:
     """What controls leave of a loss can sit in a few replicates, drawn or not, which skews its mean."""
     squares, cubes = sums.totals[:, RESIDUAL_SQUARED], sums.totals[:, RESIDUAL_CUBED]
     with np.errstate(invalid="ignore", over="ignore"):
-        return (
-            np.maximum(abs(cubes), sums.order.count * foresight.residual_cubes)
-            <= _MOST_SKEWNESS * squares**1.5
-        )
+        return np.maximum(abs(cubes), sums.count * foresight.residual_cubes) <= _MOST_SKEWNESS * squares**1.5
 
 
 def _slopes(products: np.ndarray, usable: np.ndarray) -> np.ndarray:

@@ -75,7 +75,7 @@ def squared_errors(
     pooled = sums.products.sum(axis=0)
     defect = _defect(sums, infinite)
     foresight = foresight or Foresight.none(len(defect))
-    shapes = tail_shapes(sums.order.tails, pooled[0, FIRST_LOSS:], pooled.diagonal()[FIRST_LOSS:])
+    shapes = tail_shapes(sums.tails, pooled[0, FIRST_LOSS:], pooled.diagonal()[FIRST_LOSS:])
     shapes[defect != 0] = 0
     trusted = (defect == 0) & (shapes == 0)
     plain = plain_means(sums.products)
@@ -109,7 +109,7 @@ def location_measures(sums: ErrorSums, squared: SquaredErrors) -> Columns:
     # A mean's standard error needs only the second moment, which exists for shapes below 1.
     no_variance = np.where(squared.tail_shapes < 1, no_mean, np.nan)
     no_fourth = np.where(squared.tail_shapes == 0, no_mean, np.nan)
-    median, median_error = sums.order.median()
+    median, median_error = sums.middles.median()
     return {
         "bias": first + no_mean,
         "bias_se": np.sqrt(variance / spare) + no_variance,

@@ -1,18 +1,14 @@
 """A chunk of replicates as Parquet: a row for each estimand and replicate, and one schema for all cells."""
 
 import json
-import platform
-from functools import cache
-from importlib import metadata
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from ...estimators.status import STATUSES
 from ...scenarios.record import Batch, CellRecord
-from .files import UNSEALED
+from .parquet import encoded, opened, this_machine
 
 CONTROLS = ("control_u", "control_v", "control_uu", "control_uv", "control_vv")
 _LABELS = ("cell", "estimand", "status", "status_narrow")
@@ -32,21 +28,23 @@ _SCHEMA = pa.schema(
 )
 
 
+def row_bytes(estimands: int, extras: int) -> int:
+    """What one replicate takes on disk. The labels take next to nothing."""
+    return estimands * 8 * (len(_SCHEMA) - len(_LABELS) - 1 + extras)
+
+
 def encode(record: CellRecord, start: int, batch: Batch) -> memoryview:
     """The Parquet file of a chunk, not yet sealed."""
-    sink = pa.BufferOutputStream()
+    batches = [_arrow_rows(record, start, batch, index) for index in range(len(record.estimands))]
     # Random doubles do not compress, and dictionaries or statistics of them cost more than simulating.
     options: Any = {"compression": "none", "use_dictionary": list(_LABELS), "write_statistics": False}
-    with pq.ParquetWriter(sink, _SCHEMA, write_batch_size=2**16, **options) as writer:
-        batches = [_arrow_rows(record, start, batch, index) for index in range(len(record.estimands))]
-        writer.write_table(pa.Table.from_batches(batches))
-        writer.add_key_value_metadata({"made_with": json.dumps(this_machine()), "checksum": UNSEALED})
-    return memoryview(sink.getvalue())
+    about = {"made_with": json.dumps(this_machine())}
+    return encoded(pa.Table.from_batches(batches), about, write_batch_size=2**16, **options)
 
 
 def decode(record: CellRecord, content: bytes) -> Batch:
     """The arrays that `encode` was given."""
-    table = _open(content).read(_SCHEMA.names[3:], use_threads=False)
+    table = opened(content).read(_SCHEMA.names[3:], use_threads=False)
     estimands = len(record.estimands)
     size = table.num_rows // estimands
     shared = table.slice(0, size)
@@ -67,25 +65,6 @@ def decode(record: CellRecord, content: bytes) -> Batch:
     }
 
 
-def made_with(content: bytes) -> dict[str, str]:
-    """The CPU type and package versions that made a chunk."""
-    return json.loads(_open(content).metadata.metadata[b"made_with"])
-
-
-@cache
-def this_machine() -> dict[str, str]:
-    """The CPU type and package versions on which replicates are bit-identical."""
-    from llvmlite import binding
-
-    versions = {name: metadata.version(name) for name in ("misspec", "numpy", "numba", "scipy", "sympy")}
-    cpu = f"{platform.machine()} {binding.get_host_cpu_name()}"
-    return {"cpu": cpu, "python": platform.python_version(), **versions}
-
-
-def _open(content: bytes) -> pq.ParquetFile:
-    return pq.ParquetFile(pa.BufferReader(content))
-
-
 def _arrow_rows(record: CellRecord, start: int, batch: Batch, estimand: int) -> pa.RecordBatch:
     size = len(batch["z"])
     zeros = np.zeros(size, np.int32)
@@ -94,7 +73,7 @@ def _arrow_rows(record: CellRecord, start: int, batch: Batch, estimand: int) -> 
     columns = {
         "cell": _labels(zeros, (record.cell,)),
         "replicate": np.arange(start, start + size),
-        "estimand": _labels(zeros, (record.estimands[estimand].name,)),
+        "estimand": _labels(zeros + estimand, tuple(each.name for each in record.estimands)),
         **{name: batch[name][estimand] for name in ("narrow", "wide")},
         **{name: batch[name] for name in ("z", "gamma_hat")},
         **{name: _labels(batch[name].astype(np.int32), STATUSES) for name in ("status", "status_narrow")},

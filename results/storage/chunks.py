@@ -1,40 +1,73 @@
-"""Where a cell's replicates are cut into chunks."""
+"""Where a cell's replicates are cut into chunks, which are summed apart, and into stretches of chunks."""
 
-from collections.abc import Sequence
-from typing import Any
+import bisect
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
-# Round counts of replicates fall on a bound, so that nothing is simulated in vain.
+# Round counts of replicates fall on a bound.
 _ROUND_SIZES = [digit * 10**power for power in range(1, 6) for digit in (1, 2, 5)]
-_FIRST_SIZE = 1000
-_MOST_REPLICATES = 100_000
+_FIRST_SIZE = 2000
+MOST_ROWS = 100_000  # in one file
 _MOST_OBSERVATIONS = 32_000_000
+_MOST_WITH_PYTHON_CODE = 5000
+_FEWEST_FOR_RESAMPLING = 200  # a chunk's controls are judged by a regression within it
+_LONGEST_STRETCH = 512  # chunks
 
 Bounds = tuple[int, int]
 
 
-def chunk_bounds(n: int, replicates: int) -> Sequence[Bounds]:
-    """The (start, stop) of the whole chunks that hold the first `replicates`. Bounds depend on n alone."""
-    allowed = min(_MOST_REPLICATES, _MOST_OBSERVATIONS // n)
-    cap = max((size for size in _ROUND_SIZES if size <= allowed), default=_ROUND_SIZES[0])
-    first = [0, *(size for size in _ROUND_SIZES if _FIRST_SIZE <= size < cap)]
-    return _Chunks(first, cap, sum(start < replicates for start in first) + len(range(cap, replicates, cap)))
+class Stretch(NamedTuple):
+    turn: int  # one more than that of the stretch before, if that is as long
+    stop: int
 
 
-class _Chunks(Sequence[Bounds]):
-    """Lazy, as `replicates` may be only a cap, far beyond what is ever made."""
+def chunk_size(n: int, resamples: int = 0, has_python_code: bool = False) -> int:
+    """So many replicates that a chunk takes a fraction of a second, unless a user's code is slow."""
+    allowed = min(_MOST_WITH_PYTHON_CODE if has_python_code else MOST_ROWS, _MOST_OBSERVATIONS // n)
+    allowed = min(allowed, max(_MOST_OBSERVATIONS // (n * (1 + resamples)), _FEWEST_FOR_RESAMPLING))
+    return max((size for size in _ROUND_SIZES if size <= allowed), default=_ROUND_SIZES[0])
 
-    def __init__(self, first_starts: list[int], cap: int, count: int) -> None:
-        self._first_starts, self._cap, self._indices = first_starts, cap, range(count)
 
-    def __len__(self) -> int:
-        return len(self._indices)
+@dataclass(frozen=True)
+class Grid:
+    """The bounds of chunks: 0, 2,000, 5,000, 10,000 and so on up to `size`, and then its multiples."""
 
-    def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return [self[each] for each in self._indices[index]]
-        place = self._indices[index]
-        return self._start(place), self._start(place + 1)
+    size: int
 
-    def _start(self, place: int) -> int:
-        beyond = place - len(self._first_starts)
-        return self._first_starts[place] if beyond < 0 else (beyond + 1) * self._cap
+    @cached_property
+    def _first_bounds(self) -> list[int]:
+        return [0, *(size for size in _ROUND_SIZES if _FIRST_SIZE <= size < self.size), self.size]
+
+    def floor(self, replicate: int) -> int:
+        """The start of its chunk."""
+        if replicate >= self.size:
+            return replicate - replicate % self.size
+        return self._first_bounds[bisect.bisect_right(self._first_bounds, replicate) - 1]
+
+    def after(self, replicate: int) -> int:
+        """The end of its chunk."""
+        if replicate >= self.size:
+            return self.floor(replicate) + self.size
+        return self._first_bounds[bisect.bisect_right(self._first_bounds, replicate)]
+
+    def is_bound(self, replicate: int) -> bool:
+        return self.floor(replicate) == replicate
+
+    def cut(self, start: int, stop: int) -> Iterator[Bounds]:
+        """The chunks from `start` to `stop`, of which the first and the last may be parts."""
+        while start < stop:
+            yield start, (start := min(self.after(start), stop))
+
+    def stretch(self, replicate: int, fineness: int, longest: int | None = None) -> Stretch:
+        """The stretch that holds it. They are single chunks at first, and double after every `fineness`.
+
+        So their number grows with the logarithm of the replicates, until they have the `longest` length.
+        """
+        if replicate < self.size:
+            return Stretch(bisect.bisect_right(self._first_bounds, replicate) - 1, self.after(replicate))
+        most = longest // self.size if longest else _LONGEST_STRETCH
+        chunks = max(min(replicate // self.size // fineness, most), 1)
+        length = self.size << (chunks.bit_length() - 1)
+        return Stretch(len(self._first_bounds) - 2 + replicate // length, (replicate // length + 1) * length)

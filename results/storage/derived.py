@@ -4,22 +4,18 @@ import json
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from ...estimators.compiled.runtime.disk import digest
 from ...estimators.release import release
-from . import files
-from .chunks import chunk_bounds
+from . import files, parquet
 from .manifest import Manifest
+from .pieces import pieces
 from .store import SUMMARY, Store
 
 
 def save_frame(store: Store, manifest: Manifest, name: str, frame: pd.DataFrame) -> None:
-    table, sink = pa.Table.from_pandas(frame, preserve_index=False), pa.BufferOutputStream()
-    with pq.ParquetWriter(sink, table.schema) as writer:
-        writer.write_table(table)
-        writer.add_key_value_metadata({"checksum": files.UNSEALED})
-    files.write_atomically(store.path / name, *files.sealed(memoryview(sink.getvalue()), _identity(manifest)))
+    content = parquet.encoded(pa.Table.from_pandas(frame, preserve_index=False), {})
+    files.write_atomically(store.path / name, *files.sealed(content, _identity(manifest)))
 
 
 def saved_summary(store: Store, manifest: Manifest) -> pd.DataFrame | None:
@@ -27,13 +23,18 @@ def saved_summary(store: Store, manifest: Manifest) -> pd.DataFrame | None:
     content = files.read_if_present(store.path / SUMMARY)
     if not content or not files.is_sound(content, _identity(manifest)):
         return None
-    frame = pq.ParquetFile(pa.BufferReader(content)).read().to_pandas()
+    frame = parquet.opened(content).read().to_pandas()
     cells = frame.drop_duplicates("cell")
     if len(cells) < len(manifest.cells) or (cells.replicates < cells.replicates_wanted).any():
         return None
-    used = zip(cells.cell, cells.n, cells.replicates, strict=True)
-    sound = all(store.is_sound(cell, bounds) for cell, n, count in used for bounds in chunk_bounds(n, count))
-    return frame if sound else None
+    used = zip(cells.cell, cells.replicates, strict=True)
+    return frame if all(_is_whole(store, cell, count) for cell, count in used) else None
+
+
+def _is_whole(store: Store, cell: str, replicates: int) -> bool:
+    used = [file for file in store.chunk_files(cell) if file.start < replicates]
+    is_covered = all(piece.file for piece in pieces(used, replicates))
+    return is_covered and all(store.is_sound(cell, file) for file in used)
 
 
 def _identity(manifest: Manifest) -> str:

@@ -5,6 +5,8 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from .chunks import Grid, chunk_size
+
 
 @dataclass(frozen=True)
 class CellPlan:
@@ -18,6 +20,15 @@ class CellPlan:
     precision: float | None = None
     level: float = 0.05  # of the test of the narrow model
     null: float = 0.0  # the value against which power is measured
+    chunk: int | None = None  # the length of its chunks; format 1 went by n alone
+    kept: int | None = None  # how many replicates have rows, if the others have only sums
+
+    def grid(self, n: int) -> Grid:
+        return Grid(self.chunk or chunk_size(n))
+
+    def keeps(self, replicate: int) -> bool:
+        """Whether the study stores its row."""
+        return self.kept is None or replicate < self.kept
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,11 @@ from pathlib import Path, PurePath
 
 from ...estimators.errors import MisspecError
 from ...estimators.release import release
-from ...scenarios.record import Batch, CellRecord
-from . import chunk_format, files
-from .chunks import Bounds
+from ...scenarios.record import Batch, CellRecord, rows_of
+from . import chunk_format, files, parquet, sums_format
 from .manifest import Manifest
+from .pieces import ChunkFile, Piece
+from .sums_format import Sums
 
 FORMAT_VERSION = 2
 CELLS, SUMMARY = "cells.parquet", "summary.parquet"
@@ -151,43 +152,86 @@ class Store:
         """The cells with a record, from this study or an earlier one."""
         return sorted(path.stem for path in (self.path / "records").glob("*.json"))
 
-    def chunk_path(self, cell: str, bounds: Bounds) -> Path:
-        return self.path / f"replicates/{cell}/{bounds[0]:010d}-{bounds[1]:010d}.parquet"
+    def chunk_path(self, cell: str, file: ChunkFile) -> Path:
+        folder = f"sums/{cell}/{file.sums}" if file.sums else f"replicates/{cell}"
+        return self.path / f"{folder}/{file.start:010d}-{file.stop:010d}.parquet"
 
-    def write_chunk(self, record: CellRecord, start: int, batch: Batch) -> None:
-        """Store the replicates from `start` on. A chunk has one name, so two writers leave one copy."""
-        cell, bounds = record.cell, (start, start + len(batch["z"]))
-        parts = files.sealed(chunk_format.encode(record, start, batch), _identity(cell, bounds))
-        files.write_atomically(self.chunk_path(cell, bounds), *parts)
+    def write_rows(self, record: CellRecord, start: int, batch: Batch) -> None:
+        """Store the replicates from `start` on."""
+        file = ChunkFile(start, start + len(batch["z"]))
+        self._write(record.cell, file, chunk_format.encode(record, start, batch))
 
-    def chunks(self, cell: str) -> list[Bounds]:
-        """The chunks that have a file, sound or not, in order."""
-        found = (_CHUNK_NAME.fullmatch(p.name) for p in (self.path / "replicates" / cell).glob("*.parquet"))
-        return sorted((int(match[1]), int(match[2])) for match in found if match)
+    def write_sums(self, cell: str, file: ChunkFile, sums: Sums) -> None:
+        self._write(cell, file, sums_format.encode(sums))
 
-    def is_sound(self, cell: str, bounds: Bounds) -> bool:
-        return self._content(cell, bounds) is not None
+    def row_files(self, cell: str) -> list[ChunkFile]:
+        """Sound or not, in order."""
+        return self._files_in(f"replicates/{cell}")
 
-    def read_chunk(self, record: CellRecord, bounds: Bounds) -> Batch | None:
-        """The arrays of a chunk, or None if it is missing or damaged."""
-        content = self._content(record.cell, bounds)
+    def sums_files(self, cell: str) -> list[ChunkFile]:
+        """Sound or not, in order, for whatever rules they were made."""
+        folder = f"sums/{cell}"
+        return sorted(
+            file for key in self._names_in(folder) for file in self._files_in(f"{folder}/{key}", key)
+        )
+
+    def chunk_files(self, cell: str) -> list[ChunkFile]:
+        """Of either kind."""
+        return sorted([*self.row_files(cell), *self.sums_files(cell)])
+
+    def is_sound(self, cell: str, file: ChunkFile) -> bool:
+        return self._content(cell, file) is not None
+
+    def read_rows(self, record: CellRecord, file: ChunkFile) -> Batch | None:
+        """None if the file is missing or damaged, as for what follows."""
+        content = self._content(record.cell, file)
         return None if content is None else chunk_format.decode(record, content)
 
-    def made_with(self, cell: str, bounds: Bounds) -> dict[str, str] | None:
-        """The CPU type and package versions that made a chunk, or None if it is missing or damaged."""
-        content = self._content(cell, bounds)
-        return None if content is None else chunk_format.made_with(content)
+    def read_piece(self, record: CellRecord, piece: Piece) -> Batch | None:
+        if piece.file is None or (batch := self.read_rows(record, piece.file)) is None:
+            return None
+        return rows_of(batch, piece.start - piece.file.start, piece.stop - piece.file.start)
 
-    def _content(self, cell: str, bounds: Bounds) -> bytes | None:
-        content = files.read_if_present(self.chunk_path(cell, bounds))
-        return content if content and files.is_sound(content, _identity(cell, bounds)) else None
+    def read_sums(self, cell: str, file: ChunkFile) -> Sums | None:
+        content = self._content(cell, file)
+        return None if content is None else sums_format.decode(content)
+
+    def made_with(self, cell: str, file: ChunkFile) -> dict[str, str] | None:
+        """The CPU type and package versions that made a file."""
+        content = self._content(cell, file)
+        return None if content is None else parquet.made_with(content)
+
+    def discard(self, cell: str, file: ChunkFile) -> None:
+        """Remove a damaged file, whose replicates may be made again under other bounds."""
+        with contextlib.suppress(OSError):
+            self.chunk_path(cell, file).unlink()
+
+    def _write(self, cell: str, file: ChunkFile, content: memoryview) -> None:
+        """A file has one name, so two writers leave one copy."""
+        files.write_atomically(self.chunk_path(cell, file), *files.sealed(content, _identity(cell, file)))
+
+    def _content(self, cell: str, file: ChunkFile) -> bytes | None:
+        content = files.read_if_present(self.chunk_path(cell, file))
+        return content if content and files.is_sound(content, _identity(cell, file)) else None
+
+    def _files_in(self, folder: str, sums: str = "") -> list[ChunkFile]:
+        matches = filter(None, map(_CHUNK_NAME.fullmatch, self._names_in(folder)))
+        return sorted(ChunkFile(int(match[1]), int(match[2]), sums) for match in matches)
+
+    def _names_in(self, folder: str) -> list[str]:
+        try:
+            return os.listdir(f"{self.path}/{folder}")
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        except OSError as error:
+            raise MisspecError(f"cannot read {self.path / folder}: {error.strerror}") from None
 
     def _record_path(self, cell: str) -> Path:
         return self.path / "records" / f"{cell}.json"
 
 
-def _identity(cell: str, bounds: Bounds) -> str:
-    return f"{cell} {bounds[0]:d} {bounds[1]:d}"
+def _identity(cell: str, file: ChunkFile) -> str:
+    return f"{cell} {file.start:d} {file.stop:d}{file.sums}"
 
 
 def _check_version(path: Path, marker: bytes) -> None:

@@ -12,10 +12,10 @@ def studies_in(store: Store) -> list[Manifest]:
     """Oldest first. Cells that no kept study asks for, as in a folder of format 1, make up `EARLIER`."""
     manifests = store.manifests()
     claimed = {plan.cell for manifest in manifests for plan in manifest.cells}
-    unclaimed = {cell: store.chunks(cell) for cell in store.stored_cells() if cell not in claimed}
+    unclaimed = {cell: store.row_files(cell) for cell in store.stored_cells() if cell not in claimed}
     records = [record for cell in unclaimed if unclaimed[cell] and (record := store.read_record(cell))]
     records.sort(key=lambda record: (record.scenario, record.n, record.a or 0))
-    plans = tuple(CellPlan(record.cell, PAPER_RULES, unclaimed[record.cell][-1][1]) for record in records)
+    plans = tuple(CellPlan(record.cell, PAPER_RULES, unclaimed[record.cell][-1].stop) for record in records)
     return [Manifest(EARLIER, "", plans), *manifests] if plans else manifests
 
 

@@ -9,8 +9,9 @@ import pandas as pd
 
 from ...estimators.errors import MisspecError, unknown
 from ...estimators.intervals import normal_quantile
+from ..statistics.block import Block
 from ..statistics.estimates import Columns, location_measures, mean_and_error, squared_errors
-from ..statistics.sums import Block, ErrorSums
+from ..statistics.sums import ErrorSums
 from .note import joined
 from .notes import error_notes
 

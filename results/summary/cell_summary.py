@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +14,10 @@ from ..statistics.estimates import percent
 from ..storage.manifest import CellPlan
 from . import notes
 from .measure import Measure, Predictions, Totals
-from .measures import MEASURES
 from .methods import OWN
 from .note import Note, Topic, to_columns
-from .precision import is_precise, largest_error
-from .problem import Problem, problems_of, with_estimators
+from .precision import largest_error
+from .problem import Problem
 from .tally import EstimandTally, Tally
 
 DEFAULT_REFERENCE = "wide"
@@ -68,14 +66,7 @@ def column_names(measures: Sequence[Measure], *, of_intervals: bool) -> list[str
     return [*columns, "undefined_share"] if of_intervals else [*columns, *_DIAGNOSTICS]
 
 
-def summarise(record: CellRecord, plan: CellPlan, tally: Tally, base: Path) -> CellSummary:
-    """The summary of a tally that `tally_chunk` made."""
-    problems = problems_of(record, with_estimators(record, plan.rules), base)
-    wanted = tally.replicates if is_precise(record, plan, tally) else plan.replicates
-    return summarise_problems(problems, MEASURES, plan, tally, wanted)
-
-
-def summarise_problems(
+def summarise(
     problems: list[Problem],
     measures: Sequence[Measure],
     plan: CellPlan,
@@ -86,14 +77,21 @@ def summarise_problems(
 ) -> CellSummary:
     count = tally.replicates
     shared = [*_progress(problems[0].record, plan, tally, wanted), *remarks, *notes.fit_notes(tally)]
+    of_median = notes.median_notes(tally)
     shares = {f"{name}_share": n / count for name, n in zip(STATUSES, tally.statuses[0], strict=True)}
     shares["narrow_not_ok_share"] = 1 - tally.statuses[1, OK] / count
 
     summary = CellSummary(count, wanted, [], [])
     for theory, part in zip(Predictions.for_cell(problems, plan, reference), tally.estimands, strict=True):
         problem = theory.problem
-        totals = Totals(theory, part.errors, part.squared_errors(plan.controls), part.terms)
-        common = [*shared, *notes.theory_notes(problem), *notes.sampling_notes(part, plan.controls)]
+        terms = {name: sums[0] for name, sums in part.terms.items()}
+        totals = Totals(theory, part.errors, part.squared_errors(plan.controls), terms)
+        common = [
+            *shared,
+            *notes.theory_notes(problem),
+            *notes.sampling_notes(part, plan.controls),
+            *of_median,
+        ]
         summary.methods.extend(_method_rows(totals, measures, part, shares, common))
         if problem.intervals:
             summary.intervals.extend(_interval_rows(totals, measures, part, shared))

@@ -138,7 +138,7 @@ class Totals:
 
     @property
     def count(self) -> int:
-        return self.errors.order.count
+        return self.errors.count
 
     @cached_property
     def columns(self) -> Columns:
@@ -169,11 +169,11 @@ class Measure:
         Whether it orders methods as n·MSE does, so that tables mark the best.
     unaffected_by : collection of Topic
         Notes that its tables leave out.
-    reads : {"methods", "estimands", "mean"}, optional
-        What else `terms` finds in the replicates: as `others`, those of every method or of this method for
-        every estimand; or as `mean`, that of all the cell's estimates.
+    reads : {"estimands", "mean"}, optional
+        What else `terms` finds in the replicates: as `others`, those of this method for every estimand; or
+        as `mean`, that of all the cell's estimates.
     same_for : {"rule", "estimand"}, optional
-        What it does not depend on, so that a table shows it once.
+        What it does not depend on, so that it is summed and shown once.
     """
 
     name: str
@@ -185,7 +185,7 @@ class Measure:
     is_paired: bool = False
     ranks: bool = False
     unaffected_by: Collection[Topic] = ()
-    reads: Literal["methods", "estimands", "mean"] | None = None
+    reads: Literal["estimands", "mean"] | None = None
     same_for: Literal["rule", "estimand"] | None = None
 
     @classmethod

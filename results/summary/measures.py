@@ -194,3 +194,5 @@ MEASURES = (
     ),
 )
 BY_NAME = {measure.name: measure for measure in (*MEASURES, *ON_REQUEST)}
+# What a file of sums serves: all but a measure that needs two passes over the replicates.
+SUMMED = tuple(measure for measure in BY_NAME.values() if measure.reads != "mean")

@@ -21,10 +21,13 @@ from ...estimators.rules.catalogue import (
     needs_of,
     resolve_rule,
 )
-from ...estimators.rules.combination import Combination, Fits
+from ...estimators.rules.combination import Combination, Fits, FunctionOfFits, unwrapped
 from ...estimators.rules.custom import Function
 from ...estimators.rules.rule import Rule
+from ...estimators.specs.fingerprint import fingerprint
 from ...scenarios.record import CellRecord, EstimandRecord, InfiniteMse
+
+_PROBED_Z = np.sinh(np.linspace(-6, 6.001, 20_000))
 
 
 @dataclass(frozen=True, repr=False)
@@ -89,6 +92,21 @@ class Method:
     @property
     def is_available(self) -> bool:
         return not isinstance(self.rule, Stored) or self.rule.column is not None
+
+    @property
+    def identity(self) -> str:
+        """Its name and, if it is a user's, a digest of what it does. Stored sums go by this."""
+        rule = unwrapped(self.rule)
+        if isinstance(rule, Stored):
+            return f"{self.name}#{rule.column}"
+        if is_built_in(self.spec):
+            return self.name
+        if not isinstance(rule, Rule):
+            return f"{self.name}#{fingerprint(rule.function if isinstance(rule, FunctionOfFits) else rule)}"
+        # Few digits, so that every kind of CPU finds the same.
+        weights = np.arctan(np.nan_to_num(rule.weight(_PROBED_Z), nan=-1))
+        moments = [f"{weights @ np.cos(k * _PROBED_Z + 1):.7g}" for k in range(3)]
+        return f"{self.name}#{fingerprint([moments, rule.log_scale])}"
 
     def infinite_reason(self, declared: InfiniteMse) -> str | None:
         """Why the estimand declares that this method's MSE is infinite, if it does."""

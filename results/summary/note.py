@@ -20,6 +20,8 @@ class Topic(StrEnum):
     NO_THEORY = auto()
     FITS = auto()
     CONTROLS = auto()
+    KEPT_ROWS = auto()
+    MEDIAN = auto()
 
 
 class Note(NamedTuple):

@@ -23,6 +23,13 @@ def fit_notes(tally: Tally) -> list[Note]:
     ]
 
 
+def median_notes(tally: Tally) -> list[Note]:
+    count = tally.estimands[0].errors.middles.count
+    if count == tally.replicates:
+        return []
+    return [Note(Topic.MEDIAN, f"the median is of the {count} replicates whose rows are kept")]
+
+
 def theory_notes(problem: Problem) -> list[Note]:
     estimand = problem.estimand
     if problem.record.truth:
@@ -47,9 +54,7 @@ def sampling_notes(tally: EstimandTally, controls: bool) -> list[Note]:
     notes = []
     for fit, count in zip(("wide", "narrow"), tally.midpoints, strict=True):
         if count:
-            left_open = (
-                f"separation left the {fit} estimate open in {percent(count / tally.errors.order.count)}"
-            )
+            left_open = f"separation left the {fit} estimate open in {percent(count / tally.errors.count)}"
             notes.append(
                 Note(Topic.FITS, f"{left_open} of replicates, which take the midpoint of what the data allow")
             )
@@ -64,7 +69,7 @@ def absence(problem: Problem, tally: EstimandTally, index: int) -> Note | None:
     method = problem.methods[index]
     if not method.is_available:
         return Note(Topic.NOT_SIMULATED, "not simulated: add this rule to the study and run it again")
-    if method.spec == NONPARAMETRIC and tally.errors.totals[index, UNDEFINED] == tally.errors.order.count:
+    if method.spec == NONPARAMETRIC and tally.errors.totals[index, UNDEFINED] == tally.errors.count:
         return Note(Topic.NO_ESTIMATE, "this estimand has no nonparametric estimate")
     return None
 
@@ -75,7 +80,7 @@ def method_notes(problem: Problem, tally: EstimandTally, squared: SquaredErrors,
         text = f"the MSE is infinite at every n ({reason}): compare median_absolute_error"
         notes.append(Note(Topic.INFINITE_MSE, text))
     if raised := tally.raised[index]:
-        text = f"raised an exception in {raised:.0f} of {tally.errors.order.count} replicates"
+        text = f"raised an exception in {raised:.0f} of {tally.errors.count} replicates"
         notes.append(Note(Topic.FITS, text))
     return notes
 
@@ -83,7 +88,7 @@ def method_notes(problem: Problem, tally: EstimandTally, squared: SquaredErrors,
 def error_notes(sums: ErrorSums, squared: SquaredErrors, index: int) -> list[Note]:
     """Why a method's mean squared error is not finite, or has no standard error."""
     notes = [
-        Note(topic, f"{topic} in {percent(count / sums.order.count)} of replicates")
+        Note(topic, f"{topic} in {percent(count / sums.count)} of replicates")
         for topic, total in ((Topic.UNDEFINED, UNDEFINED), (Topic.INFINITE, INFINITE))
         if (count := sums.totals[index, total])
     ]

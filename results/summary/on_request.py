@@ -1,7 +1,7 @@
-"""Built-in measures that take another pass over the replicates, and so are made when they are asked for."""
+"""Built-in measures that the summary has only when they are asked for."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +13,7 @@ from ...estimators.numerics.scales import SCALES
 from ...estimators.rules.combination import Combination, OnHausman
 from ...estimators.rules.formulas import pretest
 from ...estimators.rules.rule import Rule
+from ..statistics.sums import ERROR
 from .measure import Estimate, Measure, Predictions, Replicates, Totals
 from .note import OF_SQUARED_ERRORS, Topic
 
@@ -43,20 +44,17 @@ def _under_narrow(theory: Predictions) -> float:
 
 
 def _size(totals: Totals) -> Estimate:
-    value, error = _TEST_POWER.estimate(replace(totals, terms={"test_power": totals.terms["test_size"]}))
+    value, error = _REJECTIONS.estimate(totals)
     return value * _under_narrow(totals.theory), error * _under_narrow(totals.theory)
-
-
-def _precision_terms(each: Replicates) -> list[np.ndarray]:
-    return [*(each.errors * other.errors for other in each.others), each.errors]
 
 
 def _relative_precision(totals: Totals) -> Estimate:
     """With the standard error of Morris, White and Crowther (2019), which takes the estimates as normal."""
-    sums, k = totals.terms["relative_precision"] / totals.count, totals.theory.reference or 0
+    sums, k = totals.errors, totals.theory.reference or 0
+    biases = sums.totals[:, ERROR] / totals.count
+    covariances = sums.error_products / totals.count - np.outer(biases, biases)
+    variances = np.where(np.isfinite(totals.squared.means), covariances.diagonal(), math.nan)
     with np.errstate(invalid="ignore", divide="ignore"):
-        covariances = sums[:, :-1] - np.outer(sums[:, -1], sums[:, -1])
-        variances = np.where(np.isinf(totals.squared.means), math.nan, covariances.diagonal())
         ratios, shared = variances[k] / variances, covariances[k] ** 2 / (variances[k] * variances)
         return 100 * (ratios - 1), 200 * ratios * np.sqrt(np.maximum(1 - shared, 0) / (totals.count - 1))
 
@@ -95,7 +93,14 @@ def _average_loss(each: Replicates) -> np.ndarray:
     return np.mean([other.errors**2 for other in each.others], axis=0)
 
 
+def _average_terms(each: Replicates) -> Sequence[np.ndarray]:
+    assert _AVERAGE.terms
+    return _AVERAGE.terms(each) if len(each.others) > 1 else []
+
+
 def _average(totals: Totals) -> Estimate:
+    if len(totals.theory.of_cell) == 1:
+        return totals.squared.plain, totals.squared.plain_errors
     value, error = _AVERAGE.estimate(totals)
     is_infinite = np.any([each.problem.expectations.infinite for each in totals.theory.of_cell], axis=0)
     return np.where(is_infinite, math.inf, value), np.where(is_infinite, math.nan, error)
@@ -106,18 +111,14 @@ def _limit_average(theory: Predictions) -> np.ndarray | float:
     return np.mean([each["n_mse"] for each in theory.of_cell], axis=0) if is_whole else math.nan
 
 
-_TEST_POWER = replace(
-    Measure.mean_of("test_power", "Power of the {test} test of the narrow model", _rejects),
-    limit=_limit_rejections,
-    unaffected_by=OF_SQUARED_ERRORS,
-    same_for="rule",
-)
+_REJECTIONS = Measure.mean_of("test_size", "Size of the {test} test of the narrow model", _rejects)
 _AVERAGE = Measure.mean_of("average_n_mse", "n·MSE averaged over the estimands", _average_loss)
 
 ON_REQUEST = (
     replace(
         _AVERAGE,
         estimate=_average,
+        terms=_average_terms,
         limit=_limit_average,
         unaffected_by=[Topic.B_IS_ZERO],
         reads="estimands",
@@ -128,17 +129,20 @@ ON_REQUEST = (
         "% gain in precision over {reference}",
         _relative_precision,
         _limit_relative_precision,
-        _precision_terms,
         is_paired=True,
-        reads="methods",
     ),
-    _TEST_POWER,
     replace(
-        _TEST_POWER,
-        name="test_size",
-        title="Size of the {test} test of the narrow model",
+        Measure.mean_of("test_power", "Power of the {test} test of the narrow model", _rejects),
+        limit=_limit_rejections,
+        unaffected_by=OF_SQUARED_ERRORS,
+        same_for="rule",
+    ),
+    replace(
+        _REJECTIONS,
         estimate=_size,
         limit=lambda theory: _limit_rejections(theory) * _under_narrow(theory),
+        unaffected_by=OF_SQUARED_ERRORS,
+        same_for="rule",
     ),
     replace(
         Measure.mean_of(

@@ -11,6 +11,7 @@ from .problem import limits_of
 from .tally import Tally
 
 FEWEST_FOR_PRECISION = 2000
+FINENESS = 32  # of the stretches at whose ends it is tested: late tests are at most 3% apart
 
 
 def largest_error(record: CellRecord, plan: CellPlan, tally: Tally) -> float:

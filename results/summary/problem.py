@@ -15,6 +15,7 @@ from ...estimators.rules.catalogue import RuleLike, rule
 from ...estimators.rules.combination import Fits
 from ...estimators.rules.rule import Rule
 from ...scenarios.record import Batch, CellRecord, EstimandRecord, Quantities
+from ..storage.manifest import CellPlan
 from .methods import OWN, Method, methods_for
 
 _NOISE = np.linspace(-7, 7, 281)  # a grid for Z − a
@@ -58,12 +59,12 @@ class Problem:
     def estimand(self) -> EstimandRecord:
         return self.record.estimands[self.place]
 
-    def fits(self, batch: Batch, rows: slice) -> Fits:
+    def fits(self, batch: Batch) -> Fits:
         record, k = self.record, self.place
-        quantities = Quantities(record.extras, batch["extras"][k, :, rows])
-        narrow, wide = batch["narrow"][k, rows], batch["wide"][k, rows]
+        quantities = Quantities(record.extras, batch["extras"][k])
+        narrow, wide = batch["narrow"][k], batch["wide"][k]
         q, scale = len(record.gamma_names), self.estimand.scale
-        return Fits(narrow, wide, batch["z"][rows], record.n, q, quantities, scale)
+        return Fits(narrow, wide, batch["z"], record.n, q, quantities, scale)
 
     def place_of(self, spec: RuleLike) -> int | None:
         """Where the method that was given as `spec` is, if it is here."""
@@ -117,6 +118,11 @@ def problems_of(
         Problem(record, place, limit, methods_for(record, specs, limit and limit.r, base), own_intervals)
         for place, limit in enumerate(limits_of(record))
     ]
+
+
+def own_problems(record: CellRecord, plan: CellPlan, base: Path) -> list[Problem]:
+    """With the study's rules and estimators."""
+    return problems_of(record, with_estimators(record, plan.rules), base)
 
 
 def limits_of(record: CellRecord) -> list[Limit | None]:

@@ -177,7 +177,7 @@ class Reader:
         return any(cell.record.intervals for cell in self.stored.values())
 
     def estimates(self, cell: str, rules: Rules = None, *, limit: int | None = None) -> pd.DataFrame:
-        """One cell's z and each rule's estimate, replicate by replicate.
+        """One cell's z and each rule's estimate, in each replicate whose row is kept.
 
         Parameters
         ----------
@@ -198,7 +198,7 @@ class Reader:
         parts = []
         for start, batch in stored.chunks(stop):
             for problem in problems:
-                fits = problem.fits(batch, slice(stop - start))
+                fits = problem.fits(batch)
                 keys = {"replicate": start + np.arange(len(fits.z)), "estimand": problem.estimand.name}
                 values = {method.name: method.rule.apply(fits) for method in problem.methods}
                 parts.append(

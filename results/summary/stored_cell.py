@@ -1,7 +1,7 @@
 """Summarising a cell from its stored chunks, one chunk in memory at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -12,15 +12,17 @@ from ...estimators.intervals import Interval
 from ...estimators.rules.catalogue import RuleLike
 from ...scenarios.record import Batch, CellRecord
 from ..storage.manifest import CellPlan
+from ..storage.pieces import ChunkFile, Piece, pieces
 from ..storage.store import Store
-from .cell_summary import DEFAULT_REFERENCE, CellSummary, empty_summary, summarise_problems
+from .cell_summary import DEFAULT_REFERENCE, CellSummary, empty_summary, summarise
 from .measure import Measure, Predictions
 from .measures import MEASURES
 from .note import Note, Topic
-from .precision import is_precise
 from .predictor import Predictor
 from .problem import Problem, problems_of, with_estimators
-from .tally import Tally, tally_problems
+from .running_tally import RunningTally
+from .stored_sums import StoredSums
+from .tally import Tally
 
 Predicted = dict[tuple[str, ...], np.ndarray]
 
@@ -38,21 +40,17 @@ class StoredCell:
     """A cell of a study, as far as it is on disk. Damaged chunks are counted and left out."""
 
     def __init__(
-        self, store: Store, record: CellRecord, plan: CellPlan, base: Path, predictor: Predictor
+        self, store: Store, record: CellRecord, plan: CellPlan, base: Path, predictor: Predictor | None = None
     ) -> None:
         self._store, self.record, self.plan, self._base = store, record, plan, base
-        self.predictor = predictor
+        self.predictor = predictor or Predictor(store, record)
         self._damaged: set[int] = set()
 
     def chunks(self, stop: int) -> Iterator[tuple[int, Batch]]:
-        """The start and the replicates of each sound chunk that begins before `stop`."""
-        for bounds in self._store.chunks(self.plan.cell):
-            if bounds[0] < stop:
-                batch = self._store.read_chunk(self.record, bounds)
-                if batch is None:
-                    self._damaged.add(bounds[0])
-                else:
-                    yield bounds[0], batch
+        """The start and the rows of each run of kept replicates before `stop`."""
+        for piece in pieces(self._store.row_files(self.plan.cell), stop):
+            if batch := self._rows(piece):
+                yield piece.start, batch
 
     def problems(self, request: Request) -> list[Problem]:
         """A reference rule joins the others if it is not among them."""
@@ -74,14 +72,22 @@ class StoredCell:
         is_own = request.rules is None and request.reference is None
         if any(measure.reads == "mean" for measure in measures):
             problems = self._with_means(problems)
-        tally, wanted = self._tally(problems, measures, None if is_own else self.wanted())
+        running = RunningTally(problems, measures, self.plan, None if is_own else self.wanted())
+        sums = self._sums(running)
+        tally, wanted = self._tally(running, sums), running.stop
         damaged = sum(start < wanted for start in self._damaged)
         remarks = [Note(Topic.PROGRESS, f"damaged chunks left out: {damaged}")] if damaged else []
+        if tally and tally.replicates < wanted and sums is None and self._has_sums and request != Request():
+            advice = "`misspec run` with the rule in the study remakes the rest"
+            if request.rules is None and request.reference is None:
+                advice = 'keep = "all" keeps every one'
+            text = f"from the {tally.replicates} of {wanted} replicates whose rows are kept ({advice})"
+            remarks, wanted = [*remarks, Note(Topic.KEPT_ROWS, text)], tally.replicates
         if tally is None:
             text = ", ".join([f"partial: 0 of {wanted} replicates", *(note.text for note in remarks)])
             return empty_summary(problems, measures, wanted, Note(Topic.PROGRESS, text))
         reference = DEFAULT_REFERENCE if request.reference is None else request.reference
-        return summarise_problems(problems, measures, self.plan, tally, wanted, reference, remarks)
+        return summarise(problems, measures, self.plan, tally, wanted, reference, remarks)
 
     def predictions(self, request: Request, *, of_intervals: bool) -> Predicted:
         """Each measure's finite-n prediction, by estimand and rule and, for intervals, kind."""
@@ -104,31 +110,62 @@ class StoredCell:
         """How many replicates the study asks for. With a precision, its own rules decide."""
         if self.plan.precision is None:
             return self.plan.replicates
-        return self._tally(self.problems(Request()), (), None)[1]
+        running = RunningTally(self.problems(Request()), (), self.plan)
+        self._tally(running, self._sums(running))
+        return running.stop
+
+    def sums_files(self, stop: int | None = None) -> list[ChunkFile]:
+        """Those that serve for the study's own rules, sound or not."""
+        if not self._has_sums:
+            return []
+        sums = StoredSums.of(self._store, self.plan, self.problems(Request()), MEASURES)
+        return sums.files(self.record.n, stop or self.plan.replicates)
+
+    @property
+    def _has_sums(self) -> bool:
+        return self.plan.kept is not None and bool(self._store.sums_files(self.plan.cell))
+
+    def _sums(self, running: RunningTally) -> StoredSums | None:
+        """Those that serve for what `running` tallies, if any do."""
+        if not self._has_sums:
+            return None
+        sums = StoredSums.of(self._store, self.plan, running.problems, running.measures)
+        return sums if sums.files(self.record.n, running.stop) else None
+
+    def _rows(self, piece: Piece) -> Batch | None:
+        batch = self._store.read_piece(self.record, piece)
+        if piece.file and not batch:
+            self._damaged.add(piece.file.start)
+        return batch
 
     def _with_means(self, problems: list[Problem]) -> list[Problem]:
         """With the mean estimate of each method that has an interval."""
-        sums, count, wanted = [defaultdict[str, float](float) for _ in problems], 0, self.wanted()
-        for start, batch in self.chunks(wanted):
+        sums, count = [defaultdict[str, float](float) for _ in problems], 0
+        for _, batch in self.chunks(self.wanted()):
             for problem, totals in zip(problems, sums, strict=True):
-                fits = problem.fits(batch, slice(wanted - start))
+                fits = problem.fits(batch)
                 for name, rule in {each.method.name: each.method.rule for each in problem.intervals}.items():
                     totals[name] += float(rule.apply(fits).sum())
-            count += len(batch["z"][: wanted - start])
+            count += len(batch["z"])
         return [
             replace(problem, means={name: total / count for name, total in totals.items()})
             for problem, totals in zip(problems, sums, strict=True)
         ]
 
-    def _tally(
-        self, problems: list[Problem], measures: Sequence[Measure], count: int | None
-    ) -> tuple[Tally | None, int]:
-        """Of the first `count` replicates, or else of as many as the study's precision or cap allows."""
-        total, stop = None, count or self.plan.replicates
-        for start, batch in self.chunks(stop) if problems[0].methods else ():
-            tally = tally_problems(problems, measures, self.plan, start, batch, stop)
-            total = tally if total is None else total.merged(tally)
-            unbroken = total.replicates == start + tally.replicates
-            if count is None and unbroken and is_precise(self.record, self.plan, total):
-                return total, total.replicates
-        return total, stop
+    def _tally(self, running: RunningTally, sums: StoredSums | None) -> Tally | None:
+        files = [
+            *self._store.row_files(self.plan.cell),
+            *(sums.files(self.record.n, running.stop) if sums else ()),
+        ]
+        for piece in pieces(files, running.stop) if running.problems[0].methods else ():
+            if running.is_finished:
+                break
+            if sums and piece.file and piece.is_sums:
+                found = sums.read(piece.file, running.problems, running.measures)
+                if found is None:
+                    self._damaged.add(piece.start)
+            else:
+                found = self._rows(piece)
+            if found:
+                running.add(piece.start, found)
+        return running.total()

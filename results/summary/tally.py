@@ -1,34 +1,33 @@
-"""What a summary keeps of replicates. Chunks are tallied apart, in any thread, and then merged."""
+"""What a summary keeps of replicates. Chunks are tallied apart, in any thread, and merge in any order."""
 
 import functools
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
 from ...estimators.errors import MisspecError
 from ...estimators.rules.rule import Rule
 from ...estimators.status import STATUSES
-from ...scenarios.record import Batch, CellRecord
+from ...scenarios.record import Batch, rows_of
+from ..statistics.block import Block
 from ..statistics.controls import Foresight
 from ..statistics.estimates import SquaredErrors, squared_errors
-from ..statistics.sums import WEIGHT, WEIGHT_SQUARED, Block, ErrorSums
+from ..statistics.exact import added, exactly
+from ..statistics.sums import WEIGHT, WEIGHT_SQUARED, ErrorSums
 from ..storage.manifest import CellPlan
 from .measure import Measure, Replicates
-from .measures import MEASURES
-from .problem import Expectations, Problem, problems_of, with_estimators
+from .problem import Expectations, Problem
 
 _RARE = 10  # replicates
-_BLOCK = 20_000  # replicates worked on at once: enough to hide Python's cost, few enough to stay in cache
+_BLOCK = 25_000  # replicates worked on at once: enough to hide Python's cost, few enough to stay in cache
 
 
 @dataclass(frozen=True)
 class EstimandTally:
     errors: ErrorSums
-    terms: dict[str, np.ndarray]  # for each measure that has terms of its own: (row, term)
+    terms: dict[str, np.ndarray]  # for each measure that has terms of its own: exact sums by row and term
     undefined_intervals: np.ndarray
     raised: np.ndarray  # for each method
     midpoints: np.ndarray  # for the wide and the narrow fit
@@ -38,7 +37,11 @@ class EstimandTally:
         return replace(
             self,
             errors=self.errors.merged(other.errors),
-            terms={name: sums + other.terms[name] for name, sums in self.terms.items()},
+            terms={
+                name: added(sums, other.terms[name])
+                for name, sums in self.terms.items()
+                if name in other.terms
+            },
             undefined_intervals=self.undefined_intervals + other.undefined_intervals,
             raised=self.raised + other.raised,
             midpoints=self.midpoints + other.midpoints,
@@ -51,7 +54,7 @@ class EstimandTally:
 
     def _effect_of_one_switch(self) -> np.ndarray:
         """On the n·MSE of each rule that almost never switched, whose error is that of switches not drawn."""
-        sums, count = self.errors, self.errors.order.count
+        sums, count = self.errors, self.errors.count
         weights, rare = sums.totals[:, WEIGHT], min(_RARE, count / 100)
         # A switch to wide needs a z beyond those seen, and one to narrow costs about that fit's usual gap.
         to_wide = np.where(abs(weights) < rare, 2 * sums.widest_gap**2, 0)
@@ -70,23 +73,18 @@ class Tally:
         return Tally(self.replicates + other.replicates, self.statuses + other.statuses, estimands)
 
 
-def tally_chunk(record: CellRecord, plan: CellPlan, start: int, batch: Batch, base: Path) -> Tally:
-    """The tally of the study's rules and estimators, leaving out rows beyond the plan's replicates."""
-    problems = problems_of(record, with_estimators(record, plan.rules), base)
-    return tally_problems(problems, MEASURES, plan, start, batch, plan.replicates)
-
-
-def tally_problems(
-    problems: list[Problem], measures: Sequence[Measure], plan: CellPlan, start: int, batch: Batch, stop: int
+def tally_chunk(
+    problems: list[Problem], measures: Sequence[Measure], plan: CellPlan, start: int, batch: Batch
 ) -> Tally:
-    size = min(len(batch["z"]), stop - start)
-    blocks = [slice(*ends) for ends in itertools.pairwise([*range(0, size, _BLOCK), size])]
-    parts = []
-    for rows in blocks:
-        grid = [_replicates(problem, plan, batch, rows) for problem in problems]
-        parts.append([_tally_block(problem, measures, grid, batch, start, rows) for problem in problems])
+    """Of one chunk, or a part of one."""
+    size, parts = len(batch["z"]), []
+    for first in range(0, size, _BLOCK):
+        block = rows_of(batch, first, first + _BLOCK)
+        grid = [_replicates(problem, plan, block) for problem in problems]
+        shared: dict[str, np.ndarray] = {}
+        parts.append([_tally_block(each, measures, grid, shared, block, start + first) for each in problems])
     estimands = [functools.reduce(EstimandTally.merged, each) for each in zip(*parts, strict=True)]
-    statuses = np.array([_count_statuses(batch[fit][:size]) for fit in ("status", "status_narrow")])
+    statuses = np.array([_count_statuses(batch[fit]) for fit in ("status", "status_narrow")])
     return Tally(size, statuses, estimands)
 
 
@@ -96,8 +94,8 @@ def _count_statuses(codes: np.ndarray) -> list[int]:
     return [int(np.count_nonzero(codes == code)) for code in range(len(STATUSES))]
 
 
-def _replicates(problem: Problem, plan: CellPlan, batch: Batch, rows: slice) -> list[Replicates]:
-    fits, true_value = problem.fits(batch, rows), problem.estimand.true_value
+def _replicates(problem: Problem, plan: CellPlan, batch: Batch) -> list[Replicates]:
+    fits, true_value = problem.fits(batch), problem.estimand.true_value
     return [Replicates(fits, method.rule, true_value, plan, problem.record) for method in problem.methods]
 
 
@@ -105,14 +103,14 @@ def _tally_block(
     problem: Problem,
     measures: Sequence[Measure],
     grid: list[list[Replicates]],
+    shared: dict[str, np.ndarray],
     batch: Batch,
     start: int,
-    rows: slice,
 ) -> EstimandTally:
-    """`grid` has these replicates by estimand and method."""
+    """`grid` has these replicates by estimand and method. `shared` has terms that all estimands share."""
     record, of_methods = problem.record, grid[problem.place]
     fits = of_methods[0].fits
-    errors = _error_sums(of_methods, batch["controls"][problem.place, :, rows], start + rows.start)
+    errors = _error_sums(of_methods, batch["controls"][problem.place], start)
 
     with np.errstate(invalid="ignore", over="ignore"):
         of_intervals = [
@@ -127,13 +125,13 @@ def _tally_block(
             for low, high in [kind.ends(method.rule, fits, record.intervals or 0)]
         ]
         undefined = np.array([np.isnan(each.length).sum() for each in of_intervals])
-        terms = {
-            measure.name: _term_sums(
-                measure, of_intervals if measure.of_intervals else _read(measure, grid, problem.place)
-            )
-            for measure in measures
-            if measure.terms
-        }
+        terms = dict(shared)
+        for measure in measures:
+            if measure.terms and measure.name not in shared:
+                rows = of_intervals if measure.of_intervals else _read(measure, grid, problem.place)
+                terms[measure.name] = _term_sums(measure, rows)
+                if measure.same_for == "estimand":
+                    shared[measure.name] = terms[measure.name]
     raised = [fits[f"raised[{m.name}]"].sum() if m.name in record.estimators else 0 for m in problem.methods]
     midpoints = np.zeros(2, int)
     if record.stores(["midpoints"]) and (codes := fits["midpoints"]).any():
@@ -153,7 +151,9 @@ def _error_sums(methods: list[Replicates], controls: np.ndarray, start: int) -> 
             method.rule.weight(fits.z, out=row)
         else:
             row[:] = method.estimates
-    sums = block.sums(is_weight, methods[0].true_value, math.sqrt(fits.n), start)
+    sums = block.sums(
+        is_weight, methods[0].true_value, math.sqrt(fits.n), start, with_median=methods[0].plan.keeps(start)
+    )
     for index in np.flatnonzero(~is_weight):
         weights = methods[index].rule.wide_weights(fits)
         total = np.sum if np.isnan(weights).all() else np.nansum
@@ -163,8 +163,6 @@ def _error_sums(methods: list[Replicates], controls: np.ndarray, start: int) -> 
 
 def _read(measure: Measure, grid: list[list[Replicates]], place: int) -> list[Replicates]:
     """One estimand's replicates, with the others that the measure reads."""
-    if measure.reads == "methods":
-        return [replace(each, others=grid[place]) for each in grid[place]]
     if measure.reads == "estimands":
         return [replace(each, others=[row[k] for row in grid]) for k, each in enumerate(grid[place])]
     return grid[place]
@@ -172,8 +170,10 @@ def _read(measure: Measure, grid: list[list[Replicates]], place: int) -> list[Re
 
 def _term_sums(measure: Measure, rows: list[Replicates]) -> np.ndarray:
     assert measure.terms
+    distinct = rows[:1] if measure.same_for == "rule" else rows
     try:
-        return np.array([[term.sum() for term in measure.terms(each)] for each in rows], float)
+        sums = [[term.sum() for term in measure.terms(each)] for each in distinct]
+        return exactly(np.array(sums * len(rows) if len(distinct) == 1 else sums, float))
     except MisspecError:
         raise
     except Exception as error:

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -16,7 +17,7 @@ from ...estimators.release import release
 from ...estimators.specs.calls import Call, parse_call
 from ...estimators.specs.fingerprint import fingerprint
 from ...estimators.specs.user_code import made_by, named_or_given
-from ..record import DEPARTURES, Batch, CellRecord, Departure, DepartureKind, EstimandRecord, arrays_in
+from ..record import DEPARTURES, Batch, CellRecord, Departure, DepartureKind, EstimandRecord, joined
 from ..sampler import Sampler
 from ..scenario import Truth, resolve
 from .analysis import Analysis
@@ -31,7 +32,8 @@ if TYPE_CHECKING:
     import pandas
 
 _BATCH_VALUES = 2**22
-_BATCH_REPLICATES = 2**14
+_BATCH_REPLICATES = 25_000
+_BATCH_SECONDS, _MOST_GROWTH = 0.05, 64
 
 
 class Experiment:
@@ -149,6 +151,11 @@ class Experiment:
         """Whether its replicates rest on code that can change in ways that its id does not show."""
         has_own_code = self._sampler.function or self.estimators or self._own_quantities
         return bool(has_own_code) or "nonparametric" in self._needs
+
+    @property
+    def calls_python_for_each_sample(self) -> bool:
+        """If so, nothing is known in advance of what a replicate costs."""
+        return bool(self._sampler.function or self.estimators)
 
     @cached_property
     def extras(self) -> list[str]:
@@ -280,34 +287,30 @@ class Experiment:
         columns = self._columns(self.source.fitter(), np.array([replicate]))
         return pandas.DataFrame({name: np.ravel(values) for name, values in columns.items()})
 
-    def simulate(self, start: int, stop: int, cancelled: Callable[[], bool] = lambda: False) -> Batch | None:
+    def simulate(self, start: int, stop: int, is_enough: Callable[[], bool] = lambda: False) -> Batch:
         """The stored columns of replicates `start` to `stop`, which run along each array's last axis."""
-        return self.replicates(np.arange(start, stop), cancelled)
+        return self.replicates(np.arange(start, stop), is_enough)
 
-    def replicates(self, numbers: np.ndarray, cancelled: Callable[[], bool] = lambda: False) -> Batch | None:
-        """The same for any replicates, or None once `cancelled` says so."""
-        count, size = len(numbers), len(self.estimands)
-        whole = Batch(
-            narrow=np.empty((size, count)),
-            wide=np.empty((size, count)),
-            z=np.empty(count),
-            gamma_hat=np.empty(count),
-            status=np.empty(count, np.int8),
-            status_narrow=np.empty(count, np.int8),
-            controls=np.empty((size, 5, count)),
-            extras=np.empty((size, len(self.extras), count)),
-        )
-        fitter = self.source.fitter()
+    def replicates(self, numbers: np.ndarray, is_enough: Callable[[], bool] = lambda: False) -> Batch:
+        """The same for any replicates; or for the first of them, if on the way `is_enough` says so."""
+        fitter, parts, done = self.source.fitter(), [], 0
+        # A user's function may take a second or a microsecond, so its batches grow by the clock.
+        step = 1 if self.calls_python_for_each_sample else self._longest_batch
+        while done < len(numbers) and not (parts and is_enough()):
+            began = time.perf_counter()
+            parts.append(self._batch(fitter, numbers[done : done + step]))
+            done += step
+            growth = min(_BATCH_SECONDS / max(time.perf_counter() - began, 1e-9), _MOST_GROWTH)
+            if self.calls_python_for_each_sample:
+                step = min(max(int(step * growth), 1), self._longest_batch)
+        return joined(parts)
+
+    @cached_property
+    def _longest_batch(self) -> int:
         # Python's cost in a batch grows with the submodels too, so they shrink it less than their work would.
         fits = len(self.analysis.freed)
         work = max(self.setting.n * (max(fits // 8, 2) + self.bootstrap) // 2, 16 * fits)
-        step = 8 if self.estimators else min(max(_BATCH_VALUES // work // 8, 1) * 8, _BATCH_REPLICATES)
-        for first in range(0, count, step):
-            if cancelled():
-                return None
-            for name, values in arrays_in(self._batch(fitter, numbers[first : first + step])).items():
-                whole[name][..., first : first + step] = values
-        return whole
+        return min(max(_BATCH_VALUES // work // 8, 1) * 8, _BATCH_REPLICATES)
 
     def _batch(self, fitter: Fitter, replicates: np.ndarray) -> Batch:
         samples = self.source.to_fit(fitter, self.key, replicates)
@@ -332,7 +335,7 @@ class Experiment:
             gamma_hat=along,
             status=estimates.fits[-1].status,
             status_narrow=estimates.fits[0].status,
-            controls=self._true_values.controls(estimates.at_truth)[..., : len(replicates)],
+            controls=self._true_values.controls(estimates.at_truth, len(replicates)),
             extras=np.concatenate([nothing, *(quantity.of(batch) for quantity in self._quantities)], axis=1),
         )
 

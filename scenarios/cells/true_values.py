@@ -57,14 +57,14 @@ class TrueValues:
             weights.append(_control_weights(information, gradient, p, setting.n))
         return cls(records, weights)
 
-    def controls(self, at_truth: np.ndarray | None) -> np.ndarray:
+    def controls(self, at_truth: np.ndarray | None, count: int) -> np.ndarray:
         """Five controls for each estimand and replicate, from what the kernel `at_truth` gave."""
         if at_truth is None:
-            return np.zeros((1, 1, 1))
+            return np.zeros((len(self.weights), 5, count))
         controls = aligned(len(self.weights), 5, at_truth.shape[1])
         for weights, out in zip(self.weights, controls, strict=True):
             project_controls(weights, at_truth[1:], out)
-        return controls
+        return controls[..., :count]
 
 
 def infinite_mse(focus: Focus, true: np.ndarray | None) -> InfiniteMse:

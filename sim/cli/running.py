@@ -54,6 +54,7 @@ def _repeated(_context: Any, _option: Any, given: tuple[str, ...]) -> list[str] 
 )
 @click.option("--z", help="The test statistic: lr, wald_narrow, known, score or hausman.")
 @click.option("--seed", callback=_value, metavar="N", help="The seed of all random streams.")
+@click.option("--keep", metavar="SIZE", help="Disk for rows, as in 2GB, or all.  [default: 10GB]")
 @click.option("--max-time", metavar="TIME", help="Stop within this time, as in 90s, 45m or 8h.")
 @click.option("--shard", metavar="I/K", help="Do part I of K, with I from 1.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")

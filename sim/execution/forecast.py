@@ -1,8 +1,6 @@
 """What a run would take: cells, time and disk."""
 
-import shutil
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,14 +9,12 @@ import numpy as np
 import pandas as pd
 from rich.filesize import decimal as size
 
-from ...estimators.errors import MisspecError
 from ...results.storage import chunk_format
-from ...results.storage.chunks import Bounds, chunk_bounds
 from ...results.storage.store import Store
 from ...results.summary.tally import tally_chunk
 from ..studies.plan import Cell, Plan
-from ..studies.study import Study
 from ..units import counted, duration
+from .disk_space import free_bytes
 from .shards import Shard
 
 _ROW_BYTES = 80
@@ -57,38 +53,6 @@ class Forecast:
         return cls(table.round(2), _notes(plan, table, out, jobs, shard))
 
 
-def check_disk(study: Study, out: Path) -> None:
-    """Refuse a study that cannot fit, before any cell is made. A sweep with `precision` may end early."""
-    needed = 0
-    for sweep in (sweep for sweep in study.sweeps if sweep.precision is None):
-        for n in sweep.n:
-            chunks = len(chunk_bounds(n, sweep.replicates))
-            needed += sweep.cells_per_n * _bytes(sweep.replicates, chunks, len(sweep.estimands), _ROW_BYTES)
-    free = _free_bytes(out)
-    if needed > free:
-        needed -= sum(file.stat().st_size for file in out.glob("replicates/*/*.parquet"))
-    if needed > free:
-        raise MisspecError(
-            f"the study needs {size(needed)} of disk, and {out} has {size(free)} free: "
-            "ask for fewer replicates or cells, or choose another folder"
-        )
-
-
-def _free_bytes(out: Path) -> int:
-    return shutil.disk_usage(next(p for p in (out, *out.absolute().parents) if p.exists())).free
-
-
-def _bytes(replicates: int, chunks: int, estimands: int, width: int) -> int:
-    return replicates * max(estimands, 1) * width + chunks * _FILE_BYTES
-
-
-def _lacking(wanted: Sequence[Bounds], stored: list[Bounds]) -> tuple[int, int]:
-    """The number of replicates, and of chunks, still to make."""
-    end = wanted[-1][1] if wanted else 0
-    sizes = [stop - start for start, stop in stored if stop <= end]
-    return end - sum(sizes), len(wanted) - len(sizes)
-
-
 def _speed(family: list[Cell], base: Path) -> tuple[list[int], list[float]]:
     """Seconds a replicate at a few of the family's n, timed on the middle cell of each."""
     sizes = sorted({cell.n for cell in family})
@@ -123,6 +87,6 @@ def _notes(plan: Plan, table: pd.DataFrame, out: Path, jobs: int, shard: Shard) 
     return [
         f"{counted(len(plan.cells), 'cell')}, {len(skipped):,} skipped. Nothing was written.",
         f"Time: {about} {duration(total['seconds'] / shard.total)} with {counted(jobs, 'job')}{each}.",
-        f"Disk: {about} {size(round(total['megabytes'] * 1e6))}; {out} has {size(_free_bytes(out))} free.",
+        f"Disk: {about} {size(round(total['megabytes'] * 1e6))}; {out} has {size(free_bytes(out))} free.",
         *(f"Skipped: {cell.experiment.label}: {cell.experiment.skipped}" for cell in skipped),
     ]

@@ -9,9 +9,10 @@ from ...estimators.release import release
 from ...results.storage.manifest import Manifest
 from ...results.storage.recipe import RecipeWriter
 from ...results.storage.store import Store
-from ...results.summary.cell_summary import summarise
 from ...results.summary.labels import told_apart
-from ...results.summary.tally import tally_chunk
+from ...results.summary.measures import MEASURES
+from ...results.summary.problem import own_problems
+from ...results.summary.running_tally import RunningTally
 from ...scenarios.conformance.screening import screen
 from ...scenarios.record import CellRecord
 from ..studies.plan import Cell, Plan
@@ -51,7 +52,7 @@ def prepare(
     recipe = RecipeWriter(store, inputs)
     records: dict[str, CellRecord] = {}
     # A record can take a second, so each is stored at once, and shards start with different ones.
-    for _, cell in sorted(enumerate(cells), key=lambda pair: shard.turn(pair[0])):
+    for _, cell in sorted(enumerate(cells), key=lambda pair: shard.first_turn(pair[0])):
         carry_on(f"computing true values and limits, {len(records):,} of {len(cells):,} cells")
         record = current.get(cell.id) or _current_records(store, [cell]).get(cell.id)
         if record is None:
@@ -85,7 +86,7 @@ def _screen(cell: Cell) -> None:
 def _reusable(cells: list[Cell], store: Store, workers: Threads) -> list[Cell]:
     """Each cell under the first of its ids whose stored replicates, if any, its Python code still makes."""
     cells, unchecked = list(cells), [k for k, cell in enumerate(cells) if cell.experiment.has_python_code]
-    while unchecked := [k for k in unchecked if store.chunks(cells[k].id)]:
+    while unchecked := [k for k in unchecked if store.row_files(cells[k].id)]:
         passed = workers.spot_check([SpotCheck(store, cells[k].experiment) for k in unchecked])
         unchecked = [k for k in unchecked if not passed[cells[k].id]]
         for k in unchecked:
@@ -98,6 +99,6 @@ def _rehearse(cell: Cell, base: Path) -> None:
     experiment = cell.experiment
     if experiment.estimators:
         experiment = cell.recipe._replace(options=cell.recipe.options | {"estimators": []}).experiment(base)
-    record, batch = experiment.record(), experiment.simulate(0, _REHEARSED_REPLICATES)
-    assert batch
-    summarise(record, cell.plan, tally_chunk(record, cell.plan, 0, batch, base), base)
+    running = RunningTally(own_problems(experiment.record(), cell.plan, base), MEASURES, cell.plan)
+    running.add(0, experiment.simulate(0, _REHEARSED_REPLICATES))
+    running.summary()

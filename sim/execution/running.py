@@ -1,6 +1,7 @@
 """Running a study. Starting, resuming, topping up and sharding all make the chunks that are missing."""
 
 import contextlib
+import logging
 import os
 import signal
 import time
@@ -13,12 +14,13 @@ from threadpoolctl import threadpool_limits
 from ...estimators.errors import MisspecError
 from ...results.results import Results
 from ...results.storage.store import Store
+from ...results.summary.stored_cell import StoredCell
 from ...scenarios.cells.design_points import design_arguments
-from ..folders.survey import reaches_precision
 from ..studies.plan import Plan
 from ..studies.study import Study
 from ..units import counted, duration
-from .forecast import Forecast, check_disk
+from .disk_space import check_disk, lacking
+from .forecast import Forecast
 from .preparation import prepare
 from .progress import Reporter
 from .schedule import Schedule
@@ -34,7 +36,7 @@ _TABLE_SECONDS = 0.6
 _SHARE_OF_LIMIT, _MOST_SPARE_SECONDS = 0.01, 30
 _TABLE_SECONDS_A_ROW = 0.0012
 _MOST_TO_PREDICT, _SECONDS_TO_PREDICT = 50, 120
-_SECONDS_FOR_LAST_CHUNKS = 0.2
+_SECONDS_TO_STORE, _SECONDS_FOR_LAST_CHUNKS = 0.1, 0.2
 _MOST_SECONDS_TO_STOP_WORKERS = 0.6
 
 
@@ -88,6 +90,8 @@ def run(
         signal.raise_signal(supervisor.signal)
     if results is None and session.schedule is None:
         raise MisspecError(session.ending)
+    if session.is_out_of_disk:
+        logging.getLogger("misspec").warning(session.ending)
     return Results(Store.open(session.out)) if results is None else results
 
 
@@ -173,6 +177,10 @@ class Session:
             is_unhurried and sum(len(cell.experiment.estimands) for cell in self._cells) <= _MOST_TO_PREDICT
         )
 
+    @property
+    def is_out_of_disk(self) -> bool:
+        return self.schedule is not None and self.schedule.is_out_of_disk
+
     def close(self) -> None:
         self._reporter.close()
         self._workers.close()
@@ -183,14 +191,14 @@ class Session:
 
     def _prepare(self) -> None:
         Store.find(self.out)
-        if self._supervisor.limit == float("inf"):
-            check_disk(self._study, self.out)
         plan = Plan.of(self._study)
         if self._scheduler:
             self._workers = _cluster(self._scheduler, self.out)
         elif plan.needs_processes:
             self._workers = Processes(self._jobs, self.out)
         try:
+            core_seconds = self._supervisor.limit * self._workers.jobs
+            check_disk(plan.cells, self._study.base, self.out, self._shard, core_seconds)
             self._store, self._manifest, cells, records = prepare(
                 plan, self.out, self._shard, self._workers, self._carry_on
             )
@@ -203,7 +211,8 @@ class Session:
         # Rules are read from the folder's copies, so the user may go on editing their files.
         self._base = self._store.input_path(self._manifest.inputs)
         self._cells, self._records = cells, records
-        self.schedule = Schedule(self._store, self._base, cells, records, self._shard)
+        deadline = time.time() + self._supervisor.seconds_to_work(self._reserve) - _SECONDS_TO_STORE
+        self.schedule = Schedule(self._store, self._base, cells, records, self._shard, deadline)
 
     def _carry_on(self, step: str) -> None:
         self._step = step
@@ -261,8 +270,8 @@ class Session:
         """Judged from file names where that can be done, as K shards should not each read everything."""
         store, base = self._store, self._base
         return all(
-            len(store.chunks(cell.id)) >= len(cell.chunks)
-            or reaches_precision(store, record, cell.plan, base)
+            not lacking(store, cell, base)
+            or StoredCell(store, record, cell.plan, base).wanted() < cell.plan.replicates
             for cell, record in zip(self._cells, self._records, strict=True)
         )
 
@@ -279,6 +288,8 @@ class Session:
         return f"{work.fraction:.0%}, {work.rate:,.0f} replicates/s, {at_most}{duration(left)} left"
 
     def _cause(self) -> str:
+        if self.is_out_of_disk:
+            return "Stopped as the disk is nearly full"
         return "Interrupted" if self._supervisor.signal else "Reached the time limit"
 
     def _ending(self, finished: bool, has_table: bool, seconds: float) -> str:

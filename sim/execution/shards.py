@@ -19,13 +19,10 @@ class Shard(NamedTuple):
             raise MisspecError(f"cannot read the shard {text!r}: write I/K with I from 1 to K, as in 2/8")
         return cls(int(found[1]), int(found[2]))
 
-    def turn(self, place: int) -> int:
-        """The first of this shard's chunks of the cell at `place`."""
+    def first_turn(self, place: int) -> int:
+        """The first of this shard's stretches of the cell at `place`."""
         return (self.number - 1 - place) % self.total
 
-    def share(self, place: int, chunks: int, *, whole: bool) -> range:
-        """This shard's chunks of the cell at `place`. They do not depend on what is stored."""
-        first = self.turn(place)
-        if whole:
-            return range(chunks if first == 0 else 0)
-        return range(first, chunks, self.total)
+    def takes(self, place: int, turn: int) -> bool:
+        """Whether that stretch of the cell is this shard's. It does not depend on what is stored."""
+        return turn % self.total == self.first_turn(place)

@@ -47,9 +47,13 @@ class Supervisor:
     def left_work_running(self) -> bool:
         return any(thread.is_alive() for thread in self._threads)
 
+    def seconds_to_work(self, reserve: float) -> float:
+        """What is left but for the `reserve`, which may have half of the whole."""
+        return self.seconds_left - min(reserve, self.limit / 2)
+
     def must_stop(self, reserve: float = 0.0) -> bool:
         """Whether a signal came, or only `reserve` seconds are left."""
-        return self.signal is not None or self.seconds_left <= min(reserve, self.limit / 2)
+        return self.signal is not None or self.seconds_to_work(reserve) <= 0
 
     def is_overdue(self) -> bool:
         """Whether even the time for winding up has passed."""

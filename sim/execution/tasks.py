@@ -1,64 +1,100 @@
-"""The one unit of work: see to it that a chunk is stored, and tally it."""
+"""The one unit of work: see to it that a piece of a cell is stored, and tally it."""
 
 import contextlib
+import math
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
 
 from ...estimators.errors import MisspecError
-from ...results.storage.chunks import Bounds, chunk_bounds
 from ...results.storage.manifest import CellPlan
+from ...results.storage.pieces import ChunkFile, Piece
 from ...results.storage.store import Store
+from ...results.summary.measures import MEASURES, SUMMED
+from ...results.summary.problem import Problem, own_problems
+from ...results.summary.running_tally import RunningTally
+from ...results.summary.stored_sums import StoredSums
 from ...results.summary.tally import Tally, tally_chunk
 from ...scenarios.cells import whereabouts
 from ...scenarios.cells.experiment import Experiment
-from ...scenarios.record import CellRecord
-from ..folders.comparing import still_makes
+from ...scenarios.record import Batch, CellRecord
+from ..folders.comparing import still_makes, witnesses
+
+_LONGEST_CHUNK_SECONDS = 40  # after which even a chunk that was to be summed is stored as far as it got
+_WORTH_KEEPING_SECONDS = 1
+_CHEAP_SECONDS, _CHECKED_ONE_IN = 0.005, 16  # for a replicate, and of those that cost more
 
 
 class Outcome(NamedTuple):
+    """`piece` is stored up to `reached`. `parts` are its tallies or, short of a whole chunk, its rows."""
+
     cell: str
-    bounds: Bounds
-    tally: Tally | None
-    fresh: bool
+    piece: Piece
+    reached: int
+    parts: list[tuple[int, Batch | Tally]]
+    seconds: float | None = None  # of simulating, unless it was found stored
+
+
+class TimeLimit(NamedTuple):
+    """When a task must store what it has made, and leave the rest."""
+
+    seconds: float = math.inf
+    deadline: float = math.inf  # by the calendar, which processes share
 
 
 @dataclass(frozen=True)
 class Task:
-    """`base` is the folder of the user's rule files. Without a `plan`, the chunk is not tallied."""
+    """`base` is the folder of the user's rule files. With `sums`, those are stored in place of rows."""
 
     store: Store
     experiment: Experiment
     record: CellRecord
-    bounds: Bounds
-    plan: CellPlan | None
+    plan: CellPlan
     base: Path
+    piece: Piece
+    sums: StoredSums | None = None
+    is_tallied: bool = True
+    limit: TimeLimit = TimeLimit()
 
     def __call__(
         self, cancelled: Callable[[], bool] = lambda: False, *, is_remote: bool = False
     ) -> Outcome | None:
         if cancelled():
             return None
-        batch = self.store.read_chunk(self.record, self.bounds)
-        fresh = batch is None
-        if batch is None:
-            batch = self.experiment.simulate(*self.bounds, cancelled)
-            if batch is None:
-                return None
-            self.store.check_writer("this process")
-            if is_remote:
-                self._check_code()
-            self.store.write_chunk(self.record, self.bounds[0], batch)
-        tally = self.plan and tally_chunk(self.record, self.plan, self.bounds[0], batch, self.base)
-        return Outcome(self.record.cell, self.bounds, tally, fresh)
+        cell, (start, stop, listed) = self.record.cell, self.piece
+        # Another run may have stored it since the folder was listed.
+        file = listed or ChunkFile(start, stop, self.sums.key if self.sums else "")
+        if (found := self._read(file)) is not None:
+            return Outcome(cell, self.piece, stop, self._tallied(start, found))
+        if listed:
+            self.store.discard(cell, file)
+            return Outcome(cell, self.piece, start, [])
+
+        began = time.monotonic()
+        tally, rows = self._summed(began, cancelled) if self.sums else (None, self._rows(began, cancelled))
+        seconds, summed = time.monotonic() - began, tally.replicates if tally else 0
+        if cancelled():
+            return None
+        reached, parts = start + summed + (len(rows["z"]) if rows else 0), []
+        self.store.check_writer("this process")
+        if is_remote and reached > start:
+            self._check_code(reached, seconds)
+        if tally and self.sums:
+            self.sums.write(start, tally, self._problems)
+            parts += self._tallied(start, tally)
+        if rows:
+            self.store.write_rows(self.record, start + summed, rows)
+            parts += self._tallied(start + summed, rows)
+        return Outcome(cell, self.piece, reached, parts, seconds)
 
     def for_travel(self) -> "Task":
         """Work out the cell's constants once, here, or every copy sent to a worker would do so again."""
-        if not self.store.chunk_path(self.record.cell, self.bounds).exists():
+        if self.piece.file is None:
             self.experiment.record()
         return self
 
@@ -67,12 +103,68 @@ class Task:
         with _as_worker(self.store, watched_in):
             return self(is_remote=True)
 
-    def _check_code(self) -> None:
+    @cached_property
+    def _problems(self) -> list[Problem]:
+        return own_problems(self.record, self.plan, self.base)
+
+    def _read(self, file: ChunkFile) -> Batch | Tally | None:
+        if self.sums:
+            return self.sums.read(file, self._problems, MEASURES)
+        return self.store.read_piece(self.record, self.piece._replace(file=file))
+
+    def _rows(self, began: float, cancelled: Callable[[], bool]) -> Batch:
+        def is_enough() -> bool:
+            return cancelled() or self._is_late(began)
+
+        return self.experiment.simulate(self.piece.start, self.piece.stop, is_enough)
+
+    def _summed(self, began: float, cancelled: Callable[[], bool]) -> tuple[Tally | None, Batch | None]:
+        """The tally of the chunks that were finished, and the rows of one that was too slow to finish."""
+        total, chunk_began = None, began
+
+        def is_enough() -> bool:
+            is_over = cancelled() or time.time() > self.limit.deadline
+            return is_over or time.monotonic() > began + _LONGEST_CHUNK_SECONDS
+
+        for start, stop in self.plan.grid(self.record.n).cut(self.piece.start, self.piece.stop):
+            rows = self.experiment.simulate(start, stop, is_enough)
+            if len(rows["z"]) < stop - start:
+                return total, rows if time.monotonic() > chunk_began + _WORTH_KEEPING_SECONDS else None
+            tally = tally_chunk(self._problems, SUMMED, self.plan, start, rows)
+            total, previous, chunk_began = (
+                total.merged(tally) if total else tally,
+                chunk_began,
+                time.monotonic(),
+            )
+            # The next chunk would end about as much later.
+            if is_enough() or self._is_late(began - (chunk_began - previous)):
+                break
+        return total, None
+
+    def _is_late(self, began: float) -> bool:
+        return time.monotonic() > began + self.limit.seconds or time.time() > self.limit.deadline
+
+    def _tallied(self, start: int, replicates: Batch | Tally) -> list[tuple[int, Batch | Tally]]:
+        """Part of a chunk is handed over as it is, to be summed with the rest of that chunk."""
+        if not self.is_tallied:
+            return []
+        if not isinstance(replicates, Tally):
+            stop, grid = start + len(replicates["z"]), self.plan.grid(self.record.n)
+            if grid.is_bound(start) and (grid.is_bound(stop) or stop == self.plan.replicates):
+                running = RunningTally(self._problems, MEASURES, self.plan, stop)
+                running.add(start, replicates)
+                replicates = running.total() or replicates
+        return [(start, replicates)]
+
+    def _check_code(self, reached: int, seconds: float) -> None:
         """A worker may have other packages than the one before, and a file may be edited during a run."""
-        first = list(chunk_bounds(self.record.n, 1))
-        if self.experiment.has_python_code and not still_makes(
-            self.experiment, self.store, self.record, first
-        ):
+        start, most = self.piece.start, None
+        if seconds > _CHEAP_SECONDS * (reached - start):
+            most = reached // _CHECKED_ONE_IN - start // _CHECKED_ONE_IN
+        if not self.experiment.has_python_code or most == 0:
+            return
+        witness = witnesses(self.store, self.record.cell)[:1]
+        if not still_makes(self.experiment, self.store, self.record, witness, most):
             raise MisspecError(
                 f"cell {self.record.cell} ({self.experiment.label}) no longer gives its stored replicates: "
                 "a module or data file changed during the run, or workers have different packages. "
@@ -82,16 +174,15 @@ class Task:
 
 @dataclass(frozen=True)
 class SpotCheck:
-    """Whether a cell's first and last stored chunks are what its code makes now."""
+    """Whether a cell's first and last stored rows are what its code makes now."""
 
     store: Store
     experiment: Experiment
 
     def __call__(self) -> tuple[str, bool]:
         cell = self.experiment.id
-        chunks = self.store.chunks(cell)
         record = self.store.read_record(cell) or self.experiment.record()
-        return cell, still_makes(self.experiment, self.store, record, sorted({*chunks[:1], *chunks[-1:]}))
+        return cell, still_makes(self.experiment, self.store, record, witnesses(self.store, cell))
 
     def elsewhere(self, watched_in: Path) -> tuple[str, bool]:
         with _as_worker(self.store, watched_in):

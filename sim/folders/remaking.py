@@ -8,15 +8,19 @@ from threadpoolctl import threadpool_limits
 
 from ...estimators.errors import MisspecError
 from ...estimators.release import release
-from ...results.storage.chunks import Bounds
+from ...results.storage.pieces import ChunkFile
 from ...results.storage.recipe import remake
 from ...results.storage.store import Store
 from ...results.storage.studies import choose_study
+from ...results.summary.running_tally import RunningTally
+from ...results.summary.stored_cell import Request, StoredCell
+from ...results.summary.stored_sums import StoredSums
+from ...results.summary.tally import Tally
 from ...scenarios.cells.experiment import Experiment
 from ...scenarios.record import CellRecord, arrays_in
 from ..studies.limits import MOST_REPLICATES
 from ..studies.values import whole
-from .comparing import OTHER_MACHINE, agree, machine_changes
+from .comparing import OTHER_MACHINE, Arrays, agree, machine_changes
 
 SOUND_RESULTS = ("identical", "agrees", "not remade")
 
@@ -81,26 +85,31 @@ def verify(folder: str | os.PathLike[str], chunks: int = 5, study: str | None = 
     if chunks < 1:
         raise MisspecError(f"chunks must be at least 1, not {chunks}")
     store = Store.open(folder)
-    stored = [
-        (plan.cell, bounds) for plan in choose_study(store, study).cells for bounds in store.chunks(plan.cell)
-    ]
+    manifest = choose_study(store, study)
+    base, cells = store.input_path(manifest.inputs), {}
+    for plan in manifest.cells:
+        record = store.read_record(plan.cell)
+        cells[plan.cell] = record and StoredCell(store, record, plan, base)
+    stored = [(cell, file) for cell in cells for file in store.chunk_files(cell)]
     if not stored:
         raise MisspecError(f"{folder} has no replicates to verify yet")
-    chosen = {round(place) for place in np.linspace(0, len(stored) - 1, min(chunks, len(stored)))}
+    # Later files of sums take up to a minute each.
+    first_sums = {(id_, file) for id_, cell in cells.items() if cell for file in cell.sums_files()[:1]}
+    quick = [pair for pair in stored if not pair[1].sums or pair in first_sums]
+    chosen = {quick[round(place)] for place in np.linspace(0, len(quick) - 1, min(chunks, len(quick)))}
     rows = [
-        (cell, *bounds, *_check(store, cell, bounds))
-        for place, (cell, bounds) in enumerate(stored)
-        if place in chosen or not store.is_sound(cell, bounds)
+        (cell, file.start, file.stop, *_check(store, cells[cell], file))
+        for cell, file in stored
+        if (cell, file) in chosen or not store.is_sound(cell, file)
     ]
     return pd.DataFrame(rows, columns=["cell", "start", "stop", "result", "note"])
 
 
-def _check(store: Store, cell: str, bounds: Bounds) -> tuple[str, str]:
-    record = store.read_record(cell)
-    stored = record and store.read_chunk(record, bounds)
-    if not record or not stored:
+def _check(store: Store, cell: StoredCell | None, file: ChunkFile) -> tuple[str, str]:
+    if cell is None or not store.is_sound(cell.record.cell, file):
         return "damaged", "running the study again remakes it"
-    changes = machine_changes(store, cell, bounds)
+    record = cell.record
+    changes = machine_changes(store, record.cell, file)
     is_older = record.release != release()
     other_release = (
         f"its checksum is sound, but this release cannot remake what misspec {record.release} made"
@@ -108,29 +117,51 @@ def _check(store: Store, cell: str, bounds: Bounds) -> tuple[str, str]:
     try:
         with threadpool_limits(1):
             experiment = remake(store, record)
-            remade = experiment.simulate(*bounds)
+            stored, remade = (_both_sums if file.sums else _both_rows)(store, cell, experiment, file)
     except MisspecError as error:
         return ("not remade", f"{other_release}: {error}") if is_older else ("differs", str(error))
-    assert remade
-    unequal = [
-        name for name, array in arrays_in(stored).items() if not np.array_equal(array, remade[name], True)
-    ]
+    unequal = [name for name, array in stored.items() if not np.array_equal(array, remade[name], True)]
     if not unequal:
         return "identical", ""
     if changes and agree(stored, remade):
         return "agrees", f"made with {changes}"
-    if is_older and experiment.id != cell:
+    if is_older and experiment.id != record.cell:
         return "not remade", other_release
     return "differs", f"in {', '.join(unequal)}" + (f"; made with {changes}" if changes else "")
 
 
+def _both_rows(
+    store: Store, cell: StoredCell, experiment: Experiment, file: ChunkFile
+) -> tuple[Arrays, Arrays]:
+    stored = store.read_rows(cell.record, file)
+    assert stored
+    return arrays_in(stored), arrays_in(experiment.simulate(file.start, file.stop))
+
+
+def _both_sums(
+    store: Store, cell: StoredCell, experiment: Experiment, file: ChunkFile
+) -> tuple[Arrays, Arrays]:
+    """The means of the products of errors and controls, for each estimand."""
+    running = RunningTally(cell.problems(Request()), (), cell.plan, file.stop)
+    for start, stop in cell.plan.grid(cell.record.n).cut(file.start, file.stop):
+        running.add(start, experiment.simulate(start, stop))
+    sums = StoredSums.of(store, cell.plan, running.problems, ())
+    stored, remade = sums.read(file, running.problems, ()), running.total()
+    assert stored and remade
+    return _mean_products(stored), _mean_products(remade)
+
+
+def _mean_products(tally: Tally) -> Arrays:
+    return {"sums": np.array([each.errors.products.ravel() for each in tally.estimands]) / tally.replicates}
+
+
 def _draws_as_stored(experiment: Experiment, store: Store, record: CellRecord) -> bool:
     """Whether the first replicates have their stored z, which rests on the samples alone."""
-    stored = next(filter(None, (store.read_chunk(record, b) for b in store.chunks(record.cell)[:1])), None)
+    files = store.row_files(record.cell)
+    stored = store.read_rows(record, files[0]) if files else None
     if stored is None:
         return True
-    start, z = store.chunks(record.cell)[0][0], stored["z"][:8]
+    start, z = files[0].start, stored["z"][:8]
     remade = experiment.simulate(start, start + len(z))
-    assert remade
     # Most of them, since releases may differ in a rare maximum.
     return bool(np.isclose(z, remade["z"], rtol=0, atol=10 * OTHER_MACHINE, equal_nan=True).mean() > 0.7)

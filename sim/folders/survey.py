@@ -1,6 +1,5 @@
 """What a results folder has of its current study, and what is missing or damaged."""
 
-import itertools
 import os
 from collections import Counter
 from dataclasses import dataclass
@@ -9,20 +8,19 @@ from typing import Any
 
 import pandas as pd
 
-from ...results.storage.chunks import Bounds, chunk_bounds
 from ...results.storage.manifest import CellPlan, Manifest
+from ...results.storage.pieces import ChunkFile, pieces
 from ...results.storage.store import Store
 from ...results.storage.studies import choose_study, studies_in
 from ...results.summary.frames import cells_frame, telling_settings
 from ...results.summary.labels import told_apart
-from ...results.summary.precision import is_precise
-from ...results.summary.tally import tally_chunk
+from ...results.summary.stored_cell import StoredCell
 from ...scenarios.record import CellRecord
 from ..units import counted
 
 _STATES = ("done", "partial", "missing", "skipped", "damaged")
 _STATE_COLUMNS = ["cell", "state", "replicates", "wanted", "note"]
-_NAMED_CHUNKS = 3
+_MOST_NAMED = 3
 
 
 def status(folder: str | os.PathLike[str], study: str | None = None) -> pd.DataFrame:
@@ -55,7 +53,7 @@ class Survey:
         store = Store.open(folder)
         manifest = choose_study(store, study)
         damaged = {
-            cell: [bounds for bounds in store.chunks(cell) if not store.is_sound(cell, bounds)]
+            cell: [file for file in store.chunk_files(cell) if not store.is_sound(cell, file)]
             for cell in {*store.stored_cells(), *(plan.cell for plan in manifest.cells)}
         }
         base = store.input_path(manifest.inputs)
@@ -75,25 +73,11 @@ class Survey:
             )
             notes += [f"{each.name} ({each.id}): {_outline(store, each)}" for each in kept]
         for cell in sorted(damaged):
-            paths = (store.chunk_path(cell, bounds).relative_to(store.path) for bounds in damaged[cell])
+            paths = (store.chunk_path(cell, file).relative_to(store.path) for file in damaged[cell])
             notes.extend(f"Damaged: {Path(folder) / path}" for path in paths)
         if states.keys() - {"done", "skipped"}:
             notes.append("Running the study again makes what is missing or damaged.")
         return cls(table, notes)
-
-
-def reaches_precision(store: Store, record: CellRecord, plan: CellPlan, base: Path) -> int | None:
-    """The chunk bound at which the stored replicates are precise enough, if there is one."""
-    tally = None
-    for bounds in chunk_bounds(record.n, plan.replicates) if plan.precision else []:
-        batch = store.read_chunk(record, bounds)
-        if batch is None:
-            break
-        part = tally_chunk(record, plan, bounds[0], batch, base)
-        tally = tally.merged(part) if tally else part
-        if is_precise(record, plan, tally):
-            return min(bounds[1], plan.replicates)
-    return None
 
 
 def _labels(records: list[CellRecord]) -> pd.DataFrame:
@@ -113,7 +97,7 @@ def _outline(store: Store, manifest: Manifest) -> str:
 
 
 def _row(
-    store: Store, plan: CellPlan, record: CellRecord | None, base: Path, damaged: list[Bounds]
+    store: Store, plan: CellPlan, record: CellRecord | None, base: Path, damaged: list[ChunkFile]
 ) -> dict[str, Any]:
     row = {"cell": plan.cell, "replicates": 0, "wanted": plan.replicates, "note": ""}
     if record is None:
@@ -122,27 +106,30 @@ def _row(
     if record.skipped:
         return row | {"state": "skipped", "wanted": 0, "note": record.skipped}
 
-    wanted = reaches_precision(store, record, plan, base) or plan.replicates
-    needed = chunk_bounds(record.n, wanted)
-    stored = {bounds for bounds in store.chunks(plan.cell) if bounds[0] < wanted}
-    broken = [bounds for bounds in damaged if bounds in stored]
-    missing = list(itertools.islice((bounds for bounds in needed if bounds not in stored), _NAMED_CHUNKS))
-    replicates = sum(min(stop, wanted) - start for start, stop in stored.difference(broken))
-
-    def named(state: str, chunks: list[Bounds], count: int) -> str:
-        names = ", ".join(store.chunk_path(plan.cell, bounds).name for bounds in chunks[:_NAMED_CHUNKS])
-        more = f" and {count - _NAMED_CHUNKS:,} more" if count > _NAMED_CHUNKS else ""
-        return f"{state}: {names}{more}" if count else ""
-
+    cell = StoredCell(store, record, plan, base)
+    wanted = cell.wanted()
+    needed = list(pieces([*store.row_files(plan.cell), *cell.sums_files(wanted)], wanted))
+    broken = [store.chunk_path(plan.cell, file).name for file in damaged if file.start < wanted]
+    missing = [f"replicates {piece.start} to {piece.stop - 1}" for piece in needed if not piece.file]
+    sound = [piece for piece in needed if piece.file and piece.file not in damaged]
+    replicates, summed = (
+        sum(piece.size for piece in each) for each in (sound, (p for p in sound if p.is_sums))
+    )
     notes = [
-        named("damaged", broken, len(broken)),
-        named("missing", missing, len(needed) - len(stored)),
+        _listed("damaged", broken),
+        _listed("missing", missing),
         f"reached precision {plan.precision:g}" if wanted < plan.replicates else "",
+        f"{replicates - summed} have rows" if summed else "",
     ]
-    state = "damaged" if broken else "done" if not missing else "partial" if stored else "missing"
+    state = "damaged" if broken else "done" if not missing else "partial" if sound else "missing"
     return row | {
         "state": state,
         "replicates": replicates,
         "wanted": wanted,
         "note": "; ".join(filter(None, notes)),
     }
+
+
+def _listed(state: str, names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return f"{state}: {', '.join(names[:_MOST_NAMED])}{more}" if names else ""

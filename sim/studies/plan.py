@@ -1,7 +1,7 @@
 """From a study to its cells. Planning checks everything and writes nothing."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,14 +9,20 @@ from typing import Any
 from ...estimators.errors import MisspecError
 from ...estimators.rules.catalogue import Context, check_study_rule, needs_of
 from ...estimators.specs.user_code import forget_files
-from ...results.storage.chunks import Bounds, chunk_bounds
+from ...results.storage.chunk_format import row_bytes
+from ...results.storage.chunks import MOST_ROWS, Grid, Stretch, chunk_size
 from ...results.storage.manifest import CellPlan
 from ...results.storage.recipe import Recipe
+from ...results.summary.precision import FINENESS
 from ...scenarios.cells.design_points import over_design
 from ...scenarios.cells.experiment import Experiment
 from ...scenarios.cells.setting import Setting
+from .budget import largest_share
 from .study import Study, naming_sweep
 from .sweep import Sweep
+
+# Coarse stretches make few files, and fine ones share out evenly.
+_FINENESS_OF_ROWS, _FINENESS_OF_SUMS = 8, 4
 
 
 @dataclass(frozen=True)
@@ -45,8 +51,32 @@ class Cell:
         return replace(self, recipe=self.recipe._replace(options=options), experiment=experiment, plan=plan)
 
     @property
-    def chunks(self) -> Sequence[Bounds]:
-        return [] if self.experiment.skipped else chunk_bounds(self.n, self.plan.replicates)
+    def grid(self) -> Grid:
+        return self.plan.grid(self.n)
+
+    @property
+    def replicates(self) -> int:
+        """The most that are to be made."""
+        return 0 if self.experiment.skipped else self.plan.replicates
+
+    @property
+    def row_bytes(self) -> int:
+        return row_bytes(len(self.experiment.estimands), len(self.experiment.extras))
+
+    def stretch(self, replicate: int, shards: int = 1) -> Stretch:
+        """The most that one file holds. Stretches are what shards share out, and where precision is tested."""
+        plan, grid = self.plan, self.grid
+        if not plan.keeps(replicate):
+            return grid.stretch(replicate, FINENESS if plan.precision else _FINENESS_OF_SUMS * shards)
+        turn, stop = grid.stretch(replicate, FINENESS if plan.precision else _FINENESS_OF_ROWS, MOST_ROWS)
+        return Stretch(turn, min(stop, plan.kept or stop))
+
+    def within(self, share: float) -> "Cell":
+        """Keeping the rows of the whole chunks that fit in so many bytes, and of its first in any case."""
+        if self.plan.replicates * self.row_bytes <= share:
+            return self
+        kept = max(self.grid.floor(int(share // self.row_bytes)), self.grid.after(0))
+        return replace(self, plan=replace(self.plan, kept=kept)) if kept < self.plan.replicates else self
 
 
 @dataclass(frozen=True)
@@ -68,7 +98,8 @@ class Plan:
                 rules = _checked_rules(sweep.rules, study.base, files, named)
                 for cell in _cells(sweep, index, rules, study.base, files):
                     cells[cell.id] = _joined(cells[cell.id], cell) if cell.id in cells else cell
-        return cls(study, list(cells.values()), files)
+        share = largest_share([cell.plan.replicates * cell.row_bytes for cell in cells.values()], study.keep)
+        return cls(study, [cell.within(share) for cell in cells.values()], files)
 
     @property
     def needs_processes(self) -> bool:
@@ -119,7 +150,9 @@ def _cells(sweep: Sweep, index: int, rules: tuple[Any, ...], base: Path, files: 
                 if estimator.name in (*rules, "narrow", "wide"):
                     raise MisspecError(f"the estimator {estimator.name} has a rule's name: give it another")
             recipe = Recipe(arguments, departure, options)
-            yield Cell(recipe, experiment, replace(asked, cell=experiment.id), setting.name, (index, place))
+            chunk = chunk_size(n, experiment.bootstrap, experiment.calls_python_for_each_sample)
+            plan = replace(asked, cell=experiment.id, chunk=chunk)
+            yield Cell(recipe, experiment, plan, setting.name, (index, place))
 
 
 def _joined(first: Cell, second: Cell) -> Cell:

@@ -13,12 +13,14 @@ import tomli_w
 from ... import scenarios
 from ...estimators.errors import MisspecError, unknown
 from ...scenarios.record import DEPARTURES
+from ..units import parse_size
+from .budget import DEFAULT_KEEP
 from .limits import check_cells
 from .sweep import Sweep
 from .values import Written, listed, plain
 
 BUILT_IN_FOLDER = Path(scenarios.__file__).parent / "studies"
-_KEYS = (*Sweep.model_fields, "sweep")
+_KEYS = (*Sweep.model_fields, "keep", "sweep")
 
 
 Numbers = float | Iterable[float] | Mapping[str, float]
@@ -54,6 +56,7 @@ class Keys(TypedDict, total=False):
     interval_weight: float
     level: float
     null: float
+    keep: str | float
     sweep: "Iterable[Keys]"
 
 
@@ -109,6 +112,8 @@ class Study:
         That of the test of the narrow model.
     null : float, default 0
         The value against which `power` is measured.
+    keep : str, default "10GB"
+        The disk for the whole study's rows, or "all". Of later replicates it stores only sums.
     sweep : list of dict
         Several grids, for which the other keys are defaults.
     base : path
@@ -129,6 +134,10 @@ class Study:
         self.keys = _known(plain(keys), _KEYS)
         self._text: str | None = None
         defaults = dict(self.keys)
+        try:
+            self.keep = parse_size(defaults.pop("keep", DEFAULT_KEEP))
+        except MisspecError as error:
+            raise MisspecError(f"keep: {error}") from None
         tables = listed(defaults.pop("sweep", None) or {})
         self.sweeps: list[Sweep] = []
         for index, table in enumerate(tables):
@@ -236,6 +245,8 @@ def _known(table: Any, valid: Collection[str]) -> dict[str, Any]:
     keys: dict[str, Any] = {}
     for key, value in table.items():
         folded = str(key).strip().lower()
+        if folded == "keep" and folded not in valid:
+            raise MisspecError("keep is for the whole study: put it above the first [[sweep]]")
         if folded not in valid:
             raise unknown("key", key, valid)
         if folded in keys:

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+from misspec.results.statistics.block import Block
 from misspec.results.statistics.controls import Foresight
 from misspec.results.statistics.estimates import location_measures, percent, squared_errors
 from misspec.results.statistics.order import OrderStatistics
-from misspec.results.statistics.sums import Block
 from misspec.results.statistics.tails import pareto_shape
 
 
