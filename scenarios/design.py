@@ -4,11 +4,15 @@ import hashlib
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
+from threading import Lock
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 import sympy
+from cachetools import LRUCache, cached
 
 from ..estimators.errors import MisspecError, check_known, unknown
 from ..estimators.models.evaluation import evaluate
@@ -17,6 +21,8 @@ from ..estimators.specs.calls import Call
 from .record import table_label
 
 _REFERENCE_ROWS = 2**14
+_HELD_BYTES, _RECENT_BYTES = 2**14, 2**26
+_TABLES: WeakValueDictionary[object, np.ndarray] = WeakValueDictionary()  # so that cells share one copy
 _LAWS: dict[str, dict[str, float]] = {
     "uniform": {"low": 0, "high": 1},
     "normal": {"mean": 0, "sd": 1, "correlation": 0},
@@ -28,13 +34,17 @@ _LAWS: dict[str, dict[str, float]] = {
 class Design:
     """`rows` are the design itself or, where `formulas` redraw it, a large stand-in for its law."""
 
-    rows: np.ndarray
+    held: np.ndarray | Callable[[], np.ndarray]  # the rows or, if they are many, what makes them again
     text: str = ""
     identity: str = ""
     formulas: dict[Expr, Expr] = field(default_factory=dict)
     extremes: np.ndarray | None = None  # rows that bound any that `formulas` will draw
     file: str | None = None
     law: str | None = None  # of the standard draws in `formulas`
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self.held if isinstance(self.held, np.ndarray) else _made_again(self.held)
 
     def quadrature(self) -> tuple[np.ndarray, np.ndarray | None]:
         """Rows over which to average, and their weights if these are not equal."""
@@ -50,11 +60,32 @@ class Design:
 
 
 def make_design(covariates: Sequence[Expr], n: int, given: Any, base: Path) -> Design:
-    """The design that a study's `x`, or a scenario's default, describes."""
+    """The design that a study's `x`, or a scenario's default, describes.
+
+    A study may have thousands of large ones, so it holds only those that it has used lately.
+    """
+    design = _described(covariates, n, given, base)
+    if design.rows.nbytes <= _HELD_BYTES or not isinstance(design.held, np.ndarray):
+        return design
+    make = partial(_described_rows, covariates, n, given, base)
+    is_repeatable = not callable(given) or np.array_equal(make(), design.rows)
+    return replace(design, held=make) if is_repeatable else design
+
+
+@cached(LRUCache(_RECENT_BYTES, getsizeof=lambda rows: min(rows.nbytes, _RECENT_BYTES / 2)), lock=Lock())
+def _made_again(make: Callable[[], np.ndarray]) -> np.ndarray:
+    return make()
+
+
+def _described_rows(covariates: Sequence[Expr], n: int, given: Any, base: Path) -> np.ndarray:
+    return _described(covariates, n, given, base).rows
+
+
+def _described(covariates: Sequence[Expr], n: int, given: Any, base: Path) -> Design:
     required = [covariate for covariate in covariates if covariate.default is None]
     if covariates and callable(given):
         rows = np.asarray(given(n), float).reshape(n, -1)
-        design = _fixed(rows, "")
+        design = Design(rows, "", _digest(rows))
         if rows.shape[1] == len(required):
             design = _with_defaults(design, covariates)
     elif covariates and ("file" in given or "values" in given):
@@ -84,7 +115,7 @@ def _with_defaults(design: Design, covariates: Sequence[Expr]) -> Design:
     formulas = {c: design.formulas.get(c, sympy.sympify(c.default)) for c in covariates}
     return replace(
         design,
-        rows=_filled(design.rows, present, covariates),
+        held=_filled(design.rows, present, covariates),
         formulas=formulas if design.formulas else {},
         extremes=None if design.extremes is None else _filled(design.extremes, present, covariates),
     )
@@ -118,8 +149,8 @@ def _even(covariates: Sequence[Expr], n: int, given: Mapping[str, Any]) -> Desig
     )
 
 
-def _fixed(rows: np.ndarray, text: str, file: str | None = None) -> Design:
-    return Design(rows, text, hashlib.sha256((rows + 0.0).tobytes()).hexdigest(), file=file)
+def _digest(rows: np.ndarray) -> str:
+    return hashlib.sha256((rows + 0.0).tobytes()).hexdigest()
 
 
 def _from_table(covariates: Sequence[Expr], n: int, given: Mapping[str, Any], base: Path) -> Design:
@@ -147,8 +178,11 @@ def _from_table(covariates: Sequence[Expr], n: int, given: Mapping[str, Any], ba
     if not len(rows) or n % len(rows):
         raise MisspecError(f"the design has {len(rows)} rows, so n must be a multiple of that, not {n}")
     listed = given if "file" in given else {"values": dict(zip(names, rows.T, strict=True))}
-    rows = _filled(np.tile(rows, (n // len(rows), 1)), present, covariates)
-    return _fixed(rows, table_label(dict(listed)), chosen["file"])
+    rows = _filled(rows, present, covariates)
+    # A file is not read again, as the user may edit it during the run.
+    table = _TABLES.setdefault((rows.shape, _digest(rows)), rows)
+    tiled = partial(np.tile, table, (n // len(table), 1))
+    return Design(tiled, table_label(dict(listed)), _digest(tiled()), file=chosen["file"])
 
 
 def _in_table(covariates: Sequence[Expr], chosen: Mapping[str, Any], base: Path) -> Sequence[Expr]:

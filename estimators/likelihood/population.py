@@ -11,8 +11,7 @@ from ..compiled.simd.lanes import aligned
 from ..compiled.solver.driver import run_kernel
 from ..errors import MisspecError
 from ..models.model import Model
-from ..status import NO_MAXIMUM
-from .fitter import Fit, Fitter, unpacked
+from .fitter import unpacked
 
 _STEP = 0.07
 _ROWS_AT_ONCE = 16_384
@@ -28,11 +27,7 @@ _NEGLIGIBLE_MASS = 1e-14
 _MAX_ITERATIONS = 100
 _CONVERGED = 1e-12  # a squared Newton decrement
 _ROUNDING = 1e-12  # of a mean log-density
-_FEWEST_FOR_VARIANCE = 400
-_POOLS, _STARTING_FITS = 8, 64
-_SAMPLES_A_CONTROL, _PLAUSIBLE = 10, 5.0  # the second in standard errors
-# Information is taken for infinite if this share of it is from the remotest nodes, or from one sample.
-_REMOTE_SHARE, _ONE_SAMPLES_SHARE = 0.02, 0.1
+_REMOTE_SHARE = 0.02  # information is taken for infinite if this share of it is from the remotest nodes
 
 
 @dataclass(frozen=True)
@@ -96,6 +91,7 @@ class Quadrature:
             return moments_program(model)
 
         self._program = program(f"moments of {model.identity}", generate)
+        self._arrays = None
 
     def moments(self, at: np.ndarray) -> Moments:
         size, p = len(at), len(self._model.theta)
@@ -125,19 +121,15 @@ class Quadrature:
         )
         out = aligned(count, padded(len(centre)))
         while True:
-            run_kernel(
-                self._program.address("moments"),
-                self._program.arrays(self._constants, self._nodes()),
-                given,
-                out,
-            )
+            self._arrays = self._arrays or self._program.arrays(self._constants, self._nodes())
+            run_kernel(self._program.address("moments"), self._arrays, given, out)
             if not np.any(out[1] > _NEGLIGIBLE_MASS * out[0]):
                 return out[:, : len(centre)]
             if self._reach > _MOST_NODES[self._y.kind]:
                 raise MisspecError(
                     f"the density's tails in {self._y} do not die out, so it has no finite mass"
                 )
-            self._reach *= 2
+            self._reach, self._arrays = 2 * self._reach, None
 
     def _nodes(self) -> np.ndarray:
         """Each node's place and width, and whether it is so far out that it should have no mass."""
@@ -151,10 +143,10 @@ class Quadrature:
         """The narrow model's parameter that is nearest in Kullback-Leibler distance, or NaN."""
         p = len(self._model.theta)
         point = np.array([*self._constants[:p], *(g.value for g in self._model.gamma)])
-        return _climbed(self.moments, point, p)
+        return climbed(self.moments, point, p)
 
 
-def _climbed(
+def climbed(
     moments: Callable[[np.ndarray], Moments],
     point: np.ndarray,
     size: int,
@@ -181,64 +173,3 @@ def _climbed(
             there = moments(np.clip(point + step, lower, upper))
         point, here = np.clip(point + step, lower, upper), there
     return np.full_like(point, np.nan)
-
-
-class Simulation:
-    """Averages over seeded samples: for censored or dependent data, or a truth outside the model."""
-
-    def __init__(self, samples: np.ndarray, fitter: Callable[[np.ndarray | None, int], Fitter]) -> None:
-        """`fitter` makes a fitter with a given true parameter, for the design repeated so many times."""
-        self._samples, self._fitter = samples, fitter
-
-    def moments(self, at: np.ndarray, controlled: bool = False) -> Moments:
-        """If `controlled`, the scores serve as control variates: `at` must then be the true parameter."""
-        fitter, count = self._fitter(at, 1), len(self._samples)
-        sums = fitter.expansion(self._samples)
-        p = len(fitter.model.theta)
-        scores = sums[1 : 1 + p] - sums[1 : 1 + p].mean(axis=1, keepdims=True)
-        variance = np.full((p, p), math.nan)
-        if count >= _FEWEST_FOR_VARIANCE:
-            variance = scores @ scores.T / (count - 1) / fitter.n
-        curvatures = abs(sums[diagonal_places(len(at))])
-        diverges = curvatures.max(axis=1) > (_ONE_SAMPLES_SHARE + 2 / count) * curvatures.sum(axis=1)
-        means = _controlled_means(sums, sums[1 : 1 + len(at)]) if controlled else sums.mean(axis=1)
-        return Moments.from_packed(len(at), means / fitter.n, variance, diverges)
-
-    def least_false(self, wide: bool = False) -> np.ndarray:
-        """The mean of the fits to a few very large samples, or NaN."""
-        if (single := self._fitter(None, 1)).model.is_dependent:
-            return self._least_false_of_series(single, wide)
-        count, columns, n = self._samples.shape
-        pooled = self._samples.reshape(_POOLS, count // _POOLS, columns, n).swapaxes(1, 2)
-        fitter = self._fitter(None, count // _POOLS)
-        fit = _last_fit(fitter, pooled, wide)
-        return np.where(fit.status.max() < NO_MAXIMUM, fit.parameters.mean(axis=1), np.nan)
-
-    def _least_false_of_series(self, fitter: Fitter, wide: bool) -> np.ndarray:
-        """Series cannot be joined end to end, so their mean log-likelihood is climbed from a typical fit."""
-        model, fit = fitter.model, _last_fit(fitter, self._samples[:_STARTING_FITS], wide)
-        if not (found := fit.status < NO_MAXIMUM).any():
-            return np.full(len(model.parameters), np.nan)
-        ends = [(p.range.at_least, p.range.at_most) for p in model.parameters]
-        lower, upper = (
-            np.array([end if isinstance(end, int | float) else far for end in side])
-            for side, far in zip(zip(*ends, strict=True), (-math.inf, math.inf), strict=True)
-        )
-        start = np.median(fit.parameters[:, found], axis=1)
-        return _climbed(self.moments, start, len(start) if wide else len(model.theta), lower, upper)
-
-
-def _controlled_means(values: np.ndarray, controls: np.ndarray) -> np.ndarray:
-    """Each row's mean, less its regression on the `controls`, if these do seem to have mean 0."""
-    means, count = values.mean(axis=1), values.shape[1]
-    if count < _SAMPLES_A_CONTROL * len(controls) or not np.isfinite(values).all():
-        return means
-    offsets, spreads = controls.mean(axis=1), controls.std(axis=1)
-    if not (abs(offsets) < _PLAUSIBLE * spreads / math.sqrt(count)).all():
-        return means
-    slopes = np.linalg.lstsq((controls.T - offsets) / spreads, values.T - means)[0]
-    return means - offsets / spreads @ slopes
-
-
-def _last_fit(fitter: Fitter, samples: np.ndarray, wide: bool) -> Fit:
-    return fitter.fit(samples, [0, 2 ** len(fitter.model.gamma) - 1] if wide else [0])[0][-1]

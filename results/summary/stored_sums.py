@@ -56,7 +56,7 @@ class StoredSums:
         return digest(json.dumps(self.contents))[:8]
 
     def files(self, n: int, stop: int) -> list[ChunkFile]:
-        """Those that serve for the first `stop` replicates. One that ends inside a chunk serves only there."""
+        """Those that serve for the first `stop` replicates. One that ends in a chunk serves only there."""
         plan, grid = self.plan, self.plan.grid(n)
         usable = [
             file

@@ -81,6 +81,7 @@ class Experiment:
         if len({estimator.name for estimator in self.estimators}) < len(self.estimators):
             raise MisspecError("two estimators have the same name")
         self._own_quantities = [named_or_given(spec, Quantity, [], setting.base) for spec in quantities]
+        self._step = 1  # how many replicates to make at once, as the clock has shown
         self._needs = self._all_needs(needs)
         self.analysis = replace(Analysis.for_needs(setting, self.estimands, z, self._needs), midpoints=True)
 
@@ -153,9 +154,14 @@ class Experiment:
         return bool(has_own_code) or "nonparametric" in self._needs
 
     @property
-    def calls_python_for_each_sample(self) -> bool:
-        """If so, nothing is known in advance of what a replicate costs."""
+    def has_unknown_cost(self) -> bool:
+        """Whether a user's function gets each sample, which may take a microsecond or an hour."""
         return bool(self._sampler.function or self.estimators)
+
+    @property
+    def needs_process(self) -> bool:
+        """Whether an estimator would hold the GIL."""
+        return any(each.needs_process(self.estimands[0].name, self.intervals) for each in self.estimators)
 
     @cached_property
     def extras(self) -> list[str]:
@@ -294,15 +300,14 @@ class Experiment:
     def replicates(self, numbers: np.ndarray, is_enough: Callable[[], bool] = lambda: False) -> Batch:
         """The same for any replicates; or for the first of them, if on the way `is_enough` says so."""
         fitter, parts, done = self.source.fitter(), [], 0
-        # A user's function may take a second or a microsecond, so its batches grow by the clock.
-        step = 1 if self.calls_python_for_each_sample else self._longest_batch
         while done < len(numbers) and not (parts and is_enough()):
-            began = time.perf_counter()
-            parts.append(self._batch(fitter, numbers[done : done + step]))
+            step = min(self._step, self._longest_batch) if self.has_unknown_cost else self._longest_batch
+            began, some = time.perf_counter(), numbers[done : done + step]
+            parts.append(self._batch(fitter, some))
             done += step
             growth = min(_BATCH_SECONDS / max(time.perf_counter() - began, 1e-9), _MOST_GROWTH)
-            if self.calls_python_for_each_sample:
-                step = min(max(int(step * growth), 1), self._longest_batch)
+            if len(some) == step or growth < 1:
+                self._step = max(int(len(some) * growth), 1)
         return joined(parts)
 
     @cached_property

@@ -1,28 +1,60 @@
 """Estimators that are any Python function of the sample."""
 
 import contextlib
+import copy
 import inspect
 import logging
-import math
+import pickle
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from ...estimators.errors import MisspecError, check_known, unknown
-from ...estimators.specs.calls import Call, parse_call
+from ...estimators.errors import MisspecError
+from ...estimators.specs.calls import Call
 from ...estimators.specs.fingerprint import fingerprint
 from ..scenario import resolve
-from . import whereabouts
+from . import estimator_results, whereabouts
+from .compiled_estimators import CompiledLoop, compiled_loop
+from .estimator_results import RAISED, STEMS
 from .quantities import FittedBatch, Quantity
 
-_PARTS = ("estimate", "se", "low", "high")
-_IN_ORDER = {1: ("estimate",), 2: ("estimate", "se"), 3: ("estimate", "low", "high"), 4: _PARTS}
-_STEMS = ("estimator", "raised", "estimator_se", "estimator_low", "estimator_high")
-_RAISED = (math.nan, 1, math.nan, math.nan, math.nan)
+F = TypeVar("F", bound=Callable[..., Any])
+
+_TAKES_BATCH = "misspec_takes_batch"
+_ALWAYS_SEEDED = 64  # samples; only a quick function gets more at once
 _reported: set[tuple[str, str]] = set()
+
+
+def batched(function: F) -> F:
+    """Mark an estimator as one that takes many samples at once, and returns an array for each number.
+
+    Parameters
+    ----------
+    function : callable
+        Each column that it names is a matrix with a row for each sample. It must draw no random numbers,
+        and it runs in several threads at once.
+
+    Returns
+    -------
+    callable
+        The same function.
+
+    Examples
+    --------
+    >>> @batched
+    ... def middle(y):
+    ...     return np.median(y, axis=1)
+    """
+    setattr(function, _TAKES_BATCH, True)
+    return function
+
+
+def prints_to_stderr() -> contextlib.AbstractContextManager[object]:
+    """The table goes to stdout. Threads leave it to whoever has redirected that for them all."""
+    return contextlib.nullcontext() if sys.stdout is sys.stderr else contextlib.redirect_stdout(sys.stderr)
 
 
 class PythonEstimator:
@@ -47,9 +79,18 @@ class PythonEstimator:
             raise MisspecError(
                 f"the estimator {call.name} must take an argument named {' or '.join([*columns, 'sample'])}"
             )
+        self._columns = [name for name in self._wanted if name in columns]
+        self._is_batched = getattr(self._function, _TAKES_BATCH, False)
+        if self._is_batched and (lone := {"sample", "rng"} & {*self._wanted}):
+            raise MisspecError(f"the estimator {call.name} is batched, so it cannot take {min(lone)}")
+        self._draws_globally = False
         self.call = call.completed(self._function, offered)
         self.name = str(Call(call.name, self.call.arguments))
-        self.identity = f"{self.name}={fingerprint(self._function)}"
+        self.identity = f"{self.name}={fingerprint(self._function)}{' batched' * self._is_batched}"
+
+    def needs_process(self, estimand: str, level: float | None) -> bool:
+        """Whether Python is called for each sample, and so would hold the GIL."""
+        return not self._is_batched and self._compiled(estimand, level or 0) is None
 
     def quantity(self, cell: Callable[[], str], level: float | None) -> Quantity:
         """Its estimates, where it raised and, at a `level`, its errors and intervals.
@@ -58,7 +99,7 @@ class PythonEstimator:
         """
         if "level" in self._wanted and not level:
             raise MisspecError(f"the estimator {self.name} takes a level: give one, as in intervals = 0.95")
-        stems = _STEMS if level else _STEMS[:2]
+        stems = STEMS if level else STEMS[:2]
 
         def values(batch: FittedBatch) -> np.ndarray:
             estimands = [focus.name for focus in batch.analysis.estimands]
@@ -67,57 +108,110 @@ class PythonEstimator:
         return Quantity(stems, values, lambda _: [self.name])
 
     def _apply(self, batch: FittedBatch, estimands: Sequence[str], cell: str) -> np.ndarray:
-        """Each of `_STEMS`, by estimand and replicate."""
-        columns, key, replicates = batch.columns, batch.key_for(self.name), batch.replicates
-        results = np.zeros((len(_STEMS), len(estimands), len(replicates)))
+        """Each of `STEMS`, by estimand and replicate."""
         groups = [[name] for name in estimands] if "estimand" in self._wanted else [list(estimands)]
-        # NumPy's global generator is seeded too, so that a function that uses it is reproducible.
+        parts = []
+        with prints_to_stderr():
+            for group in groups:
+                if self._is_batched:
+                    parts.append(self._at_once(batch, group))
+                elif loop := self._compiled(group[0], batch.level):
+                    parts.append(self._by_loop(loop, batch, group))
+                else:
+                    parts.append(self._one_by_one(batch, group, cell))
+        return np.concatenate(parts, axis=1)
+
+    def _constants(self, estimand: str, level: float) -> dict[str, Any]:
+        offered = {"estimand": estimand, "level": level}
+        return {name: offered[name] for name in self._wanted if name in offered} | self.call.arguments
+
+    def _compiled(self, estimand: str, level: float) -> CompiledLoop | None:
+        if self._is_batched or {"sample", "rng"} & {*self._wanted}:
+            return None
+        return compiled_loop(self._function, self._columns, self._constants(estimand, level))
+
+    def _matrices(self, batch: FittedBatch, rows: slice = slice(None)) -> dict[str, np.ndarray]:
+        """The columns that it names, as copies that it may change."""
+        shape = len(batch.replicates), batch.analysis.setting.n
+        return {name: np.broadcast_to(batch.columns[name], shape)[rows].copy() for name in self._columns}
+
+    def _values(self, result: Any, count: int, estimands: list[str]) -> np.ndarray:
+        return estimator_results.of_all(
+            self.name, result, count, estimands, may_name_others="estimand" in self._wanted
+        )
+
+    def _by_loop(self, loop: CompiledLoop, batch: FittedBatch, estimands: list[str]) -> np.ndarray:
+        parts, raised = loop.run(list(self._matrices(batch).values()))
+        values = self._values(parts, len(batch.replicates), estimands)
+        for row, error in raised.items():
+            self._report(error, batch.replicates[row])
+            values[STEMS.index("raised"), :, row] = 1
+        return values
+
+    def _at_once(self, batch: FittedBatch, estimands: list[str]) -> np.ndarray:
+        constants, count = self._constants(estimands[0], batch.level), len(batch.replicates)
+
+        def values(start: int, stop: int) -> np.ndarray:
+            try:
+                result = self._function(**self._matrices(batch, slice(start, stop)), **constants)
+            except (Exception, SystemExit) as error:
+                if stop - start > 1:
+                    # Halving finds the samples at fault, so that the others keep their estimates.
+                    middle = (start + stop) // 2
+                    return np.concatenate([values(start, middle), values(middle, stop)], axis=-1)
+                self._report(error, batch.replicates[start])
+                result = RAISED
+            return self._values(result, stop - start, estimands)
+
+        whole = values(0, count)
+        if count > 1 and not np.allclose(
+            whole[..., -1:], values(count - 1, count), 1e-6, 1e-12, equal_nan=True
+        ):
+            raise MisspecError(
+                f"the batched estimator {self.name} gives a sample another result when it is alone: "
+                "it must treat each row by itself, as with axis=1, and draw no random numbers"
+            )
+        return whole
+
+    def _one_by_one(self, batch: FittedBatch, estimands: list[str], cell: str) -> np.ndarray:
+        """NumPy's global generator is seeded for each, unless the function turns out to leave it alone."""
         saved = np.random.get_state()  # noqa: NPY002
         try:
-            for r, replicate in enumerate(replicates):
-                sample = {name: values[r] if values.ndim == 2 else values for name, values in columns.items()}
-                whereabouts.tell(f"the estimator {self.name}, in replicate {replicate} of cell {cell}")
-                with contextlib.redirect_stdout(sys.stderr):
-                    estimates = [
-                        self._once(sample, group, [*key, replicate], batch.level) for group in groups
-                    ]
-                results[:, :, r] = np.concatenate(estimates).T
+            is_seeded = self._draws_globally or len(batch.replicates) <= _ALWAYS_SEEDED
+            results = self._results(batch, estimands[0], cell, is_seeded=is_seeded)
+            if not is_seeded and pickle.dumps(np.random.get_state()) != pickle.dumps(saved):  # noqa: NPY002
+                self._draws_globally = True
+                results = self._results(batch, estimands[0], cell, is_seeded=True)
         finally:
-            whereabouts.tell("")
             np.random.set_state(saved)  # noqa: NPY002
+        return estimator_results.of_each(
+            self.name, results, estimands, may_name_others="estimand" in self._wanted
+        )
+
+    def _results(self, batch: FittedBatch, estimand: str, cell: str, *, is_seeded: bool) -> list[Any]:
+        matrices, key, results = self._matrices(batch).items(), batch.key_for(self.name), []
+        arguments = self._constants(estimand, batch.level)
+        takes_sample, takes_rng = "sample" in self._wanted, "rng" in self._wanted
+        what = f"the estimator {self.name}, in replicate {whereabouts.REPLICATE} of cell {cell}"
+        with whereabouts.doing(what) as working_on:
+            for row, replicate in enumerate(batch.replicates.tolist()):
+                working_on[0] = replicate
+                for name, matrix in matrices:
+                    arguments[name] = matrix[row]
+                if takes_sample:
+                    arguments["sample"] = _frame(batch, row)
+                if takes_rng:
+                    arguments["rng"] = np.random.default_rng([*key, replicate])
+                if is_seeded:
+                    np.random.seed((key[0] + replicate) % 2**32)  # noqa: NPY002
+                try:
+                    result = self._function(**arguments)
+                except (Exception, SystemExit) as error:
+                    self._report(error, replicate)
+                    result = RAISED
+                # The function may fill the same array or dict again.
+                results.append(result if result is RAISED or isinstance(result, float) else _snapshot(result))
         return results
-
-    def _once(
-        self, sample: dict[str, np.ndarray], estimands: list[str], seed: list[int], level: float
-    ) -> list[Sequence[float]]:
-        arguments: dict[str, Any] = {name: sample[name].copy() for name in self._wanted if name in sample}
-        if "sample" in self._wanted:
-            import pandas
-
-            arguments["sample"] = pandas.DataFrame(sample, copy=True)
-        if "rng" in self._wanted:
-            arguments["rng"] = np.random.default_rng(seed)
-        if "estimand" in self._wanted:
-            arguments["estimand"] = estimands[0]
-        if "level" in self._wanted:
-            arguments["level"] = level
-        np.random.seed((seed[0] + seed[-1]) % 2**32)  # noqa: NPY002
-        try:
-            result = self._function(**arguments, **self.call.arguments)
-        except (Exception, SystemExit) as error:
-            self._report(error, seed[-1])
-            return [_RAISED] * len(estimands)
-        if isinstance(result, Mapping) and "estimate" not in result:
-            by_name = {str(parse_call(str(name))): value for name, value in result.items()}
-            if by_name and "estimand" not in self._wanted and by_name.keys().isdisjoint(estimands):
-                raise unknown(f"estimand in the result of {self.name}", next(iter(by_name)), estimands)
-            return [self._row(by_name.get(name, math.nan)) for name in estimands]
-        if len(estimands) > 1:
-            raise MisspecError(
-                f"the estimator {self.name} returned one number for {len(estimands)} estimands; "
-                "return a dict by estimand, or take an argument named estimand"
-            )
-        return [self._row(result)]
 
     def _report(self, error: BaseException, replicate: int) -> None:
         """The results only count the exceptions, so each process logs the first of each kind."""
@@ -127,23 +221,19 @@ class PythonEstimator:
                 "The estimator %s raised %r in replicate %d.", self.name, error, replicate
             )
 
-    def _row(self, result: Any) -> list[float]:
-        if isinstance(result, tuple) and len(result) in _IN_ORDER:
-            result = dict(zip(_IN_ORDER[len(result)], result, strict=True))
-        parts = result if isinstance(result, Mapping) else {"estimate": result}
-        check_known(f"part of the result of {self.name}", parts, _PARTS)
-        estimate, se, low, high = (self._number(parts.get(name, math.nan)) for name in _PARTS)
-        if se < 0 or low > high:
-            raise MisspecError(
-                f"the estimator {self.name} returned a negative standard error or a reversed interval; "
-                "a tuple is (estimate, se), (estimate, low, high) or (estimate, se, low, high)"
-            )
-        return [estimate, 0, se, low, high]
 
-    def _number(self, value: Any) -> float:
-        try:
-            return float(np.asarray(value).item())
-        except (TypeError, ValueError):
-            raise MisspecError(
-                f"the estimator {self.name} must return a number, not {type(value).__name__}"
-            ) from None
+def _frame(batch: FittedBatch, row: int) -> Any:
+    import pandas
+
+    return pandas.DataFrame(
+        {name: values[row] if values.ndim == 2 else values for name, values in batch.columns.items()},
+        copy=True,
+    )
+
+
+def _snapshot(result: Any) -> Any:
+    if isinstance(result, Mapping):
+        return {key: _snapshot(value) for key, value in result.items()}
+    if isinstance(result, tuple):
+        return tuple(map(_snapshot, result))
+    return copy.copy(result) if isinstance(result, np.ndarray | list) else result

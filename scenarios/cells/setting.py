@@ -78,7 +78,7 @@ class Setting:
         self.source.check_draws()
         self.source.check_support()
         if self.model.is_dependent:
-            return self.source.in_the_long_run().simulation().moments(self.source.parameters, controlled=True)
+            return self.source.in_the_long_run().simulation(controlled=True).moments(self.source.parameters)
         return self.source.population().moments(self.source.parameters)
 
     def check_information(self) -> None:

@@ -10,7 +10,8 @@ import numpy as np
 from ...estimators.compiled.codegen.program import Program
 from ...estimators.errors import MisspecError
 from ...estimators.likelihood.fitter import Fitter, Key, fitting_kernels
-from ...estimators.likelihood.population import Quadrature, Simulation, diagonal_places
+from ...estimators.likelihood.population import Quadrature, diagonal_places
+from ...estimators.likelihood.simulation import ControlledSimulation, Simulation
 from ...estimators.likelihood.support import irregular_parameter
 from ...estimators.models.evaluation import evaluate
 from ...estimators.models.model import Model
@@ -24,6 +25,7 @@ _STRAY_SHARE = 0.002  # where γ is extreme, a rare draw may underflow; its fit 
 _PILOT_DRAWS = 32
 _FAR_ORIGIN = 1e3  # a covariate's distance from 0, in ranges, from which the solver centres it
 SIMULATED_VALUES = 2**22
+_CONTROLLED_VALUES, _CONTROLLED_SAMPLES = 2**17, 1024  # the least of each
 _LONG_SERIES, _SHORT_SERIES = 2**14, 2**8  # rows; the start of a long one adds 0.01% or so to κ
 _SETTLED = 1.25  # how far the information in a row may differ between a long series and its first quarter
 
@@ -53,7 +55,7 @@ class Source:
     def constants(self) -> list[float]:
         return [*self.parameters, *self.design_values.values()]
 
-    @cached_property
+    @property
     def fixed_rows(self) -> np.ndarray:
         return np.empty((self.n, 0)) if self.design.formulas else self.design.rows
 
@@ -102,8 +104,10 @@ class Source:
 
     @cached_property
     def _is_far_from_origin(self) -> bool:
-        ranges = np.ptp(self.fixed_rows, axis=0)
-        return bool(((ranges > 0) & (abs(self.fixed_rows).max(axis=0) > _FAR_ORIGIN * ranges)).any())
+        if not (rows := self.fixed_rows).size:
+            return False
+        ranges = np.ptp(rows, axis=0)
+        return bool(((ranges > 0) & (abs(rows).max(axis=0) > _FAR_ORIGIN * ranges)).any())
 
     def draw(self, fitter: Fitter, key: Key, replicates: np.ndarray) -> np.ndarray:
         """Samples by replicate, column and observation. Redrawn covariates follow the data columns."""
@@ -174,11 +178,24 @@ class Source:
 
     def population(self) -> Quadrature | Simulation:
         """Quadrature or summation for independent rows of one data column, and else simulation."""
-        if not self.model.has_quadrature:
-            return self.simulation()
+        return self._quadrature() if self.model.has_quadrature else self.simulation()
+
+    def quick_population(self) -> Quadrature | Simulation:
+        """The same from fewer samples, for what each cell needs anew. They must be the model's own."""
+        if self.model.has_quadrature:
+            return self._quadrature()
+        count = min(max(_CONTROLLED_VALUES // self.n, _CONTROLLED_SAMPLES), SIMULATED_VALUES // self.n)
+        return self.simulation(count, controlled=True)
+
+    def simulation(self, count: int | None = None, *, controlled: bool = False) -> Simulation:
+        samples = self.pilot(8 * max(1, (count or SIMULATED_VALUES // self.n) // 8))
+        if controlled:
+            return ControlledSimulation(samples, self._fitter_at, self.parameters)
+        return Simulation(samples, self._fitter_at)
+
+    def _quadrature(self) -> Quadrature:
         rows, weights = self.design.quadrature() if self.model.covariates else (np.empty((1, 0)), None)
         return Quadrature(self.model, self.constants, rows, self.pilot_at(rows), weights)
 
-    def simulation(self) -> Simulation:
-        samples = self.pilot(8 * max(1, SIMULATED_VALUES // (8 * self.n)))
-        return Simulation(samples, lambda at, repeats: (self if at is None else self.at(at)).fitter(repeats))
+    def _fitter_at(self, parameters: np.ndarray | None, repeats: int) -> Fitter:
+        return (self if parameters is None else self.at(parameters)).fitter(repeats)

@@ -26,7 +26,7 @@ class TrueValues:
         """`outside` holds the estimands' true values if the truth lies outside the model."""
         true, null, p = source.parameters, setting.source.parameters, len(setting.theta)
         if outside is None:
-            population, wide = source.population(), true
+            population, wide = source.quick_population(), true
             information = population.moments(true).information
         else:
             population = source.simulation()

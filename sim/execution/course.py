@@ -84,7 +84,7 @@ class Course:
         is_summed = piece.is_sums or (not piece.file and is_whole and not cell.plan.keeps(piece.start))
         about = self._store, cell.experiment, self._record, cell.plan, self._base, piece
         return Task(
-            *about, self._sums if is_summed else None, self.is_tallied, TimeLimit(2 * seconds, deadline)
+            *about, TimeLimit(2 * seconds, deadline), self._sums if is_summed else None, self.is_tallied
         )
 
     def add(self, outcome: Outcome) -> bool:
@@ -117,7 +117,7 @@ class Course:
             self._advance()
 
     def tallied_so_far(self) -> RunningTally | None:
-        """With what lies beyond a gap too, as a reader of the folder would have it; None if some is unread."""
+        """With what lies beyond a gap too, as a reader would have it; None if some is unread."""
         if not self.is_tallied or self._unread:
             return None
         for _, found in sorted(self._early.items()):

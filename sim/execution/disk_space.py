@@ -30,7 +30,7 @@ def lacking(store: Store | None, cell: Cell, base: Path) -> list[Piece]:
     files = store.row_files(cell.id) if store else []
     if store and (record := cell.plan.kept and store.read_record(cell.id)):
         files += StoredCell(store, record, cell.plan, base).sums_files()
-    return [piece for piece in pieces(files, cell.replicates) if not piece.file]
+    return [piece for piece in pieces(files, cell.plan.replicates) if not piece.file]
 
 
 def files_of(cell: Cell, gaps: Sequence[Piece]) -> Iterator[tuple[Piece, int]]:

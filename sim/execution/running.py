@@ -16,6 +16,7 @@ from ...results.results import Results
 from ...results.storage.store import Store
 from ...results.summary.stored_cell import StoredCell
 from ...scenarios.cells.design_points import design_arguments
+from ...scenarios.cells.python_estimators import prints_to_stderr
 from ..studies.plan import Plan
 from ..studies.study import Study
 from ..units import counted, duration
@@ -147,13 +148,15 @@ class Session:
         # One BLAS thread for the cells' constants too, or their last bits could depend on the cores.
         with contextlib.closing(self), threadpool_limits(1):
             try:
-                supervisor.watch(self._prepare, self._gives_up_preparing)
+                with prints_to_stderr():
+                    supervisor.watch(self._prepare, self._gives_up_preparing)
             except Abandoned:
                 self._stop_workers()
                 ending = f"{self._cause()} while {self._step}, before any replicate was made."
                 self.ending = f"{ending} {self._workers.watch.stuck()}".strip()
                 return None
-            finished = self._simulate()
+            with prints_to_stderr():
+                finished = self._simulate()
             try:
                 shown = supervisor.watch(
                     lambda: self._conclude(present), lambda: self._show("summarising", supervisor.is_overdue)
@@ -270,7 +273,8 @@ class Session:
         """Judged from file names where that can be done, as K shards should not each read everything."""
         store, base = self._store, self._base
         return all(
-            not lacking(store, cell, base)
+            record.skipped
+            or not lacking(store, cell, base)
             or StoredCell(store, record, cell.plan, base).wanted() < cell.plan.replicates
             for cell, record in zip(self._cells, self._records, strict=True)
         )

@@ -57,9 +57,9 @@ class Task:
     plan: CellPlan
     base: Path
     piece: Piece
+    limit: TimeLimit
     sums: StoredSums | None = None
     is_tallied: bool = True
-    limit: TimeLimit = TimeLimit()
 
     def __call__(
         self, cancelled: Callable[[], bool] = lambda: False, *, is_remote: bool = False

@@ -147,7 +147,8 @@ def _both_sums(
         running.add(start, experiment.simulate(start, stop))
     sums = StoredSums.of(store, cell.plan, running.problems, ())
     stored, remade = sums.read(file, running.problems, ()), running.total()
-    assert stored and remade
+    assert stored
+    assert remade
     return _mean_products(stored), _mean_products(remade)
 
 

@@ -64,7 +64,7 @@ class Cell:
         return row_bytes(len(self.experiment.estimands), len(self.experiment.extras))
 
     def stretch(self, replicate: int, shards: int = 1) -> Stretch:
-        """The most that one file holds. Stretches are what shards share out, and where precision is tested."""
+        """The most that one file holds. Shards share these out, and precision is tested at their ends."""
         plan, grid = self.plan, self.grid
         if not plan.keeps(replicate):
             return grid.stretch(replicate, FINENESS if plan.precision else _FINENESS_OF_SUMS * shards)
@@ -103,7 +103,7 @@ class Plan:
 
     @property
     def needs_processes(self) -> bool:
-        return any(cell.experiment.estimators for cell in self.cells)
+        return any(cell.experiment.needs_process for cell in self.cells)
 
     def families(self) -> list[list[Cell]]:
         """The cells that are not skipped, by family."""
@@ -150,7 +150,7 @@ def _cells(sweep: Sweep, index: int, rules: tuple[Any, ...], base: Path, files: 
                 if estimator.name in (*rules, "narrow", "wide"):
                     raise MisspecError(f"the estimator {estimator.name} has a rule's name: give it another")
             recipe = Recipe(arguments, departure, options)
-            chunk = chunk_size(n, experiment.bootstrap, experiment.calls_python_for_each_sample)
+            chunk = chunk_size(n, experiment.bootstrap, experiment.has_unknown_cost)
             plan = replace(asked, cell=experiment.id, chunk=chunk)
             yield Cell(recipe, experiment, plan, setting.name, (index, place))
 
