@@ -1,12 +1,12 @@
 """The results of a study, for reading: the class that users hold."""
 
+import html
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import pandas as pd
-
+from ..estimators.display import for_notebook
 from ..estimators.intervals import Interval
 from ..estimators.rules.catalogue import RuleLike
 from .storage.store import Store
@@ -18,7 +18,11 @@ from .summary.selection import Where
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from .analysis.convergence import OwnLimit
+    from .analysis.agreement import Agreement
+    from .analysis.convergence import Convergence, OwnLimit
+    from .analysis.radius import Radii
+
+_MOST_CELLS_SHOWN = 100
 
 
 def load(path: str | os.PathLike[str], study: str | None = None) -> "Results":
@@ -57,9 +61,17 @@ class Results(Reader):
         return f"<results of {self.manifest.name}: {len(self.manifest.cells)} cells in {self.store.path}>"
 
     def _repr_html_(self) -> str:
-        return self.table("html")
+        from .tables.summary_table import summary_table
 
-    def radius(self, rules: Rules = None, *, where: Where | None = None) -> pd.DataFrame:
+        heading = f"<p>{html.escape(repr(self).strip('<>'))}</p>"
+        if len(self.stored) <= _MOST_CELLS_SHOWN:
+            return for_notebook(heading + summary_table(self, "html")[0])
+        cells = self.cells().groupby(["scenario", "estimand"], sort=False)
+        counts = cells.agg(cells=("cell", "size"), least_n=("n", "min"), largest_n=("n", "max"))
+        advice = "Choose some cells with .table(where={...}), or see them all with .table()."
+        return for_notebook(heading + counts.to_html(border=0), [advice, *self.notes()])
+
+    def radius(self, rules: Rules = None, *, where: Where | None = None) -> "Radii":
         """The a, on each side of 0, at which two rules have equal n·MSE.
 
         Parameters
@@ -73,7 +85,7 @@ class Results(Reader):
         -------
         DataFrame
             A row for each setting, estimand, n and side, with `radius`, `radius_se`, `radius_at_truth` and
-            `limit_radius`.
+            `limit_radius`. Its ``table(format, caption=...)`` gives what `misspec radius` prints.
         """
         from .analysis.radius import radii
 
@@ -81,7 +93,7 @@ class Results(Reader):
 
     def agreement(
         self, rules: Rules = None, *, within: float = 0.05, where: Where | None = None
-    ) -> pd.DataFrame:
+    ) -> "Agreement":
         """The n from which every rule's n·MSE stays near its limit.
 
         Parameters
@@ -94,7 +106,8 @@ class Results(Reader):
         Returns
         -------
         DataFrame
-            A row for each setting, estimand and departure, with `from_n`.
+            A row for each setting, estimand and departure, with `from_n`. Its ``table(format, caption=...)``
+            gives what `misspec agreement` prints.
         """
         from .analysis.agreement import agreement
 
@@ -102,7 +115,7 @@ class Results(Reader):
 
     def convergence(
         self, rules: Rules = None, *, limit: "OwnLimit | None" = None, where: Where | None = None
-    ) -> pd.DataFrame:
+    ) -> "Convergence":
         """Each n·MSE extrapolated to n = ∞, and a verdict on its limit.
 
         Parameters
@@ -119,7 +132,8 @@ class Results(Reader):
         -------
         DataFrame
             A row for each setting, estimand, departure and rule, with `extrapolated`, `extrapolated_se`,
-            `extrapolation_error`, `limit_n_mse`, and a `verdict` of agrees, differs or undecided.
+            `extrapolation_error`, `limit_n_mse`, and a `verdict` of agrees, differs or undecided. Its
+            ``table(format, caption=...)`` gives what `misspec convergence` prints.
         """
         from .analysis.convergence import convergence
 
@@ -136,6 +150,13 @@ class Results(Reader):
         columns: str | Sequence[str] | None = None,
         intervals: Sequence[str | Interval] = (),
         predictions: bool = True,
+        limits: bool = True,
+        standard_errors: bool = True,
+        caption: str | None = None,
+        label: str | None = None,
+        digits: int | None = None,
+        names: Mapping[str, str] | None = None,
+        math: bool = False,
         width: int | None = None,
     ) -> str:
         """One measure as a table, each entry with its standard error, its prediction and its limit.
@@ -151,19 +172,41 @@ class Results(Reader):
             What goes across, such as ``"n"``, or a list of the summary's columns to print.
         intervals : list of Interval or str, optional
             Kinds of interval of your own.
+        limits, standard_errors : bool
+            Whether to show them.
+        caption, label : str, optional
+            With either, LaTeX is a complete float: ``table*`` if it is too wide for one of two columns, and
+            continued in further floats if it is too long for a page.
+        digits : int, optional
+            The number of decimals. By default each standard error sets them.
+        names : dict, optional
+            What to call rules, estimands, scenarios and headings, as in ``{"eb": "Empirical Bayes"}``.
+        math : bool
+            Whether text between dollar signs, in `caption` and `names`, is LaTeX maths. By default all of
+            it is printed as it is.
         width : int, optional
-            Of a text table. By default the terminal's.
+            In characters. By default the terminal's for text, and for LaTeX 77, the article class's line.
 
         Returns
         -------
         str
+            A notebook shows it as a table.
         """
+        from .tables.style import Style
         from .tables.summary_table import summary_table
 
+        style = Style(
+            caption=caption,
+            label=label,
+            digits=digits,
+            names=names,
+            math=math,
+            standard_errors=standard_errors,
+            width=width,
+        )
         options = {"rules": rules, "reference": reference, "where": where, "columns": columns}
-        return summary_table(
-            self, format, measure, intervals=intervals, predictions=predictions, width=width, **options
-        )[0]
+        options |= {"intervals": intervals, "predictions": predictions, "limits": limits}
+        return summary_table(self, format, measure, style=style, must_inform=True, **options)[0]
 
     def plot(
         self,

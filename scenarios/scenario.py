@@ -115,6 +115,11 @@ class Scenario:
             raise MisspecError(f"estimand {call} does not depend on any of {', '.join(self._symbols)}")
         return call, made
 
+    def _repr_html_(self) -> str:
+        from .display import scenario_html
+
+        return scenario_html(self.name, self.description, self.model, self.estimand_names())
+
     def _arguments(self, estimand: str) -> list[inspect.Parameter]:
         function = self.menu[estimand]
         declared = inspect.signature(function).parameters.values()

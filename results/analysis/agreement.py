@@ -14,6 +14,8 @@ from ..summary.reader import Reader, Rules
 from ..summary.selection import Where
 from ..summary.series import series_of
 from ..tables.page import Entry, Page, Table
+from ..tables.paged_frame import PagedFrame
+from ..tables.style import Style
 
 _COLUMNS = (
     "scenario",
@@ -30,7 +32,14 @@ _COLUMNS = (
 _CLOSE_CALL = "?"
 
 
-def agreement(reader: Reader, rules: Rules, within: float, where: Where | None) -> pd.DataFrame:
+class Agreement(PagedFrame):
+    """The frame of `Results.agreement`."""
+
+    def _page(self, style: Style) -> Page:
+        return agreement_page(self, style)
+
+
+def agreement(reader: Reader, rules: Rules, within: float, where: Where | None) -> Agreement:
     """A row for each setting, estimand and departure. `from_n` is NaN if even the largest n is too far."""
     if not 0 < within < math.inf:
         raise MisspecError(f"within must be a positive share, such as 0.05, not {within!r}")
@@ -48,16 +57,18 @@ def agreement(reader: Reader, rules: Rules, within: float, where: Where | None) 
         for _, line in series.sort_values("a", kind="stable").groupby("departure", sort=False)
     ]
     frame = pd.DataFrame(verdicts, columns=list(_COLUMNS))
-    frame.attrs = {"notes": reader.footer(summary), "progress": reader.progress(summary)}
-    return frame
+    frame.attrs["progress"] = reader.progress(summary)
+    return Agreement.of(frame, reader.footer(summary))
 
 
-def agreement_page(frame: pd.DataFrame) -> Page:
+def agreement_page(frame: pd.DataFrame, style: Style | None = None) -> Page:
     """Settings down and departures across."""
     notes = frame.attrs["notes"]
     if frame.empty:
         return Page([], ["No cell has replicates and a limit.", *notes])
     keys = ["scenario", *telling_settings(frame), "estimand"]
+    names = (style or Style()).names
+    frame = names.in_columns(frame, "scenario", "estimand")
     departures = list(
         dict.fromkeys(str(row["departure"]) for row in sorted(frame.to_dict("records"), key=_order))
     )
@@ -74,7 +85,7 @@ def agreement_page(frame: pd.DataFrame) -> Page:
         legend.append("Blank: skipped, or not run.")
     if any(frame.close_call):
         legend.append(f"{_CLOSE_CALL} marks an n that Monte Carlo error could change.")
-    return Page([Table(title, [*keys, *departures], groups, len(keys))], [*legend, *notes])
+    return Page([Table(title, [*names.of_all(keys), *departures], groups, len(keys))], [*legend, *notes])
 
 
 def _verdict(line: pd.DataFrame) -> dict[str, Any]:
@@ -94,7 +105,7 @@ def _verdict(line: pd.DataFrame) -> dict[str, Any]:
 
 def _entry(row: Any) -> Entry:
     text = f">{row.largest_n}" if math.isnan(row.from_n) else f"{row.from_n:.0f}"
-    return Entry(text + _CLOSE_CALL if row.close_call else text)
+    return Entry(text + _CLOSE_CALL if row.close_call else text, is_number=True)
 
 
 def _order(row: Any) -> tuple[str, float]:

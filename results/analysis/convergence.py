@@ -16,6 +16,10 @@ from ..summary.frames import SETTING, telling_settings
 from ..summary.reader import Reader, Rules
 from ..summary.selection import Where
 from ..summary.series import series_of
+from ..tables.flat import flat_page
+from ..tables.page import Page
+from ..tables.paged_frame import PagedFrame
+from ..tables.style import Style
 
 LimitFunction = Callable[..., float | None]
 OwnLimit = LimitFunction | Mapping[str, LimitFunction] | str
@@ -27,8 +31,8 @@ _WIDEST_AGREEMENT = 0.1
 _UNSETTLED = 0.5  # the share of its largest step that a curve may still have to go, beyond its errors
 _SPAN = 25  # the largest n over the least that a quadratic uses, where there are more than three
 _LEGEND = (
-    "extrapolated is n·MSE at n = ∞, from a quadratic in 1/√n through its logarithm at the largest n. "
-    "extrapolation_error is how far a line would move it."
+    "{} is n·MSE at n = ∞, from a quadratic in 1/√n through its logarithm at the largest n. "
+    "{} is how far a line would move it."
 )
 _MAIN = ("scenario", "estimand", "departure", "rule")
 _NUMBERS = ("extrapolated", "extrapolated_se", "extrapolation_error", "limit_n_mse", "verdict")
@@ -45,11 +49,21 @@ class _Extrapolation(NamedTuple):
     sizes: list[int]
 
 
-def convergence(reader: Reader, rules: Rules, limit: OwnLimit | None, where: Where | None) -> pd.DataFrame:
+class Convergence(PagedFrame):
+    """The frame of `Results.convergence`."""
+
+    def _page(self, style: Style) -> Page:
+        return flat_page(*for_reading(self, style), style)
+
+    def _notes(self) -> list[str]:
+        return [headline(self), *super()._notes()] if "verdict" in self else super()._notes()
+
+
+def convergence(reader: Reader, rules: Rules, limit: OwnLimit | None, where: Where | None) -> Convergence:
     summary = reader.summary(rules, where=where, predictions=False)
     frame = verdicts(summary, limit)
-    frame.attrs = {"notes": reader.footer(summary), "progress": reader.progress(summary)}
-    return frame
+    frame.attrs["progress"] = reader.progress(summary)
+    return Convergence.of(frame, reader.footer(summary))
 
 
 def verdicts(summary: pd.DataFrame, limit: OwnLimit | None = None) -> pd.DataFrame:
@@ -64,13 +78,15 @@ def verdicts(summary: pd.DataFrame, limit: OwnLimit | None = None) -> pd.DataFra
     return pd.DataFrame(rows, columns=list(_COLUMNS))
 
 
-def for_reading(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+def for_reading(frame: pd.DataFrame, style: Style | None = None) -> tuple[pd.DataFrame, list[str]]:
     """The columns that tell a convergence frame's rows apart, and its footnotes."""
     columns = [_MAIN[0], *telling_settings(frame), *_MAIN[1:], *_NUMBERS, "note"]
-    shown = frame.reindex(columns=columns)
-    for column, digits in (("extrapolation_error", 2), ("limit_n_mse", 4)):
-        shown[column] = [float(f"{value:.{digits}g}") for value in frame[column]]
-    return shown, [headline(frame), _LEGEND, *frame.attrs["notes"]]
+    style, shown = style or Style(), frame.reindex(columns=columns)
+    if style.digits is None:
+        for column, digits in (("extrapolation_error", 2), ("limit_n_mse", 4)):
+            shown[column] = [float(f"{value:.{digits}g}") for value in frame[column]]
+    legend = _LEGEND.format(style.names("extrapolated"), style.names("extrapolation_error"))
+    return shown, [headline(frame), legend, *frame.attrs["notes"]]
 
 
 def headline(frame: pd.DataFrame) -> str:

@@ -19,13 +19,24 @@ from ..summary.problem import Problem
 from ..summary.reader import Reader, Rules
 from ..summary.selection import Where
 from ..summary.series import along_a, limit_at, line_of, series_of
+from ..tables.flat import flat_page
+from ..tables.page import Page
+from ..tables.paged_frame import PagedFrame
+from ..tables.style import Style
 
 _SIDES = {"negative": -1, "positive": 1}
 _MAIN = ("scenario", "n", "estimand", "side", "radius", "radius_se", "radius_at_truth", "limit_radius")
 _COLUMNS = (*_MAIN, "grid_error", "rule", "reference", *SETTING[1:], "note")
 
 
-def radii(reader: Reader, rules: Rules, where: Where | None) -> pd.DataFrame:
+class Radii(PagedFrame):
+    """The frame of `Results.radius`."""
+
+    def _page(self, style: Style) -> Page:
+        return flat_page(*for_reading(self, style), style)
+
+
+def radii(reader: Reader, rules: Rules, where: Where | None) -> Radii:
     """A row for each setting, estimand, n and side of 0."""
     request = reader.request(rules or ("narrow", "wide"))
     pair = request.rules or ()
@@ -41,20 +52,23 @@ def radii(reader: Reader, rules: Rules, where: Where | None) -> pd.DataFrame:
             cell = reader.stored[line.cell.iloc[-1]]
             rows += _sides(line, cell.problem(request, line.estimand.iloc[0]), cell.predictor)
     frame = pd.DataFrame(rows, columns=list(_COLUMNS))
-    frame.attrs = {"notes": reader.footer(summary), "progress": reader.progress(summary)}
-    return frame
+    frame.attrs["progress"] = reader.progress(summary)
+    return Radii.of(frame, reader.footer(summary))
 
 
-def for_reading(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+def for_reading(frame: pd.DataFrame, style: Style | None = None) -> tuple[pd.DataFrame, list[str]]:
     """The columns of a radius frame that tell its rows apart, and its footnotes."""
     if frame.empty:
         return frame.reindex(columns=list(_MAIN)), ["No cell has an a and replicates.", *frame.attrs["notes"]]
     columns = [_MAIN[0], *telling_settings(frame), *_MAIN[1:], "note"]
-    shown = frame.reindex(columns=columns).round({"limit_radius": 4, "radius_at_truth": 3})
+    style, shown = style or Style(), frame.reindex(columns=columns)
+    if style.digits is None:
+        shown = shown.round({"limit_radius": 4, "radius_at_truth": 3})
+    rule, reference = style.names.of_all([frame.rule.iloc[0], frame.reference.iloc[0]])
     shown["note"] = shown.note.map(condensed(shown.note).get)
     legend = (
-        f"The radius is the a nearest 0 at which {frame.rule[0]} and {frame.reference[0]} have equal n·MSE. "
-        "radius_at_truth is the prediction for that n."
+        f"The radius is the a nearest 0 at which {rule} and {reference} have equal n·MSE. "
+        f"{style.names('radius_at_truth')} is the prediction for that n."
     )
     return shown, [legend, *frame.attrs["notes"]]
 

@@ -12,6 +12,7 @@ from ...estimators.errors import MisspecError, unknown
 
 Where = Mapping[str, Any]
 _ITEM = re.compile(r"(?:[^,(]|\([^)]*\))+")
+_OLD_AND_NEW = re.compile(r"((?:[^=(]|\([^)]*\))+)=(.*)", re.DOTALL)
 _MOST_LISTED = 12
 
 
@@ -28,6 +29,19 @@ def parse_conditions(conditions: Iterable[str]) -> dict[str, list[str]]:
             raise MisspecError(f"cannot read the condition {condition!r}: write it as n=50 or n=50,200")
         where.setdefault(column.strip(), []).extend(split_list(values))
     return where
+
+
+def parse_names(pairs: Iterable[str]) -> dict[str, str]:
+    """OLD=NEW is split at the first = outside brackets, as OLD may be a call."""
+    names: dict[str, str] = {}
+    for pair in pairs:
+        match = _OLD_AND_NEW.fullmatch(pair)
+        old, new = (part.strip() for part in match.groups()) if match else ("", "")
+        if not old or not new:
+            raise MisspecError(f"cannot read the name {pair!r}: write it as OLD=NEW, as in 'eb=Bayes'")
+        if names.setdefault(old, new) != new:
+            raise MisspecError(f"{old} is given two names, {names[old]!r} and {new!r}")
+    return names
 
 
 def select(frame: pd.DataFrame, where: Where) -> pd.DataFrame:
@@ -69,9 +83,14 @@ def _number_finder(column: str, present: list[float]) -> Callable[[Any], list[An
 def _text_finder(present: list[Any]) -> Callable[[Any], list[Any]]:
     by_spelling = defaultdict(list)
     for text in present:
-        for spelling in {_squeezed(text), _squeezed(text).partition("(")[0]}:
+        for spelling in set(spellings(text)):
             by_spelling[spelling].append(text)
     return lambda value: by_spelling[_squeezed(value)]
+
+
+def spellings(name: Any) -> tuple[str, str]:
+    """How a user may write a name: in full, or without its arguments. Case and spaces do not count."""
+    return _squeezed(name), _squeezed(name).partition("(")[0]
 
 
 def _squeezed(value: Any) -> str:

@@ -1,23 +1,34 @@
 """Any DataFrame as text, CSV, Markdown, LaTeX or HTML."""
 
-import math
-import numbers
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from ...estimators.display import for_notebook
 from ...estimators.errors import unknown
 from . import latex, markup, text
-from .numbers import plain, with_error
-from .page import Entry, Footnotes, Page, Table
+from .flat import flat_page
+from .page import Page
+from .style import Style
 
 FORMATS = ("text", "csv", "markdown", "latex", "html")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def render(frame: pd.DataFrame, format: str = "text", notes: Sequence[str] = ()) -> str:
+def render(
+    frame: pd.DataFrame,
+    format: str = "text",
+    notes: Sequence[str] = (),
+    *,
+    caption: str | None = None,
+    label: str | None = None,
+    digits: int | None = None,
+    names: Mapping[str, str] | None = None,
+    math: bool = False,
+    standard_errors: bool = True,
+    width: int | None = None,
+) -> str:
     """Any DataFrame as a table. But for csv, x and x_se show as "x (s.e.)", and `note` as footnotes.
 
     Parameters
@@ -26,59 +37,62 @@ def render(frame: pd.DataFrame, format: str = "text", notes: Sequence[str] = ())
     format : {"text", "csv", "markdown", "latex", "html"}
     notes : list of str, optional
         Lines to put under it.
+    caption, label, digits, names, math, standard_errors, width : optional
+        As for `Results.table`. Any heading, and any entry that is text, can be given a name.
 
     Returns
     -------
     str
     """
+    style = Style(
+        caption=caption,
+        label=label,
+        digits=digits,
+        names=names,
+        math=math,
+        standard_errors=standard_errors,
+        width=width,
+    )
+    return render_frame(frame, format, notes, style)
+
+
+def render_frame(frame: pd.DataFrame, format: str, notes: Sequence[str], style: Style) -> str:
+    style.check_format(format)
     if format == "csv":
-        return _as_csv(frame)
-    return render_page(_flat_page(frame, notes), format)
+        return TableText(_as_csv(frame))
+    return render_page(flat_page(frame, notes, style), format, style)
 
 
-def render_page(page: Page, format: str, width: int | None = None) -> str:
+def render_page(page: Page, format: str, style: Style | None = None) -> str:
+    style = style or Style()
+    page = style.applied(page)
     match format:
         case "text":
-            return text.as_text(page, width or text.available_width())
+            return TableText(text.as_text(page, style.width or text.available_width()), page)
         case "markdown":
-            return markup.as_markdown(page)
+            return TableText(markup.as_markdown(page), page)
         case "html":
-            return markup.as_html(page)
+            return TableText(markup.as_html(page), page)
         case "latex":
-            return latex.as_latex(page)
+            return TableText(latex.as_latex(page, style.width))
     raise unknown("format", format, FORMATS)
 
 
-def as_entry(value: Any) -> Entry:
-    """A value that has no standard error."""
-    if isinstance(value, bool | np.bool_):
-        return Entry("yes" if value else "no")
-    if isinstance(value, numbers.Integral):
-        return Entry(str(value), is_number=True)
-    if isinstance(value, numbers.Real):
-        return Entry(plain(float(value)), is_number=not math.isnan(value))
-    if isinstance(value, list | tuple | np.ndarray):
-        return Entry(f"[{', '.join(as_entry(item).text for item in value)}]")
-    return Entry("" if pd.isna(value) else str(value))
+class TableText(str):
+    """A table as a string. A notebook shows it as HTML or, if it is LaTeX or csv, line by line."""
 
+    _page: Page | None
 
-def _flat_page(frame: pd.DataFrame, notes: Sequence[str]) -> Page:
-    names = [str(name) for name in frame.columns]
-    paired = {name for name in names if f"{name}_se" in names and frame[name].dtype.kind == "f"}
-    shown = [n for n in names if n != "note" and not (n.endswith("_se") and n[:-3] in paired)]
-    footnotes = Footnotes()
-    groups = []
-    for values in frame.itertuples(index=False, name=None):
-        row = dict(zip(names, values, strict=True))
-        entries = [
-            Entry(*with_error(row[n], row[f"{n}_se"]), is_number=True) if n in paired else as_entry(row[n])
-            for n in shown
-        ]
-        note = as_entry(row.get("note")).text
-        groups.append([[*entries, Entry(marks=footnotes.mark(note) if note else "")]])
-    header = [f"{name} (s.e.)" if name in paired else name for name in shown]
-    table = Table("", [*header, "note"], groups).panel(range(len(shown) + bool(footnotes.marks)))
-    return Page([table], [*footnotes.lines(), *notes])
+    def __new__(cls, text: str, page: Page | None = None) -> "TableText":
+        table = super().__new__(cls, text)
+        table._page = page
+        return table
+
+    def _repr_html_(self) -> str | None:
+        return for_notebook(markup.as_html(self._page)) if self._page else None
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(self.rstrip())
 
 
 def _as_csv(frame: pd.DataFrame) -> str:

@@ -1,105 +1,78 @@
-"""Tables as LaTeX, which needs only the booktabs package."""
+"""A page as LaTeX, which needs only the booktabs package. With a caption it is a float, or several."""
 
-import re
-import unicodedata
+from dataclasses import replace
 
-from .page import Entry, Page, Row, Table, header_lines, one_line
+from .latex_tabular import COLUMN_EMS, Block, Typesetter, packed
+from .page import Page
 
-_MOST_COLUMNS = 7
-_LINE, _COLUMN = 84, 8  # in characters, on the article class's page
-_MOST_LINES = 45  # a tabular cannot break across pages
-
-_SYMBOLS = {"·": "cdot", "×": "times", "±": "pm", "√": "surd", "≤": "le", "≥": "ge", "≠": "ne", "≈": "approx"}
-_SYMBOLS |= {"∞": "infty", "∇": "nabla", "∂": "partial", "→": "to"}
-_SPELLINGS = {
-    **{character: "\\" + character for character in "#$%&_{}"},
-    **{character: f"{{{character}}}" for character in "[]*-!?"},
-    **{character: f"${character}$" for character in "<>|"},
-    "\\": r"$\backslash$",
-    "^": r"\textasciicircum{}",
-    "~": r"\textasciitilde{}",
-    '"': "''",
-    "−": "$-$",
-    "–": "--",
-    "—": "---",
-    "′": "$'$",
-    **{character: f"$\\{name}$" for character, name in _SYMBOLS.items()},
-}
-_GREEK = re.compile(r"GREEK (SMALL|CAPITAL) LETTER (\w+)")
-_GREEK_CAPITALS = "ΓΔΘΛΞΠΣΥΦΨΩ"
-_HATTED = re.compile("([^\u0302]\u0302?|\u0302)")
+# The least that the article class has, at 10 to 12 points on A4 or letter paper, in units of \footnotesize.
+_TEXT_EMS, _PAGE_LINES = 38.5, 43.0
+_EMS_A_CHARACTER = 0.5
+_CAPTION_SIZE = 1.3  # over \footnotesize
+_AROUND_CAPTION = 2.0
+_MOST_WAITING = 16  # floats; LaTeX stops if it has to hold many more
+_BELOW = "\\par\\medskip\n"
+_SETTINGS = "\\footnotesize\\setlength{\\tabcolsep}{0.4em}"
 
 
-def as_latex(page: Page) -> str:
-    tables = ("".join(map(_tabular, _parts(t.stacked()))) + _notes(t.notes) for t in page.tables)
-    return "% needs \\usepackage{booktabs}\n" + "".join(tables) + _notes(page.notes)
+def as_latex(page: Page, width: int | None = None) -> str:
+    """`width` is in characters, each as wide as a digit."""
+    setter = Typesetter(width * _EMS_A_CHARACTER if width else _TEXT_EMS, page.formulas)
+    return "% needs \\usepackage{booktabs}\n" + (_floats if page.caption else _in_place)(page, setter)
 
 
-def escape(text: str) -> str:
-    """Text that pdflatex prints as it is. A character that it has no glyph for becomes its code point."""
-    letters = _HATTED.findall(one_line(text))
-    return "".join(f"$\\hat{{\\mbox{{{_spell(c[0])}}}}}$" if len(c) > 1 else _spell(c) for c in letters)
+def _in_place(page: Page, setter: Typesetter) -> str:
+    def notes(lines: list[str]) -> str:
+        source = "".join(f"{setter.paragraph(line, COLUMN_EMS).source}\\par\n" for line in lines)
+        return f"\\begin{{flushleft}}\\footnotesize\n{source}\\end{{flushleft}}\n" if lines else ""
 
-
-def _spell(character: str) -> str:
-    if character in _SPELLINGS:
-        return _SPELLINGS[character]
-    if character.isascii():
-        return character
-    kind, _, base = unicodedata.decomposition(character).partition(" ")
-    if kind in ("<sub>", "<super>") and " " not in base:
-        return f"\\text{kind[1:-1]}script{{{_spell(chr(int(base, 16)))}}}"
-    greek = _GREEK.fullmatch(unicodedata.name(character, ""))
-    if greek and ("α" <= character <= "ω" or character in _GREEK_CAPITALS) and character != "ο":
-        name = greek[2].lower().replace("lamda", "lambda")
-        return f"$\\{name if greek[1] == 'SMALL' else name.title()}$"
-    is_latin = "À" <= character <= "ž" and (base or character in "ÆØßæøŁłŒœ") and base != "0328"
-    return character if is_latin and kind != "<compat>" else f"(U+{ord(character):04X})"
-
-
-def _notes(notes: list[str]) -> str:
-    lines = "".join(f"{escape(note)}\\par\n" for note in notes)
-    return f"\\begin{{flushleft}}\\footnotesize\n{lines}\\end{{flushleft}}\n" if notes else ""
-
-
-def _parts(table: Table) -> list[Table]:
-    others = range(table.keys, len(table.header))
-    keys = sum(max((len(row[c].text) for row in table.rows), default=0) for c in range(table.keys))
-    across = max(min(_MOST_COLUMNS, (_LINE - keys) // _COLUMN), 3)
-    panels = (
-        [table.panel(others[s : s + across]) for s in range(0, len(others), across)] if table.keys else []
-    )
     parts = []
-    for panel in panels or [table]:
-        step = _MOST_LINES // max(map(len, panel.groups), default=1)
-        for start in range(0, len(panel.groups) or 1, step):
-            parts.append(Table(panel.title, panel.header, panel.groups[start : start + step], panel.keys))
-    return parts
+    for table in page.tables:
+        for tabular in setter.tabulars(table, _PAGE_LINES):
+            parts.append(f"\\begin{{center}}\\samepage{_SETTINGS}\n{tabular.source}\\end{{center}}\n")
+        parts.append(notes(table.notes))
+    return "".join(parts) + notes(page.notes)
 
 
-def _entry(entry: Entry) -> str:
-    text = escape(entry.text)
-    if entry.is_number:
-        text = re.sub(r"e(-?)\+?0*(\d+)", r"\\cdot10^{\1\2}", entry.text).replace("inf", r"\infty")
-        text = text.replace("<", "{<}")
-        text = f"$\\mathbf{{{text}}}$" if entry.is_best else f"${text}$" if text else ""
-    return text + (f"\\textsuperscript{{{entry.marks}}}" if entry.marks else "")
+def _floats(page: Page, setter: Typesetter) -> str:
+    """All are of one kind, so that they keep their order. In one column, table* is the same as table."""
+    widths = [block.width for table in page.tables for block in setter.tabulars(table, _PAGE_LINES)]
+    is_wide = max(widths, default=0) > COLUMN_EMS
+    if not is_wide:
+        setter = replace(setter, width=min(setter.width, COLUMN_EMS))
+    caption = setter.paragraph(page.caption, setter.width / _CAPTION_SIZE)
+    height = max(_PAGE_LINES - _AROUND_CAPTION - _CAPTION_SIZE * caption.height, _PAGE_LINES / 3)
+
+    # Notes are as wide as the tables. Room is kept for them, so that they stay under the last rows.
+    measure = min(max([*widths, COLUMN_EMS]), setter.width)
+
+    def notes(lines: list[str]) -> list[Block]:
+        runs = packed([setter.paragraph(line, measure) for line in lines], height / 2) if lines else []
+        return [_in_a_box(run, measure) for run in runs]
+
+    blocks = []
+    for table in page.tables:
+        under = notes([*table.notes, *(page.notes if table is page.tables[-1] else [])])
+        room = height - (under[0].height if under else 0)
+        *earlier, last = (replace(b, source=b.source + _BELOW) for b in setter.tabulars(table, room))
+        source = "".join(block.source for block in [last, *under[:1]])
+        blocks += [*earlier, Block(source, last.height + height - room), *under[1:]]
+
+    kind, floats = "table*" if is_wide else "table", []
+    label = f"\\label{{{page.label}}}" if page.label else ""
+    for count, run in enumerate(packed(blocks or notes(page.notes), height)):
+        head = (
+            "\\tablename~\\thetable{} (continued)\\par" if count else f"\\caption{{{caption.source}}}{label}"
+        )
+        body = "".join(block.source for block in run)
+        flush = "\\clearpage\n" if count and count % _MOST_WAITING == 0 else ""
+        floats.append(
+            f"{flush}\\begin{{{kind}}}[tp]\n\\centering\n{head}\n\\smallskip{_SETTINGS}\n{body}\\end{{{kind}}}\n"
+        )
+    return "".join(floats)
 
 
-def _row(row: Row) -> str:
-    return " & ".join(map(_entry, row)) + " \\\\\n"
-
-
-def _tabular(table: Table) -> str:
-    kinds = "".join("r" if table.is_numeric(c) else "l" for c in range(len(table.header)))
-    names = [header_lines(name) for name in table.header]
-    depth = max(map(len, names), default=0)
-    header = [[Entry(lines[i] if i < len(lines) else "") for lines in names] for i in range(depth)]
-    between = "\\addlinespace\n" if any(len(group) > 1 for group in table.groups) else ""
-    title = f"{escape(table.title)}\\par\\nopagebreak\\smallskip\n" if table.title else ""
-    return (
-        f"\\begin{{center}}\\samepage\\footnotesize\\setlength{{\\tabcolsep}}{{3pt}}\n{title}"
-        f"\\begin{{tabular}}{{{kinds}}}\n\\toprule\n{''.join(map(_row, header))}\\midrule\n"
-        + between.join("".join(map(_row, group)) for group in table.groups)
-        + "\\bottomrule\n\\end{tabular}\n\\end{center}\n"
-    )
+def _in_a_box(notes: list[Block], width: float) -> Block:
+    lines = "".join(f"{note.source}\\par\n" for note in notes)
+    source = f"\\begin{{minipage}}{{{width:.1f}em}}\\raggedright\n{lines}\\end{{minipage}}{_BELOW}"
+    return Block(source, sum(note.height for note in notes) + 1)

@@ -6,27 +6,40 @@ EXACT = "(exact)"
 _MOST_DIGITS = 6
 
 
-def plain(value: float) -> str:
+def plain(value: float, decimals: int | None = None) -> str:
     """A number that has no standard error."""
+    if decimals is not None and math.isfinite(value):
+        return with_error(value, 0, decimals=decimals)[0]
     return "" if math.isnan(value) else f"{value + 0.0:.{_MOST_DIGITS}g}"
 
 
-def with_error(value: float, error: float, *, compact: bool = False) -> tuple[str, str]:
-    """The estimate and its bracketed standard error, which shows as 2 to 19 units of the last digit."""
+def with_error(
+    value: float, error: float, *, compact: bool = False, decimals: int | None = None
+) -> tuple[str, str]:
+    """The estimate and its bracketed standard error, which shows as 2 to 19 units of the last digit.
+
+    Given `decimals`, both have that many.
+    """
     if not math.isfinite(value) or not math.isfinite(error):
-        return rounded_like(value, value, error), ""
-    place = _last_place(value, error, compact)
+        return rounded_like(value, value, error, decimals=decimals), ""
     exponent = _exponent(value, error)
+    if decimals is None:
+        place = _last_place(value, error, compact)
+    else:
+        exponent = max(exponent, 0)
+        place = exponent - decimals
     shown = _digits(error, place, exponent) if error else "0"
     if error and not float(shown):
         shown = "<" + _digits(10.0**place, place, exponent)
     return _digits(value, place, exponent), f"({shown})"
 
 
-def rounded_like(other: float, value: float, error: float, *, compact: bool = False) -> str:
+def rounded_like(
+    other: float, value: float, error: float, *, compact: bool = False, decimals: int | None = None
+) -> str:
     """`other` with the digits of an estimate, so that the two can be compared at a glance."""
-    if not math.isfinite(other):
-        return plain(other)
+    if decimals is not None or not math.isfinite(other):
+        return plain(other, decimals)
     if not math.isfinite(value) or not math.isfinite(error):
         value, error = other, abs(other) / 50
     elif abs(other) > 1000 * max(abs(value), error):

@@ -1,10 +1,13 @@
 """A table before it has a format."""
 
+import re
 import string
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 
 from .numbers import EXACT
+
+_WHOLE_PART = re.compile(r"\(?(?P<sign>[-<>]?)(?P<digits>\d*)")
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,13 @@ class Entry:
     @property
     def joined(self) -> str:
         return f"{self.text} {self.error}".rstrip()
+
+    @property
+    def whole_part(self) -> re.Match[str]:
+        """What a number has before its decimal point: a bracket, a `sign` and `digits`."""
+        match = _WHOLE_PART.match(self.text)
+        assert match
+        return match
 
 
 Row = list[Entry]
@@ -39,8 +49,8 @@ class Table:
     def rows(self) -> list[Row]:
         return [row for group in self.groups for row in group]
 
-    def is_numeric(self, column: int) -> bool:
-        return any(row[column].is_number for row in self.rows)
+    def column(self, index: int) -> list[Entry]:
+        return [row[index] for row in self.rows]
 
     def stacked(self) -> "Table":
         """Narrower: each standard error goes under its estimate."""
@@ -56,8 +66,13 @@ class Table:
 
 @dataclass(frozen=True)
 class Page:
+    """`formulas` are the pieces of text, with their dollar signs, that a user has declared to be maths."""
+
     tables: list[Table]
     notes: list[str] = field(default_factory=list)
+    caption: str = ""
+    label: str = ""
+    formulas: frozenset[str] = frozenset()
 
 
 class Footnotes:
@@ -78,8 +93,33 @@ class Footnotes:
         return [f"[{mark}] {note}" for note, mark in self.marks.items()]
 
 
+def paddings(column: list[Entry], sign: str, digit: str) -> list[str]:
+    """For each entry, the blanks as wide as a sign and a digit that bring its decimal point into line."""
+    wholes = [entry.whole_part for entry in column if entry.is_number]
+    has_sign = any(whole["sign"] for whole in wholes)
+    most_digits = max((len(whole["digits"]) for whole in wholes), default=0)
+
+    def padding(whole: re.Match[str]) -> str:
+        lacks_sign = has_sign and not whole["sign"]
+        return (sign if lacks_sign else "") + digit * (most_digits - len(whole["digits"]))
+
+    return [padding(e.whole_part) if e.is_number and "inf" not in e.text else "" for e in column]
+
+
+def spelled(
+    text: str, formulas: Collection[str], words: Callable[[str], str], maths: Callable[[str], str]
+) -> str:
+    """The text in a format that has one way to write words, and another for declared formulas."""
+    if not formulas:
+        return words(text)
+    pieces = re.split(f"({'|'.join(map(re.escape, sorted(formulas)))})", text)
+    return "".join(maths(piece) if index % 2 else words(piece) for index, piece in enumerate(pieces))
+
+
 def header_lines(name: str) -> list[str]:
     """A call's arguments go under its name, and so does a name under its file."""
+    if "$" in name:  # a formula must stay whole
+        return [name]
     file, colon, call = name.rpartition(".py:")
     head, bracket, arguments = call.partition("(")
     return [line for line in (file + colon, head.rstrip(), bracket + arguments) if line] or [""]

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
@@ -14,9 +14,10 @@ from ..summary.axes import AXIS, along_axis, axis_column
 from ..summary.footnotes import condensed
 from ..summary.frames import SETTING, setting_label, telling_settings, varying_settings
 from ..summary.note import Topic, from_columns
-from .formats import as_entry
-from .numbers import EXACT, rounded_like, with_error
+from .flat import as_entry
+from .numbers import EXACT, plain, rounded_like, with_error
 from .page import Entry, Footnotes, Page, Row, Table
+from .style import Style
 
 PREDICTED, LIMIT = "predicted", "limit"
 ACROSS = ("rule", "n", "a", "delta", "gamma", "estimand", "scenario")
@@ -50,6 +51,7 @@ class Layout:
     marks_best: bool = False
     unaffected_by: Collection[Topic] = ()
     squeeze: int = 0  # 1 drops digits beyond the fourth, and 2 the 0 that starts a standard error
+    style: Style = field(default_factory=Style)
 
 
 def is_axis(frame: pd.DataFrame, name: str) -> bool:
@@ -113,7 +115,7 @@ def _table(title: str, rows: list[Values], layout: Layout) -> Table:
         order = {name: index for index, name in enumerate(dict.fromkeys(row["rule"] for row in rows))}
         lines.sort(key=lambda line: order[line[0][0].text])
     groups = [_group(list(key[:-1]), places, header, everywhere, layout, footnotes) for key, places in lines]
-    return Table(title, [*keys, *header], groups, len(keys), footnotes.lines())
+    return Table(title, [*layout.style.names.of_all(keys), *header], groups, len(keys), footnotes.lines())
 
 
 @lru_cache(maxsize=1024, typed=True)
@@ -156,7 +158,7 @@ def _group(
     for label in (PREDICTED, LIMIT):
         theory = [_theory(row, label, layout) if row else Entry() for row in map(places.get, header)]
         if any(entry.text for entry in theory):
-            lines.append([*[Entry()] * (len(keys) - 1), Entry(label), *theory])
+            lines.append([*[Entry()] * (len(keys) - 1), Entry(layout.style.names(label)), *theory])
     return lines
 
 
@@ -170,12 +172,15 @@ def _rounded_away(row: Values) -> tuple[float, float]:
 
 def _estimate(row: Values, layout: Layout) -> Entry:
     value, error = _rounded_away(row)
+    digits = layout.style.digits
     if layout.measure.endswith("_gap") and math.isfinite(value):
-        return Entry(f"{round(value, 1) + 0.0:.1f}", is_number=True)
-    text, bracketed = with_error(value, error, compact=layout.squeeze > 0)
+        return Entry(plain(value, 1 if digits is None else digits), is_number=True)
+    text, bracketed = with_error(value, error, compact=layout.squeeze > 0, decimals=digits)
     if not text and row["is_undefined"]:
         return Entry("undefined")
-    if row["exact"]:
+    if not layout.style.standard_errors:
+        bracketed = ""
+    elif row["exact"]:
         bracketed = EXACT
     elif layout.squeeze > 1 and bracketed.lstrip("(<").startswith("0."):
         bracketed = bracketed.replace("0.", ".", 1)
@@ -183,5 +188,7 @@ def _estimate(row: Values, layout: Layout) -> Entry:
 
 
 def _theory(row: Values, label: str, layout: Layout) -> Entry:
-    text = rounded_like(row[label], *_rounded_away(row), compact=layout.squeeze > 0)
+    text = rounded_like(
+        row[label], *_rounded_away(row), compact=layout.squeeze > 0, decimals=layout.style.digits
+    )
     return Entry(text, is_number=bool(text))

@@ -2,8 +2,10 @@
 
 import pandas as pd
 
-from .formats import as_entry
+from .flat import as_entry
+from .numbers import plain
 from .page import Entry, Page, Table
+from .style import Style
 
 
 def shown_measure(rows: pd.DataFrame) -> str:
@@ -11,21 +13,26 @@ def shown_measure(rows: pd.DataFrame) -> str:
     return "risk" if rows.limit_risk.count() else "n_mse"
 
 
-def curves_page(frame: pd.DataFrame) -> Page:
+def curves_page(frame: pd.DataFrame, style: Style) -> Page:
     """A table for each estimand, with the rules across."""
-    tables = []
+    tables, names = [], style.names
+    frame = names.in_columns(frame, "scenario", "estimand", "rule")
     for estimand, rows in frame.groupby("estimand", sort=False):
         measure, groups = shown_measure(rows), []
         for _, line in rows.groupby(["n", "a"], sort=False):
             predicted, limit = (
-                [
-                    Entry(f"{value:.4g}" if abs(value) >= 100 else f"{value:.3f}", is_number=True)
-                    for value in line[column]
-                ]
+                [_entry(value, style.digits) for value in line[column]]
                 for column in (f"{measure}_at_truth", f"limit_{measure}")
             )
             keys = [as_entry(line.n.iloc[0]), as_entry(line.a.iloc[0])]
-            groups.append([[*keys, *predicted], [Entry(), Entry("limit"), *limit]])
+            groups.append([[*keys, *predicted], [Entry(), Entry(names("limit")), *limit]])
         title = f"Predicted {'risk' if measure == 'risk' else 'n·MSE'}: {rows.scenario.iloc[0]}, {estimand}"
-        tables.append(Table(title, ["n", "a", *rows.rule.unique()], groups, 2))
+        tables.append(Table(title, [*names.of_all(["n", "a"]), *rows.rule.unique()], groups, 2))
     return Page(tables, ["The prediction for this n, and under it the limit. Nothing was simulated."])
+
+
+def _entry(value: float, digits: int | None) -> Entry:
+    if digits is None and abs(value) >= 100:
+        return Entry(f"{value:.4g}", is_number=True)
+    text = plain(value, 3 if digits is None else digits)
+    return Entry(text, is_number=bool(text))

@@ -18,11 +18,13 @@ from ..summary.measures import BY_NAME, MEASURES
 from ..summary.note import OF_SQUARED_ERRORS, Topic, joined
 from ..summary.reader import Reader, Rules
 from ..summary.selection import Where, select, split_list
-from . import text
-from .formats import FORMATS, render, render_page
+from . import refusals, text
+from .formats import FORMATS, render_frame, render_page
+from .names import Names
 from .numbers import EXACT
 from .page import Page
 from .pivot import LIMIT, PREDICTED, Layout, is_axis, pivot
+from .style import Style
 
 _PLAIN = replace(BY_NAME["n_mse"], name="n_mse_plain", title="n·MSE as a plain average", ranks=False)
 _LEAST = replace(BY_NAME["coverage"], title="Least coverage over a of {level} intervals")
@@ -40,11 +42,17 @@ def summary_table(
     columns: str | Sequence[str] | None = None,
     intervals: Sequence[str | Interval] = (),
     predictions: bool = True,
-    width: int | None = None,
+    limits: bool = True,
+    style: Style | None = None,
+    must_inform: bool = False,
 ) -> tuple[str, list[str]]:
-    """The table, and the notes that a csv has no room for. The arguments are those of `Results.table`."""
+    """The table, and the notes that a csv has no room for. The arguments are those of `Results.table`.
+
+    With `must_inform`, a table that would say nothing is refused.
+    """
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
+    style = style or Style()
     column, shown, own = _column(measure)
     if shown.of_intervals:
         frame = reader.intervals(rules, where=where, measures=own, kinds=intervals, predictions=predictions)
@@ -54,29 +62,60 @@ def summary_table(
             frame = reader.summary(
                 rules, reference="wide", where=where, measures=own, predictions=predictions
             )
+    if must_inform:
+        refusals.check_rows(frame, reader, rules, where or {})
     frame = shown_once(frame, shown)
     if shown is _LEAST:
         frame = least_over_a(frame, reader, reader.request(rules, kinds=intervals))
     if column not in frame or frame[column].dtype.kind not in "if":
         raise unknown("measure", column, [*BY_NAME, _PLAIN.name, "least_coverage", "n_mse_gap", "edge_share"])
     progress, notes = reader.progress(frame), reader.footer(frame)
+    if not limits:
+        frame = frame.drop(columns=[name for name in frame if name != column and name.startswith("limit_")])
+    if style.names.given:
+        style.names.allow(_nameable(reader))
 
     names = split_list(columns) if isinstance(columns, str) else list(columns or [])
     is_listing = len(names) > 1 or (len(names) == 1 and not is_axis(frame, names[0]))
     if is_listing:
         frame = _listed(frame, names, with_errors=format != "csv")
-    if format == "csv":
-        return render(frame, format), progress
-    if is_listing:
-        return render(frame, format, notes), []
+    if is_listing or format == "csv":
+        return render_frame(frame, format, notes, style), progress if format == "csv" else []
 
+    across = names[0] if names else "rule"
+    if must_inform:
+        refusals.check_axis(reader.cells(), across)
+        refusals.check_values(frame, column, shown)
+    style.check_digits_show(frame[column])
+    if not predictions:  # narrow's and wide's come with every summary
+        frame = frame.drop(columns=[name for name in frame if name != column and name.endswith("_at_truth")])
+    frame = frame.assign(exact=shown.ranks and column == shown.name and _is_exact(frame, shown))
     if shown.of_intervals:
-        frame = _with_skipped(frame.assign(rule=frame.label), reader.cells(), where or {})
-    layout = _layout(measure_title(shown, frame, reader), column, shown, names[0] if names else "rule")
-    frame = frame.assign(exact=layout.marks_best and _is_exact(frame, shown))
-    width = width or text.available_width()
-    page = _fitted(frame, layout, width) if format == "text" else pivot(frame, layout)
-    return render_page(Page(page.tables, [*_legend(page, layout, shown, format), *notes]), format, width), []
+        frame = _with_skipped(frame.assign(rule=_labels(frame, style.names)), reader.cells(), where or {})
+        frame = style.names.in_columns(frame, "scenario", "estimand")
+    else:
+        frame = style.names.in_columns(frame, "scenario", "estimand", "rule", "reference")
+    layout = replace(_layout(measure_title(shown, frame, reader), column, shown, across), style=style)
+    page = _fitted(frame, layout) if format == "text" else pivot(frame, layout)
+    return render_page(Page(page.tables, [*_legend(page, layout, shown, format), *notes]), format, style), []
+
+
+def _nameable(reader: Reader) -> list[str]:
+    """What other tables of the study may show."""
+    cells, records = reader.cells(), [cell.record for cell in reader.stored.values()]
+    rules = [rule for plan in reader.manifest.cells for rule in plan.rules]
+    estimators = [name for record in records for name in record.estimators]
+    return [*rules, *estimators, *cells.estimand, *cells.scenario, "n", "a", "rule", PREDICTED, LIMIT]
+
+
+def _labels(intervals: pd.DataFrame, names: Names) -> list[str]:
+    """An interval has a name of its own, or else its rule's after its kind."""
+    names.allow(intervals.label)
+    rules = zip(intervals.label, intervals.rule, names.of_all(intervals.rule), strict=True)
+    return [
+        names(label) if label in names.given or not label.endswith(old) else label.removesuffix(old) + new
+        for label, old, new in rules
+    ]
 
 
 def _column(measure: str | Measure) -> tuple[str, Measure, list[Measure]]:
@@ -145,10 +184,10 @@ def measure_title(measure: Measure, frame: pd.DataFrame, reader: Reader) -> str:
     return title.replace("{test}", tests).replace("{null}", nulls)
 
 
-def _fitted(frame: pd.DataFrame, layout: Layout, width: int) -> Page:
+def _fitted(frame: pd.DataFrame, layout: Layout) -> Page:
     """The least crowded page, with as many digits as that allows."""
-    pages = []
-    for squeeze in range(3):
+    pages, width = [], layout.style.width or text.available_width()
+    for squeeze in range(3 if layout.style.digits is None else 1):
         page = pivot(frame, replace(layout, squeeze=squeeze))
         pages.append((text.crowding(page, width), page))
         if not pages[-1][0]:
@@ -159,14 +198,12 @@ def _fitted(frame: pd.DataFrame, layout: Layout, width: int) -> Page:
 def _legend(page: Page, layout: Layout, measure: Measure, format: str) -> list[str]:
     entries = [entry for table in page.tables for row in table.rows for entry in row]
     sentences = []
-    if any(entry.error for entry in entries):
-        meanings = {PREDICTED: "the prediction for this n", LIMIT: _LIMITS.get(layout.measure, "the limit")}
-        under = " and ".join(
-            text for label, text in meanings.items() if any(e.text == label for e in entries)
-        )
-        sentences.append(
-            "Simulated value (Monte Carlo s.e.)" + (f", and under it {under}." if under else ".")
-        )
+    texts = {entry.text for entry in entries}
+    meanings = {PREDICTED: "the prediction for this n", LIMIT: _LIMITS.get(layout.measure, "the limit")}
+    under = " and ".join(meaning for label, meaning in meanings.items() if layout.style.names(label) in texts)
+    bracket = " (Monte Carlo s.e.)" if any(entry.error for entry in entries) else ""
+    if bracket or under:
+        sentences.append(f"Simulated value{bracket}" + (f", and under it {under}." if under else "."))
     if any(entry.error == EXACT for entry in entries):
         sentences.append(f"{EXACT} marks a value with no Monte Carlo error left, only rounding.")
     if measure.of_intervals:

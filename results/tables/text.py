@@ -1,7 +1,6 @@
 """Tables for a terminal or a log."""
 
 import itertools
-import re
 import shutil
 import sys
 import textwrap
@@ -13,7 +12,6 @@ from .page import Entry, Page, Table, header_lines, one_line
 BEST = "*"
 _WIDTH_IN_A_FILE = 120
 _GAP = 2
-_WHOLE_PART = re.compile(r"[(+-]*\d*")
 
 
 def available_width() -> int:
@@ -31,7 +29,7 @@ def crowding(page: Page, width: int) -> int:
 def as_text(page: Page, width: int) -> str:
     """As a last resort, a table's columns are split into panels."""
     level = crowding(page, width)
-    parts = []
+    parts = [_wrap(page.caption, width)]
     for table in page.tables:
         shown = table.stacked() if level else table
         panels = _panels(shown, width) if level == 3 else [shown]
@@ -101,7 +99,7 @@ def _columns(table: Table) -> list[list[str]]:
 
 def _aligned(entries: list[Entry]) -> list[str]:
     """Numbers line up on the decimal point."""
-    wholes = [_whole_length(entry.text) if entry.is_number else None for entry in entries]
+    wholes = [_whole_length(entry) if entry.is_number else None for entry in entries]
     longest = max((whole for whole in wholes if whole is not None), default=0)
     return [
         " " * (0 if whole is None else longest - whole)
@@ -112,6 +110,5 @@ def _aligned(entries: list[Entry]) -> list[str]:
     ]
 
 
-def _whole_length(number: str) -> int:
-    match = _WHOLE_PART.match(number)
-    return max(match.end(), 1) if match else 1
+def _whole_length(number: Entry) -> int:
+    return max(number.whole_part.end(), 1)

@@ -7,7 +7,7 @@ import click
 
 from ...estimators.errors import MisspecError
 from .models import study_keys
-from .options import format_option, print_frame
+from .options import print_paged, table_options
 
 _file = click.Path(path_type=Path)
 
@@ -58,7 +58,7 @@ _file = click.Path(path_type=Path)
 @click.option(
     "--write-study", type=_file, metavar="FILE", help="Write a study with the fitted θ and this design."
 )
-@format_option
+@table_options
 def fit(
     scenario: str,
     data: str,
@@ -69,6 +69,7 @@ def fit(
     one: tuple[str, ...],
     settings: tuple[str, ...],
     format: str,
+    style: dict[str, Any],
     **choices: Any,
 ) -> None:
     """Fit the narrow and the wide model to your data, and combine them by each rule.
@@ -90,13 +91,7 @@ def fit(
         **choices,
         **options,
     )
-    if format == "csv":
-        print_frame(table, format, table.attrs["notes"])
-    else:
-        from ...results.tables.formats import render_page
-        from ..fitting.page import fit_page
-
-        click.echo(render_page(fit_page(table), format), nl=False)
+    print_paged(table, format, table.attrs["notes"], **style)
 
 
 def _names(text: str | None) -> list[str] | int | None:

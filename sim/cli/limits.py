@@ -7,7 +7,7 @@ import click
 
 from ...estimators.errors import MisspecError
 from .models import set_option, study_keys
-from .options import figure_format_option, format_option, print_frame
+from .options import figure_format_option, print_frame, table_options
 
 
 @click.command()
@@ -34,7 +34,7 @@ from .options import figure_format_option, format_option, print_frame
     metavar="FILE",
     help="Also draw the curves: .png, .pdf or .svg.",
 )
-@format_option
+@table_options
 def risk(
     rules: tuple[str, ...],
     a: str | None,
@@ -45,6 +45,7 @@ def risk(
     settings: tuple[str, ...],
     plot: Path | None,
     format: str,
+    style: dict[str, Any],
 ) -> None:
     """The limit risk R(a) = E(â(Z) − a)² of rules, for Z ~ N(a, 1), or their risk in a scenario."""
     at = _numbers("--a", a, "0,0.5,1")
@@ -52,11 +53,11 @@ def risk(
         if not n or boundary:
             raise MisspecError("--scenario needs --n, as in --n 200, and knows its own boundary")
         keys = study_keys(settings, n=n.split(","), a=at, rules=rules, estimands=estimands)
-        _print_finite_risks(scenario, keys, plot, format)
+        _print_finite_risks(scenario, keys, plot, format, style)
     elif estimands or settings:
         raise MisspecError("--estimand and --set need --scenario")
     else:
-        _print_limit_risks(rules, at, boundary, (_numbers("--n", n, "200") or [None])[0], plot, format)
+        _print_limit_risks(rules, at, boundary, (_numbers("--n", n, "200") or [None])[0], plot, format, style)
 
 
 def _numbers(option: str, text: str | None, example: str) -> list[float] | None:
@@ -77,6 +78,7 @@ def _print_limit_risks(
     n: float | None,
     plot: Path | None,
     format: str,
+    style: dict[str, Any],
 ) -> None:
     from ...estimators.limit.curves import USUAL_A, risk_table
     from ...estimators.rules.catalogue import PAPER_RULES
@@ -89,12 +91,15 @@ def _print_limit_risks(
 
         ends = (min(at), max(at)) if min(at) < max(at) else (min(*at, 0), max(*at, 5))
         save_figure(plot_risk(rules or PAPER_RULES, *ends, boundary=boundary, n=n), plot)
-    print_frame(table, format)
+    print_frame(table, format, **style)
 
 
-def _print_finite_risks(scenario: str, keys: dict[str, Any], plot: Path | None, format: str) -> None:
+def _print_finite_risks(
+    scenario: str, keys: dict[str, Any], plot: Path | None, format: str, style: dict[str, Any]
+) -> None:
     from ...results.tables.formats import render_page
     from ...results.tables.risk_curves import curves_page
+    from ...results.tables.style import Style
     from ..studies.inspection import risk_curves
 
     table = risk_curves(scenario, **keys)
@@ -106,7 +111,8 @@ def _print_finite_risks(scenario: str, keys: dict[str, Any], plot: Path | None, 
     if format == "csv":
         print_frame(table, format)
     else:
-        click.echo(render_page(curves_page(table), format), nl=False)
+        chosen = Style(**style)
+        click.echo(render_page(curves_page(table, chosen), format, chosen), nl=False)
 
 
 @click.command()
@@ -119,13 +125,13 @@ def _print_finite_risks(scenario: str, keys: dict[str, Any], plot: Path | None, 
     help="The folder for the two figures.",
 )
 @figure_format_option("--figure-format")
-@format_option
-def paper(out: Path, figure_format: str, format: str) -> None:
+@table_options
+def paper(out: Path, figure_format: str, format: str, style: dict[str, Any]) -> None:
     """Recompute the paper's figures and numbers, and show where it is wrong."""
     from ..reproduction import numbers
 
     table = numbers.paper(out, figure_format)
-    print_frame(table, format, table.attrs["notes"])
+    print_frame(table, format, table.attrs["notes"], **style)
 
 
 COMMANDS = [risk, paper]

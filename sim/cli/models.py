@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from ...estimators.errors import MisspecError
-from .options import format_option, print_frame
+from .options import format_option, print_frame, table_options
 
 set_option = click.option(
     "--set",
@@ -28,9 +28,14 @@ set_option = click.option(
     help="An estimand; repeatable.  [default: all that need no argument]",
 )
 @set_option
-@format_option
+@table_options
 def theory(
-    scenario: str, n: str | None, estimands: tuple[str, ...], settings: tuple[str, ...], format: str
+    scenario: str,
+    n: str | None,
+    estimands: tuple[str, ...],
+    settings: tuple[str, ...],
+    format: str,
+    style: dict[str, Any],
 ) -> None:
     """Show κ, the tolerance radius, d and ρ², with b and τ₀ for each estimand.
 
@@ -40,7 +45,7 @@ def theory(
 
     keys = study_keys(settings, n=n and n.split(","), estimands=estimands)
     table = inspection.theory(scenario, **keys)
-    print_frame(table, format, table.attrs["notes"])
+    print_frame(table, format, table.attrs["notes"], **style)
 
 
 @click.command()

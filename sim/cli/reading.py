@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .options import (
+    errors_option,
     folder_argument,
-    format_option,
     open_results,
-    print_frame,
+    print_paged,
     rule_option,
     study_option,
+    table_options,
     where_option,
 )
 
@@ -44,21 +45,28 @@ def print_table(results: "Results", format: str, **options: Any) -> None:
 @click.option("--predictions/--no-predictions", default=True, help="Show the prediction for each n.")
 @click.option("--reference", metavar="RULE", help="What difference and ratio compare with. [default: wide]")
 @click.option(
-    "--columns", help="What goes across (rule, n, a, z, any other axis), or a list of the summary's columns."
+    "--columns", help="What goes across (rule, n, a, any other axis), or a list of the summary's columns."
 )
 @where_option
-@format_option
+@errors_option
+@click.option("--limits/--no-limits", default=True, help="Show the limits.")
+@table_options
 def table(
     folder: Path,
     study: str | None,
     rules: tuple[str, ...],
     where: tuple[str, ...],
     format: str,
+    style: dict[str, Any],
     **options: Any,
 ) -> None:
     """Print the summary of the results in DIR, for any rules."""
+    from ...results.tables.style import Style
+
     results, listed, conditions = open_results(folder, study, rules, where)
-    print_table(results, format, rules=listed, where=conditions, **options)
+    print_table(
+        results, format, rules=listed, where=conditions, style=Style(**style), must_inform=True, **options
+    )
 
 
 @click.command()
@@ -66,17 +74,20 @@ def table(
 @study_option
 @click.option("--rule", "rules", metavar="RULE", multiple=True, help="Give two. [default: narrow and wide]")
 @where_option
-@format_option
+@errors_option
+@table_options
 def radius(
-    folder: Path, study: str | None, rules: tuple[str, ...], where: tuple[str, ...], format: str
+    folder: Path,
+    study: str | None,
+    rules: tuple[str, ...],
+    where: tuple[str, ...],
+    format: str,
+    style: dict[str, Any],
 ) -> None:
     """Find the a at which two rules' n·MSE really cross, at each n."""
-    from ...results.analysis.radius import for_reading
-
     results, listed, conditions = open_results(folder, study, rules, where)
     frame = results.radius(listed, where=conditions)
-    shown, notes = (frame, frame.attrs["progress"]) if format == "csv" else for_reading(frame)
-    print_frame(shown, format, notes)
+    print_paged(frame, format, frame.attrs["progress"], **style)
 
 
 @click.command()
@@ -87,7 +98,7 @@ def radius(
     "--within", default=0.05, show_default=True, help="How far from the limit still counts, as a share."
 )
 @where_option
-@format_option
+@table_options
 def agreement(
     folder: Path,
     study: str | None,
@@ -95,17 +106,12 @@ def agreement(
     within: float,
     where: tuple[str, ...],
     format: str,
+    style: dict[str, Any],
 ) -> None:
     """Find the n from which every rule's n·MSE stays near its limit."""
-    from ...results.analysis.agreement import agreement_page
-    from ...results.tables.formats import render_page
-
     results, listed, conditions = open_results(folder, study, rules, where)
     frame = results.agreement(listed, within=within, where=conditions)
-    if format == "csv":
-        print_frame(frame, format, frame.attrs["progress"])
-    else:
-        click.echo(render_page(agreement_page(frame), format), nl=False)
+    print_paged(frame, format, frame.attrs["progress"], **style)
 
 
 @click.command()
@@ -114,7 +120,8 @@ def agreement(
 @rule_option
 @click.option("--limit", metavar="FILE.py:NAME", help="A limit of your own, as a function of the cell.")
 @where_option
-@format_option
+@errors_option
+@table_options
 def convergence(
     folder: Path,
     study: str | None,
@@ -122,14 +129,12 @@ def convergence(
     limit: str | None,
     where: tuple[str, ...],
     format: str,
+    style: dict[str, Any],
 ) -> None:
     """Extrapolate each n·MSE to n = ∞, and say whether it agrees with its limit."""
-    from ...results.analysis.convergence import for_reading
-
     results, listed, conditions = open_results(folder, study, rules, where)
     frame = results.convergence(listed, limit=limit, where=conditions)
-    shown, notes = (frame, frame.attrs["progress"]) if format == "csv" else for_reading(frame)
-    print_frame(shown, format, notes)
+    print_paged(frame, format, frame.attrs["progress"], **style)
 
 
 COMMANDS = [table, radius, agreement, convergence]

@@ -27,6 +27,7 @@ from ...scenarios.data.files import DataSource
 from ...scenarios.record import Quantities
 from ..studies.values import listed, plain
 from .observations import Layout, Observations, observations
+from .page import FitFrame
 from .radius import fitted_tolerance, formula_fitter
 from .regressions import (
     MAY_HAVE_COVARIATES,
@@ -65,7 +66,7 @@ def fit(
     plot: str | os.PathLike[str] | None = None,
     write_study: str | os.PathLike[str] | None = None,
     **options: Any,
-) -> pd.DataFrame:
+) -> FitFrame:
     """Fit a scenario's narrow and wide model to data, and combine them by each rule.
 
     Parameters
@@ -100,7 +101,8 @@ def fit(
     Returns
     -------
     DataFrame
-        A row for each estimand and rule. ``attrs`` has the `notes` and both fits' `parameters`.
+        A row for each estimand and rule. ``attrs`` has the `notes` and both fits' `parameters`. It shows
+        as `misspec fit` prints it, and its ``table(format, caption=...)`` gives that as a string.
 
     Examples
     --------
@@ -167,8 +169,8 @@ def fit(
     }
     verdict, *reading = evidence.notes()
     warnings = [*_troubles(evidence), *_extrapolations(setting, specs, seen)]
-    table.attrs["notes"] = [*seen.notes, *warnings, " ".join([verdict, *remarks]), *reading]
     table.attrs["boundary"] = model.boundary
+    table = FitFrame.of(table, [*seen.notes, *warnings, " ".join([verdict, *remarks]), *reading])
 
     files: dict[Path, bytes] = {}
     if write_study:
