@@ -22,7 +22,7 @@ def scenario_html(name: str, description: str, model: Model, estimands: list[str
     )
     body = (
         f"<p>{heading}</p><p>log f = <code>{html.escape(str(model.log_density))}</code></p>"
-        f'<div class="table">{parameters.to_html(index=False, border=0)}</div>'
+        f"{parameters.to_html(index=False, border=0)}"
     )
     lists = {"Data": model.columns, "Covariates": model.covariates, "Estimands": estimands}
     notes = [f"{title}: {', '.join(map(str, items))}." for title, items in lists.items() if items]

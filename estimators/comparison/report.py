@@ -1,5 +1,6 @@
 """The result of `compare` and `combine`."""
 
+import math
 from collections.abc import Sequence
 
 import pandas as pd
@@ -9,7 +10,7 @@ from ..intervals import Interval
 from ..rules.catalogue import RuleLike
 from .evidence import Evidence, Fitted
 
-_SHOWN = ["rule", "estimate", "low", "high", "wide_weight", "least_coverage"]
+_ESTIMATES, _SHARES = ("estimate", "low", "high"), ("wide_weight", "least_coverage")
 
 
 class Report:
@@ -30,12 +31,20 @@ class Report:
         self.estimates = NotedFrame.of(pd.DataFrame(evidence.rows(fitted, rules, interval)), self.notes)
 
     def __repr__(self) -> str:
-        shown = self.estimates.to_string(columns=_SHOWN, index=False, float_format="{:.5g}".format)
-        return "\n".join([shown, "", *self.notes])
+        return "\n".join([self._rounded().to_string(index=False), "", *self.notes])
 
     def _repr_html_(self) -> str:
-        shown = self.estimates.to_html(columns=_SHOWN, index=False, border=0, na_rep="")
-        return for_notebook(shown, self.notes)
+        return for_notebook(self._rounded().to_html(index=False, border=0), self.notes)
+
+    def _rounded(self) -> pd.DataFrame:
+        """Estimates share their decimals, which give three digits of the wide standard error."""
+        error = self.estimates["se_wide"].iloc[0]
+        decimals = max(2 - math.floor(math.log10(error)), 0) if 0 < error < math.inf else 4
+        shown = self.estimates.reindex(columns=["rule"])
+        for names, places in ((_ESTIMATES, decimals), (_SHARES, 2)):
+            for name in names:
+                shown[name] = ["" if math.isnan(x) else f"{x:.{places}f}" for x in self.estimates[name]]
+        return shown
 
 
 def rule_list(rules: RuleLike | Sequence[RuleLike]) -> list[RuleLike]:

@@ -29,6 +29,8 @@ def _in_place(page: Page, setter: Typesetter) -> str:
     parts = []
     for table in page.tables:
         for tabular in setter.tabulars(table, _PAGE_LINES):
+            if tabular.width > COLUMN_EMS:
+                parts.append("% For one of two columns, ask for a caption or for a width of 44.\n")
             parts.append(f"\\begin{{center}}\\samepage{_SETTINGS}\n{tabular.source}\\end{{center}}\n")
         parts.append(notes(table.notes))
     return "".join(parts) + notes(page.notes)
@@ -53,10 +55,11 @@ def _floats(page: Page, setter: Typesetter) -> str:
     blocks = []
     for table in page.tables:
         under = notes([*table.notes, *(page.notes if table is page.tables[-1] else [])])
-        room = height - (under[0].height if under else 0)
-        *earlier, last = (replace(b, source=b.source + _BELOW) for b in setter.tabulars(table, room))
+        reserve = under[0].height if under else 0
+        tabulars = setter.tabulars(table, height, reserve)
+        *earlier, last = (replace(block, source=block.source + _BELOW) for block in tabulars)
         source = "".join(block.source for block in [last, *under[:1]])
-        blocks += [*earlier, Block(source, last.height + height - room), *under[1:]]
+        blocks += [*earlier, Block(source, last.height + reserve), *under[1:]]
 
     kind, floats = "table*" if is_wide else "table", []
     label = f"\\label{{{page.label}}}" if page.label else ""

@@ -60,8 +60,11 @@ class Typesetter:
         size = self.ems(text)
         return Block(source, 1 if size <= width else math.ceil(size / (_SLACK * width)), min(size, width))
 
-    def tabulars(self, table: Table, height: float) -> Iterator[Block]:
-        """A table that is too wide is narrowed step by step, and only then split into panels."""
+    def tabulars(self, table: Table, height: float, reserve: float = 0) -> Iterator[Block]:
+        """A table that is too wide is narrowed step by step, and only then split into panels.
+
+        `reserve` is the height that must be left under its last rows.
+        """
         if not table.header:
             yield Block("", 0)
             return
@@ -70,7 +73,7 @@ class Typesetter:
         columns = self._columns(stacked)
         room = min(self.width, COLUMN_EMS) if _total(columns) <= COLUMN_EMS else self.width
         if all(len(group) == 1 for group in table.groups) and _total(inline := self._columns(table)) <= room:
-            yield from self._parts(table, inline, height)
+            yield from self._parts(table, inline, height, reserve)
             return
         table = stacked
         if _total(columns) > self.width:
@@ -79,7 +82,7 @@ class Typesetter:
             table = _without_constant_keys(table)
             columns = self._columns(table, wraps_headings=True)
         if self.width < _total(columns) <= _SHRINKAGE * self.width:
-            yield from self._parts(table, columns, height, is_small=True)
+            yield from self._parts(table, columns, height, reserve, is_small=True)
             return
         keys = min(table.keys, len(columns) - 1)
         widest = max((column[0].width for column in columns), default=0)
@@ -89,7 +92,7 @@ class Typesetter:
         while keys > 0 and _least_total(columns, keys) > self.width:
             keys -= 1
         for panel in self._panels(columns[:keys], columns[keys:]):
-            yield from self._parts(table, panel, height)
+            yield from self._parts(table, panel, height, reserve)
 
     def _columns(
         self, table: Table, *, wraps_headings: bool = False, widest: float = math.inf
@@ -149,7 +152,13 @@ class Typesetter:
         return panels
 
     def _parts(
-        self, table: Table, columns: list[list[Block]], height: float, *, is_small: bool = False
+        self,
+        table: Table,
+        columns: list[list[Block]],
+        height: float,
+        reserve: float,
+        *,
+        is_small: bool = False,
     ) -> Iterator[Block]:
         """Each repeats the title and the headings."""
         headings, *rows = zip(*columns, strict=True)
@@ -176,7 +185,12 @@ class Typesetter:
             source = "".join(" & ".join(cell.source for cell in row) + " \\\\\n" for row in own)
             depth = sum(max(cell.height for cell in row) for row in own)
             groups.append(Block(source, depth + (_BETWEEN_GROUPS if is_spaced else 0)))
-        for part in packed(groups, height - fixed):
+        *parts, last = packed(groups, height - fixed)
+        if len(last) > 1 and sum(group.height for group in last) > height - fixed - reserve:
+            fitting = len(packed(last[::-1], height - fixed - reserve)[0])
+            cut = max(len(last) - fitting, len(last) // 2)
+            parts, last = [*parts, last[:cut]], last[cut:]
+        for part in [*parts, last]:
             body = ("\\addlinespace\n" if is_spaced else "").join(group.source for group in part)
             yield Block(f"{head}\\midrule\n{body}{foot}", fixed + sum(g.height for g in part), width)
 

@@ -100,7 +100,7 @@ def _table(title: str, rows: list[Values], layout: Layout) -> Table:
     departures = [] if layout.across in DEPARTURES else [name for name in DEPARTURES if name in given]
     keys = [name for name in ("rule", "n") if name != layout.across] + departures
     grid: dict[tuple[Any, ...], dict[str, Values]] = defaultdict(dict)
-    headings = [_heading(row, layout.across) for row in rows]
+    headings = [_heading(row, layout) for row in rows]
     for row, column in zip(rows, headings, strict=True):
         key = tuple(_key(name, row[name], row["departure_kind"], row["departure_value"]) for name in keys)
         # Sweeps that overlap give a place twice; each keeps a line of its own.
@@ -124,13 +124,14 @@ def _key(name: str, value: object, kind: str, given: str) -> Entry:
     return Entry(given) if name == kind and not as_entry(value).text else as_entry(value)
 
 
-def _heading(row: Values, across: str) -> str:
+def _heading(row: Values, layout: Layout) -> str:
+    across, name = layout.across, layout.style.names(layout.across)
     if across not in ACROSS:
-        return f"{across}={row[AXIS]}"
+        return f"{name}={row[AXIS]}"
     if across == "scenario":
         return f"{row['scenario']}({row['estimand']})"
     text = _key(across, row[across], row["departure_kind"], row["departure_value"]).text
-    return text if across in ("rule", "estimand") else f"{across}={text}" if text else row["departure"]
+    return text if across in ("rule", "estimand") else f"{name}={text}" if text else row["departure"]
 
 
 def _shared_notes(rows: list[Values]) -> list[str]:

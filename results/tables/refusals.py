@@ -26,10 +26,8 @@ def check_rows(frame: pd.DataFrame, reader: Reader, rules: Rules, where: Where) 
             raise MisspecError(f"where lists no value for {column}, so no row is left")
     if "interval" not in frame:
         return
-    summary = reader.summary(rules, where={k: v for k, v in where.items() if k in ACROSS}, predictions=False)
     cells = reader.cells({key: value for key, value in where.items() if key in reader.cells()})
-    summary = summary.loc[summary.cell.isin(cells.cell)]
-    run = summary.query("replicates > 0")
+    run = _simulated(reader, rules, where)
     if len(cells) and all(cells.skipped):
         raise MisspecError(f"every cell here was skipped, so none has an interval: {cells.skipped[0]}")
     if len(run) and not run.level.count():
@@ -39,6 +37,20 @@ def check_rows(frame: pd.DataFrame, reader: Reader, rules: Rules, where: Where) 
             f"there is no interval for {', '.join(run.rule.unique())}: choose other rules, "
             "or add a kind of interval that applies"
         )
+
+
+def left_out(intervals: pd.DataFrame, reader: Reader, rules: Rules, where: Where) -> list[str]:
+    """A note on the rules that were asked for by name, and that a table of intervals lacks."""
+    if not rules or where.keys() - set(reader.cells()):
+        return []
+    lacking = sorted(set(_simulated(reader, rules, where).rule) - set(intervals.rule))
+    return [f"Left out for want of an interval: {', '.join(lacking)}."] if lacking else []
+
+
+def _simulated(reader: Reader, rules: Rules, where: Where) -> pd.DataFrame:
+    """The summary's rows that have replicates. Conditions on intervals alone are passed over."""
+    known = {key: value for key, value in where.items() if key == "rule" or key in reader.cells()}
+    return reader.summary(rules, where=known, predictions=False).query("replicates > 0")
 
 
 def check_axis(cells: pd.DataFrame, across: str) -> None:

@@ -70,8 +70,6 @@ def summary_table(
     if column not in frame or frame[column].dtype.kind not in "if":
         raise unknown("measure", column, [*BY_NAME, _PLAIN.name, "least_coverage", "n_mse_gap", "edge_share"])
     progress, notes = reader.progress(frame), reader.footer(frame)
-    if not limits:
-        frame = frame.drop(columns=[name for name in frame if name != column and name.startswith("limit_")])
     if style.names.given:
         style.names.allow(_nameable(reader))
 
@@ -79,6 +77,8 @@ def summary_table(
     is_listing = len(names) > 1 or (len(names) == 1 and not is_axis(frame, names[0]))
     if is_listing:
         frame = _listed(frame, names, with_errors=format != "csv")
+    elif not limits:
+        frame = frame.drop(columns=[name for name in frame if name != column and name.startswith("limit_")])
     if is_listing or format == "csv":
         return render_frame(frame, format, notes, style), progress if format == "csv" else []
 
@@ -91,6 +91,7 @@ def summary_table(
         frame = frame.drop(columns=[name for name in frame if name != column and name.endswith("_at_truth")])
     frame = frame.assign(exact=shown.ranks and column == shown.name and _is_exact(frame, shown))
     if shown.of_intervals:
+        notes = [*refusals.left_out(frame, reader, rules, where or {}), *notes]
         frame = _with_skipped(frame.assign(rule=_labels(frame, style.names)), reader.cells(), where or {})
         frame = style.names.in_columns(frame, "scenario", "estimand")
     else:
@@ -211,7 +212,8 @@ def _legend(page: Page, layout: Layout, measure: Measure, format: str) -> list[s
             "A compromise has the wide interval's width, and a naive interval the chosen model's."
         )
     if measure is _LEAST:
-        sentences.append("The least is over the study's cells, and the limit's is over every a.")
+        of_limit = ", and the limit's is over every a" if layout.style.names(LIMIT) in texts else ""
+        sentences.append(f"The least is over the study's cells{of_limit}.")
     if any(entry.is_best for entry in entries):
         mark = text.BEST if format == "text" else "Bold"
         sentences.append(

@@ -25,8 +25,14 @@ def _fits(table: pd.DataFrame, style: Style) -> Table:
     lines = [[style.names(name), fits["narrow"][name], value] for name, value in fits["wide"].items()]
     lines.append(["log-likelihood", first["loglik_narrow"], first["loglik_wide"]])
     lines.append(["status", first["status_narrow"], first["status"]])
-    groups = [[[as_entry(value, style.digits) for value in line]] for line in lines]
+    groups = [[[_entry(value, style.digits) for value in line]] for line in lines]
     return Table("Maximum likelihood fits", ["", *style.names.of_all(["narrow", "wide"])], groups)
+
+
+def _entry(value: object, digits: int | None) -> Entry:
+    """Parameters have scales of their own, so one that the digits would hide keeps its own."""
+    entry = as_entry(value, digits)
+    return as_entry(value) if entry.is_number and not float(entry.text) else entry
 
 
 def _rules(estimand: str, rows: pd.DataFrame, style: Style) -> Table:

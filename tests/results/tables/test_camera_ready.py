@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from support.limit_experiment import fill, make_grid, make_record
 
-from misspec import results
+from misspec import results, sim
 from misspec.estimators.errors import MisspecError
 from misspec.results.summary.selection import parse_names
 from misspec.results.tables.numbers import with_error
@@ -198,6 +198,24 @@ def test_dollars_are_maths_only_on_request(made):
 def test_a_request_that_makes_no_table_is_refused_with_its_cause(made, options, message):
     with pytest.raises(MisspecError, match=message):
         made.table(**options)
+
+
+def test_rules_without_intervals_and_a_risk_without_b_are_named(tmp_path):
+    (tmp_path / "mine.py").write_text("def average(y):\n    return y.mean()\n")
+    keys = {"n": 40, "a": [0, -40], "estimands": "mean", "replicates": 100, "intervals": 0.9, "bootstrap": 0}
+    study = sim.Study(scenario="weibull", estimators=[f"{tmp_path / 'mine.py'}:average"], **keys)
+    run = sim.run(study, tmp_path / "out", jobs=1, progress=False)
+    refused = {
+        "no interval for average": {"measure": "coverage", "rules": "average"},
+        "every cell here was skipped": {"measure": "length", "where": {"a": -40}},
+        "divides by b": {"measure": "risk"},
+    }
+    for message, options in refused.items():
+        with pytest.raises(MisspecError, match=message):
+            run.table(**options)
+    table = run.table(measure="coverage", rules=["average", "eb"], names={"eb": "Bayes"})
+    assert "calibrated Bayes" in table
+    assert "want of an interval: average." in table
 
 
 def test_skipped_cells_are_listed_and_not_refused(tmp_path):
