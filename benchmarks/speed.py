@@ -39,7 +39,6 @@ from stopwatch import (
 from workloads import SCENARIOS, SHARED
 
 from misspec import sim
-from misspec.results.storage.chunks import chunk_bounds
 
 USUAL_N = 200
 OWN_WEIBULL = f"{Path(__file__).resolve().parents[1] / 'examples' / 'weibull.py'}:weibull"
@@ -65,18 +64,17 @@ def command_microseconds(study, replicates):
     return 1e6 * seconds_in_new_folder(run) / replicates
 
 
-def enough(microseconds, seconds, rounded=math.ceil):
+def enough(microseconds, seconds):
     """The replicates that take about `seconds`, given the time for each of any number of them."""
-    replicates = rounded(2)
+    replicates = 2
     microseconds(replicates)  # compiles
     while (spent := 1e-6 * microseconds(replicates) * replicates) < seconds / 2:
-        replicates = rounded(replicates * min(0.8 * seconds / spent, 30))
-    return rounded(replicates * seconds / spent)
+        replicates = math.ceil(replicates * min(0.8 * seconds / spent, 30))
+    return math.ceil(replicates * seconds / spent)
 
 
-def enough_for_run(study, n, seconds):
-    """In whole chunks, as a run makes no others."""
-    return enough(partial(run_microseconds, study), seconds, lambda r: chunk_bounds(n, math.ceil(r))[-1][1])
+def enough_for_run(study, seconds):
+    return enough(partial(run_microseconds, study), seconds)
 
 
 def rival_timers(rival, fits, n, seconds):
@@ -213,7 +211,7 @@ class Benchmark:
 
         for name, workload, n in self._cells(SHARED, [USUAL_N] * (len(CORES) > 1)):
             study = workload.study(n)
-            replicates = enough_for_run(study, n, 2 * self.options.seconds)
+            replicates = enough_for_run(study, 2 * self.options.seconds)
             best = best_of(
                 self.options.repeats, {count: partial(on, count, study, replicates) for count in (1, 2)}
             )
@@ -230,7 +228,7 @@ class Benchmark:
             built_in = SHARED["weibull"].study(n)
             studies = {"built-in µs": built_in, "user's µs": built_in.replace(scenario=OWN_WEIBULL)}
             with cores(1):
-                replicates = enough_for_run(studies["user's µs"], n, self.options.seconds)
+                replicates = enough_for_run(studies["user's µs"], self.options.seconds)
                 timers = {
                     name: partial(run_microseconds, study, replicates) for name, study in studies.items()
                 }
@@ -304,7 +302,7 @@ class Benchmark:
 
     def _new_race(self, workload, n, peer_name):
         study, rival, seconds = workload.study(n), workload.rival(n), self.options.seconds
-        replicates = enough_for_run(study, n, seconds * (2 if peer_name else 1))
+        replicates = enough_for_run(study, seconds * (2 if peer_name else 1))
         timers = {"misspec": partial(run_microseconds, study, replicates)}
         timers |= rival_timers(rival, rival.fits, n, seconds / 8)
         if peer_name:

@@ -17,10 +17,13 @@ from threadpoolctl import threadpool_limits
 
 from misspec import results, sim
 from misspec.estimators.rules.catalogue import PAPER_RULES
-from misspec.results.storage.chunks import chunk_bounds
+from misspec.results.storage.chunks import Grid, chunk_size
 from misspec.results.storage.manifest import CellPlan
+from misspec.results.storage.pieces import ChunkFile
 from misspec.results.storage.store import Store
 from misspec.results.summary.cell_summary import summarise
+from misspec.results.summary.measures import MEASURES
+from misspec.results.summary.problem import own_problems
 from misspec.results.summary.tally import tally_chunk
 from misspec.scenarios.cells.experiment import Experiment
 from misspec.scenarios.cells.setting import Setting
@@ -47,11 +50,13 @@ def cpu_times(scenario, n, replicates):
     plan = CellPlan(experiment.id, PAPER_RULES, replicates)
     with tempfile.TemporaryDirectory() as folder:
         store = Store.create(folder)
-        for bounds in chunk_bounds(n, replicates):
+        for bounds in Grid(chunk_size(n)).cut(0, replicates):
             batch = timed("simulate", experiment.simulate, *bounds)
-            timed("write", store.write_chunk, record, bounds[0], batch)
-            timed("read", store.read_chunk, record, bounds)
-            tally = timed("summary", tally_chunk, record, plan, bounds[0], batch, Path())
+            timed("write", store.write_rows, record, bounds[0], batch)
+            timed("read", store.read_rows, record, ChunkFile(*bounds))
+            tally = timed(
+                "summary", tally_chunk, own_problems(record, plan, Path()), MEASURES, plan, bounds[0], batch
+            )
             total = timed("summary", total.merged, tally) if total else tally
     timed("summary", summarise, record, plan, total, Path())
     return spent

@@ -16,9 +16,10 @@ from misspec.sim.studies.sweep import Sweep
 ROOT = Path(__file__).parents[1]
 # Lowest first. A module may import only from its own layer and those before it.
 LAYERS = {
-    "estimators": "errors status release specs compiled.runtime numerics rules limit intervals "
+    "estimators": "errors display status release specs compiled.runtime numerics rules limit intervals "
     "models.symbols functions models compiled.simd compiled.solver compiled.codegen likelihood z comparison",
-    "scenarios": "record data design_quadrature design sampler scenario built_in catalogue cells conformance",
+    "scenarios": "record data design_quadrature design sampler display scenario built_in "
+    "catalogue cells conformance",
     "results": "storage statistics summary tables analysis plots report results",
     "sim": "units studies folders execution fitting reproduction cli",
 }

@@ -72,7 +72,9 @@ class ControlledSimulation(Simulation):
     least false values and their sandwich variances need few samples.
     """
 
-    def __init__(self, samples: np.ndarray, fitter: Callable[[np.ndarray | None, int], Fitter], true: np.ndarray) -> None:
+    def __init__(
+        self, samples: np.ndarray, fitter: Callable[[np.ndarray | None, int], Fitter], true: np.ndarray
+    ) -> None:
         super().__init__(samples, fitter)
         sums, size = fitter(None, 1).expansion(samples), len(true)
         self._true, self._at_truth = true, sums

@@ -174,6 +174,8 @@ class Measure:
         as `mean`, that of all the cell's estimates.
     same_for : {"rule", "estimand"}, optional
         What it does not depend on, so that it is summed and shown once.
+    is_median : bool
+        Whether it is of the replicates whose rows are kept, and not of all.
     """
 
     name: str
@@ -187,6 +189,12 @@ class Measure:
     unaffected_by: Collection[Topic] = ()
     reads: Literal["estimands", "mean"] | None = None
     same_for: Literal["rule", "estimand"] | None = None
+    is_median: bool = False
+
+    @property
+    def left_out_notes(self) -> Collection[Topic]:
+        """The topics that its tables leave out."""
+        return self.unaffected_by if self.is_median else [*self.unaffected_by, Topic.MEDIAN]
 
     @classmethod
     def mean_of(

@@ -137,6 +137,7 @@ MEASURES = (
         _kept("median_absolute_error"),
         lambda theory: theory["median_absolute_error"],
         unaffected_by=OF_SQUARED_ERRORS,
+        is_median=True,
     ),
     Measure(
         "wide_share",

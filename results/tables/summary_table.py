@@ -172,7 +172,9 @@ def _layout(title: str, column: str, measure: Measure, across: str) -> Layout:
         title += ", in standard errors above its limit"
     base = column.removesuffix("_plain")
     theory = f"{base}_at_truth", f"limit_{base}"
-    return Layout(column, title, across, column, *theory, measure.ranks and not is_gap, measure.unaffected_by)
+    return Layout(
+        column, title, across, column, *theory, measure.ranks and not is_gap, measure.left_out_notes
+    )
 
 
 def measure_title(measure: Measure, frame: pd.DataFrame, reader: Reader) -> str:

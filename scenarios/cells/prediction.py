@@ -15,7 +15,8 @@ import numpy as np
 
 from ...estimators.errors import MisspecError
 from ...estimators.likelihood.fitter import unpacked
-from ...estimators.likelihood.population import Moments, Quadrature, Simulation
+from ...estimators.likelihood.population import Moments, Quadrature
+from ...estimators.likelihood.simulation import Simulation
 from ...estimators.limit.finite_sample import FiniteSample
 from ...estimators.limit.tolerance import Tolerance
 from ...estimators.models.estimand import Focus
@@ -66,7 +67,7 @@ class _Influences:
     @classmethod
     def of(cls, cell: Experiment) -> "_Influences":
         source, null = replace(cell.source, with_information=False), cell.setting.source.parameters
-        population = source.simulation() if cell.truth else source.population()
+        population = source.simulation() if cell.truth else source.quick_population()
         narrow = population.least_false() if cell.truth or (source.parameters != null).any() else null
         wide = source.parameters
         if cell.truth and isinstance(population, Simulation):

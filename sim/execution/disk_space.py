@@ -18,7 +18,7 @@ from .shards import Shard
 
 _FILE_BYTES = 2500
 _RECORD_BYTES = 2000  # with the cell's lines in the manifests
-_SUMMARY_ROW_BYTES, _SUMMARY_BYTES = 400, 80_000
+_SUMMARY_ROW_BYTES, SUMMARY_BYTES = 400, 80_000
 _SPARE_BYTES = 1_000_000
 _TERMS = 8  # for each method, in a file of sums; intervals add as many again for each
 # No replicate is made faster than this.
@@ -92,7 +92,7 @@ class Room:
 
     def __init__(self, folder: Path, cells: Sequence[Cell]) -> None:
         self._folder = folder
-        self._reserve = _SPARE_BYTES + _SUMMARY_BYTES + 2 * sum(map(_summary_bytes, cells))
+        self._reserve = _SPARE_BYTES + SUMMARY_BYTES + 2 * sum(map(_summary_bytes, cells))
 
     def allows(self, size: int) -> bool:
         return size + self._reserve <= shutil.disk_usage(self._folder).free

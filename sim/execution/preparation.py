@@ -38,7 +38,7 @@ def prepare(
         cell.experiment.setting.tolerance  # noqa: B018 (it refuses a singular information)
     for family in plan.families():
         carry_on(f"compiling {family[0].scenario}")
-        _rehearse(family[0], study.base)
+        rehearse(family[0], study.base)
     current = _current_records(existing, plan.cells)
     for cell in plan.cells:
         if cell.id not in current:
@@ -94,7 +94,7 @@ def _reusable(cells: list[Cell], store: Store, workers: Threads) -> list[Cell]:
     return cells
 
 
-def _rehearse(cell: Cell, base: Path) -> None:
+def rehearse(cell: Cell, base: Path) -> None:
     """Compile what the cell needs: faults show before anything is written, and workers find it cached."""
     experiment = cell.experiment
     if experiment.estimators:

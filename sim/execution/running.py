@@ -118,7 +118,7 @@ def dry_run(
     """
     study = _study(study, replicates)
     folder, count, part = _folder(study, out), job_count(jobs), Shard.parse(shard)
-    return Forecast.of(Plan.of(study), folder, count, part)
+    return Forecast.of(study, folder, count, part)
 
 
 class Session:

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from ...estimators.display import NotedFrame
 from ...results.storage.manifest import CellPlan, Manifest
 from ...results.storage.pieces import ChunkFile, pieces
 from ...results.storage.store import Store
@@ -39,8 +40,7 @@ def status(folder: str | os.PathLike[str], study: str | None = None) -> pd.DataF
         ``attrs["notes"]`` lists the folder's studies.
     """
     survey = Survey.of(folder, study)
-    survey.table.attrs["notes"] = survey.notes
-    return survey.table
+    return NotedFrame.of(survey.table, survey.notes)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from ...estimators.display import NotedFrame
 from ...estimators.errors import unknown
 from .claims import theory_claims
 from .examples import example_claims
@@ -26,12 +27,12 @@ def paper(out: str | Path | None = None, figure_format: str = "png") -> pd.DataF
     figures = [] if out is None else _draw(Path(out), figure_format)
     table = pd.DataFrame([claim.row() for claim in (*theory_claims(), *example_claims())])
     table = table.sort_values("section", kind="stable", ignore_index=True)
-    table.attrs["notes"] = [
+    notes = [
         f"{table['agrees'].sum()} of {len(table)} agree: the computed value rounds to the printed digits, "
         "or is within 1e-6 of a printed formula. A claim in words has no printed value.",
         *([f"The figures are {' and '.join(map(str, figures))}."] if figures else []),
     ]
-    return table
+    return NotedFrame.of(table, notes)
 
 
 def _draw(folder: Path, figure_format: str) -> list[Path]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...estimators.display import NotedFrame
 from ...estimators.errors import MisspecError
 from ...estimators.limit.problem import Limit
 from ...estimators.models.estimand import Focus
@@ -68,9 +69,7 @@ def theory(
             ]
             notes.insert(2, "At this n they are predicted to cross at a = δ/κ = a_negative and a_positive.")
         rows += constants
-    table = pd.DataFrame(rows)
-    table.attrs["notes"] = notes
-    return table
+    return NotedFrame.of(pd.DataFrame(rows), notes)
 
 
 def risk_curves(

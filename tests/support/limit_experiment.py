@@ -6,7 +6,7 @@ import numpy as np
 
 from misspec.estimators.rules.catalogue import PAPER_RULES
 from misspec.results.results import Results
-from misspec.results.storage.chunks import chunk_bounds
+from misspec.results.storage.chunks import Grid, chunk_size
 from misspec.results.storage.manifest import CellPlan, Manifest
 from misspec.results.storage.store import Store
 from misspec.scenarios.record import CellRecord
@@ -86,11 +86,11 @@ def fill(path, records, replicates=2000, rules=PAPER_RULES, *, alter=None, input
     store.write_manifest(Manifest("limit", 'scenario = "limit"\n', plans, inputs))
     for record in records:
         store.write_record(record)
-        for start, stop in [] if record.skipped else chunk_bounds(record.n, replicates):
+        for start, stop in [] if record.skipped else Grid(chunk_size(record.n)).cut(0, replicates):
             arrays = simulate(record, start, stop)
             if alter:
                 alter(record, arrays)
-            store.write_chunk(record, start, arrays)
+            store.write_rows(record, start, arrays)
     return Results(store)
 
 

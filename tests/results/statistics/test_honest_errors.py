@@ -10,6 +10,8 @@ from support import awkward_models as models
 from misspec import estimators, sim
 from misspec.estimators import PAPER_RULES, Model, column, normal, parameter
 from misspec.results.storage.manifest import CellPlan
+from misspec.results.summary.measures import MEASURES
+from misspec.results.summary.problem import own_problems
 from misspec.results.summary.tally import tally_chunk
 from misspec.scenarios import Experiment, Scenario, Setting
 
@@ -20,7 +22,10 @@ def independent_runs(cell, rules, runs=RUNS):
     record, plan = cell.record(), CellPlan(cell.id, tuple(rules), SIZE)
     batches = (cell.simulate(run * SIZE, (run + 1) * SIZE) for run in range(runs))
     return [
-        tally_chunk(record, plan, 0, batch, Path()).estimands[0].squared_errors(True) for batch in batches
+        tally_chunk(own_problems(record, plan, Path()), MEASURES, plan, 0, batch)
+        .estimands[0]
+        .squared_errors(True)
+        for batch in batches
     ]
 
 

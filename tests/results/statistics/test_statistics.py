@@ -1,5 +1,6 @@
 import functools
 import itertools
+import math
 
 import numpy as np
 import pytest
@@ -10,7 +11,8 @@ from scipy import stats
 from misspec.results.statistics.block import Block
 from misspec.results.statistics.controls import Foresight
 from misspec.results.statistics.estimates import location_measures, percent, squared_errors
-from misspec.results.statistics.order import OrderStatistics
+from misspec.results.statistics.exact import added, exactly
+from misspec.results.statistics.order import Middles, UpperTails, middles_and_tails
 from misspec.results.statistics.tails import pareto_shape
 
 
@@ -22,6 +24,11 @@ def sums_of(errors, controls=0, start=0):
     return block.sums(np.zeros(len(errors), bool), 0, 1, start)
 
 
+def pooled(parts):
+    middles, tails = zip(*map(middles_and_tails, parts), strict=True)
+    return functools.reduce(Middles.merged, middles), functools.reduce(UpperTails.merged, tails)
+
+
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.lists(st.integers(1, 3000), min_size=1, max_size=25), st.integers(0, 2**32))
 def test_pooled_medians_and_tails_are_exact(sizes, seed):
@@ -30,17 +37,41 @@ def test_pooled_medians_and_tails_are_exact(sizes, seed):
     with_atom = np.where(generator.random(count) < 0.5, 1.0, smooth)
     values = np.array([smooth, with_atom, np.where(smooth > 1, np.inf, smooth), np.zeros(count)])
     parts = np.split(values, np.cumsum(sizes)[:-1], axis=1)
-    pooled = functools.reduce(OrderStatistics.merged, (OrderStatistics.of(part.copy()) for part in parts))
-    np.testing.assert_array_equal(pooled.median()[0], np.median(values, axis=1))
+    middles, tails = pooled(part.copy() for part in parts)
+    np.testing.assert_array_equal(middles.median()[0], np.median(values, axis=1))
     for row in range(len(values)):
-        tail = pooled.tails.tail(row)
+        tail = tails.tail(row)
         np.testing.assert_array_equal(tail, np.sort(values[row])[-len(tail) :])
 
 
 def test_kept_values_grow_as_the_root_of_the_count():
-    parts = (OrderStatistics.of(np.ones((1, 5000))) for _ in range(200))
-    pooled = functools.reduce(OrderStatistics.merged, parts)
-    assert pooled.middle.size + pooled.tails.top.size < 15 * 1000
+    middles, tails = pooled(np.ones((1, 5000)) for _ in range(200))
+    assert middles.middle.size + tails.top.size < 15 * 1000
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_parts_cut_to_their_share_still_give_the_exact_tail_of_every_longer_run(seed):
+    generator = np.random.default_rng(seed)
+    values, total = np.abs(generator.standard_cauchy((1, 3_000_000))), None
+    for start, stop in itertools.pairwise([0, *np.sort(generator.integers(1, 3_000_000, 60))]):
+        part = UpperTails.of(values[:, start:stop].copy()).among(stop)
+        total = total.merged(part) if total else part
+    assert part.top.size < 1000
+    np.testing.assert_array_equal(total.tail(0), np.sort(values[0, :stop])[-3001:])
+
+
+@settings(derandomize=True, max_examples=50, deadline=None)
+@given(st.integers(0, 2**32))
+def test_exact_sums_are_correctly_rounded_in_any_order_and_grouping(seed):
+    generator = np.random.default_rng(seed)
+    terms = generator.normal(size=(200, 3)) * 10.0 ** generator.integers(-4, 5, (200, 3))
+    groups = np.array_split(generator.permutation(terms), generator.integers(1, 30))
+    total = functools.reduce(added, (functools.reduce(added, map(exactly, group)) for group in groups))
+    assert total[0].tolist() == [math.fsum(column) for column in terms.T]
+
+
+def test_an_exact_sum_stays_infinite():
+    assert added(exactly(np.array([np.inf])), exactly(np.ones(1))).tolist() == [[np.inf], [0]]
 
 
 def test_controls_are_least_squares_on_the_other_parity():

@@ -1,5 +1,4 @@
 import errno
-import itertools
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -8,35 +7,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from support.limit_experiment import fill, make_record, simulate
 
 from misspec import results
 from misspec.estimators.errors import MisspecError
-from misspec.results.storage.chunks import chunk_bounds
 from misspec.results.storage.manifest import CellPlan, Manifest
+from misspec.results.storage.pieces import ChunkFile
 from misspec.results.storage.store import Store
 
 
 def files_in(path):
     return {file: file.read_bytes() for file in path.rglob("*") if file.is_file()}
-
-
-@settings(derandomize=True, max_examples=100, deadline=None)
-@given(st.integers(2, 10**8), st.integers(1, 300_000), st.integers(0, 50_000))
-def test_chunks_tile_the_replicates_and_do_not_move_when_more_are_asked_for(n, replicates, more):
-    bounds = list(chunk_bounds(n, replicates))
-    assert bounds[0][0] == 0
-    assert bounds[-1][0] < replicates <= bounds[-1][1]
-    assert all(first[1] == second[0] for first, second in itertools.pairwise(bounds))
-    assert chunk_bounds(n, replicates + more)[: len(bounds)] == bounds
-    assert max(stop - start for start, stop in bounds) * n <= max(32_000_000, 10 * n)
-
-
-def test_round_counts_end_on_a_bound():
-    for n, replicates in itertools.product((20, 200, 5000, 10**6), (1000, 2000, 10**4, 10**5, 10**10)):
-        assert chunk_bounds(n, replicates)[-1][1] == replicates
 
 
 def test_a_chunk_reads_back_bit_for_bit(tmp_path):
@@ -47,10 +28,10 @@ def test_a_chunk_reads_back_bit_for_bit(tmp_path):
     arrays["status"][4:7] = 3, 1, 2
     arrays["status_narrow"][:] = 2
     store = Store.create(tmp_path)
-    store.write_chunk(record, 1000, arrays)
-    read = store.read_chunk(record, (1000, 1013))
+    store.write_rows(record, 1000, arrays)
+    read = store.read_rows(record, ChunkFile(1000, 1013))
     assert {k: v.tobytes() for k, v in read.items()} == {k: v.tobytes() for k, v in arrays.items()}
-    assert {"cpu", "numpy", "numba", "misspec"} <= store.made_with(record.cell, (1000, 1013)).keys()
+    assert {"cpu", "numpy", "numba", "misspec"} <= store.made_with(record.cell, ChunkFile(1000, 1013)).keys()
 
 
 def test_pandas_alone_reads_cells_that_differ_in_their_extras(tmp_path):
@@ -71,9 +52,9 @@ def test_pandas_alone_reads_cells_that_differ_in_their_extras(tmp_path):
 def test_any_flipped_bit_or_truncation_is_seen(tmp_path):
     record, store = make_record(), Store.create(tmp_path)
     store.write_record(record)
-    store.write_chunk(record, 0, simulate(record, 0, 3))
+    store.write_rows(record, 0, simulate(record, 0, 3))
     checks = {
-        store.chunk_path(record.cell, (0, 3)): lambda: store.is_sound(record.cell, (0, 3)),
+        store.chunk_path(record.cell, ChunkFile(0, 3)): lambda: store.is_sound(record.cell, ChunkFile(0, 3)),
         tmp_path / "records" / f"{record.cell}.json": lambda: store.read_record(record.cell),
     }
     for path, is_sound in checks.items():
@@ -89,23 +70,24 @@ def test_any_flipped_bit_or_truncation_is_seen(tmp_path):
 
 def test_a_chunk_in_another_ones_place_is_not_sound(tmp_path):
     record = make_record()
-    store = fill(tmp_path, [record]).store
-    shutil.copy(store.chunk_path(record.cell, (0, 1000)), store.chunk_path(record.cell, (1000, 2000)))
-    assert store.read_chunk(record, (1000, 2000)) is None
+    store = fill(tmp_path, [record], 4000).store
+    first, second = store.row_files(record.cell)
+    shutil.copy(store.chunk_path(record.cell, first), store.chunk_path(record.cell, second))
+    assert store.read_rows(record, second) is None
 
 
 @pytest.mark.parametrize("fault", ["flip", "delete"])
 def test_a_lost_chunk_is_left_out_even_of_a_saved_summary(tmp_path, fault):
     record = make_record()
-    made = fill(tmp_path, [record], 5000, controls=False)
+    made = fill(tmp_path, [record], 10_000, controls=False)
     made.save()
-    path = made.store.chunk_path(record.cell, (1000, 2000))
+    path = made.store.chunk_path(record.cell, ChunkFile(2000, 5000))
     content = bytearray(path.read_bytes())
     content[20_000] ^= 64
     path.write_bytes(content) if fault == "flip" else path.unlink()
     row = results.load(tmp_path).summary(where={"rule": "wide"}).iloc[0]
-    kept = np.delete(simulate(record, 0, 5000)["wide"][0], slice(1000, 2000))
-    assert row.replicates == 4000
+    kept = np.delete(simulate(record, 0, 10_000)["wide"][0], slice(2000, 5000))
+    assert row.replicates == 7000
     assert row.n_mse == pytest.approx(100 * np.mean((kept - 2) ** 2), rel=1e-12)
     assert ("damaged" in row.note) == (fault == "flip")
     assert "partial" in results.load(tmp_path).table()
@@ -120,7 +102,7 @@ def test_a_saved_summary_is_the_computed_one_and_goes_with_its_study(tmp_path):
     fill(tmp_path, [make_record()], 600)
     assert not (tmp_path / "summary.parquet").exists()
     assert set(results.load(tmp_path).summary().replicates) == {600}
-    assert len(pd.read_parquet(tmp_path / "replicates")) == 2000
+    assert set(pd.read_parquet(tmp_path / "replicates").replicate) == set(range(2000))
 
 
 def test_cells_that_have_not_started_make_a_table_partial(tmp_path):
@@ -182,7 +164,7 @@ def test_a_failed_write_says_why_and_keeps_what_was_there(tmp_path, monkeypatch)
 
     monkeypatch.setattr(Path, "replace", full)
     with pytest.raises(MisspecError, match="No space left on device"):
-        store.write_chunk(record, 2000, simulate(record, 2000, 5000))
+        store.write_rows(record, 2000, simulate(record, 2000, 5000))
     assert files_in(tmp_path) == before
 
 

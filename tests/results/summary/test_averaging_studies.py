@@ -107,7 +107,7 @@ def test_the_study_of_morris_white_and_crowther(tmp_path):
     data = sim.sample(tmp_path, made.cells().cell[0], 0)
     cox = sm.PHReg(data.y, data[["treated"]], data.event).fit()
     (cell,) = made.stored.values()
-    fits = cell.problems(made.request())[0].fits(next(cell.chunks(400))[1], slice(400))
+    fits = cell.problems(made.request())[0].fits(next(cell.chunks(400))[1])
     b = np.array([fits.narrow, fits.wide, fits["estimator[cox]"]])
     se = np.array([fits["se_narrow"], fits["se_wide"], fits["estimator_se[cox]"]])
     assert [b[2, 0], se[2, 0]] == pytest.approx([*cox.params, *cox.bse])
@@ -136,7 +136,7 @@ def test_any_option_is_an_axis(tmp_path):
         "direction": r"direction=\[0, 0, 1\]",
     }.items():
         table = made.table("markdown", columns=axis, predictions=False)
-        assert table.count("n·MSE:") == table.count(f" {heading} |") == 4
+        assert table.count("n·MSE:") == table.count(f" {heading} ") == 4
     figure = made.plot("n_mse", across="correlation", where={"z": "lr", "direction": "[1, 0, 0]"})
     assert figure.axes[0].lines[0].get_xdata().tolist() == [0, 0.5]
 

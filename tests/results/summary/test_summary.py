@@ -16,6 +16,7 @@ from misspec.results.storage.manifest import CellPlan
 from misspec.results.storage.store import Store
 from misspec.results.summary.cell_summary import column_names, summarise
 from misspec.results.summary.measures import MEASURES
+from misspec.results.summary.problem import own_problems
 from misspec.results.summary.tally import Tally, tally_chunk
 from misspec.scenarios.record import EstimandRecord, InfiniteMse
 
@@ -58,11 +59,11 @@ def test_pooling_uneven_chunks_equals_one_pass():
     plan = CellPlan(record.cell, PAPER_RULES, 45_003)
 
     def summary(*edges):
-        pieces = itertools.pairwise(edges)
-        tallies = (tally_chunk(record, plan, a, simulate(record, a, b), Path()) for a, b in pieces)
-        return summarise(record, plan, functools.reduce(Tally.merged, tallies), Path())
+        problems, pieces = own_problems(record, plan, Path()), itertools.pairwise(edges)
+        tallies = (tally_chunk(problems, MEASURES, plan, a, simulate(record, a, b)) for a, b in pieces)
+        return summarise(problems, MEASURES, plan, functools.reduce(Tally.merged, tallies), plan.replicates)
 
-    whole, pooled = summary(0, 45_003), summary(0, 1, 8, 1001, 1004, 30_001, 50_000)
+    whole, pooled = summary(0, 45_003), summary(0, 1, 8, 1001, 1004, 30_001, 45_003)
     for rows, pooled_rows in ((whole.methods, pooled.methods), (whole.intervals, pooled.intervals)):
         assert [labels for labels, _ in rows] == [labels for labels, _ in pooled_rows]
     # A standard error at its rounding floor is itself rounding.
@@ -231,7 +232,7 @@ def test_a_precision_fixes_the_replicates_for_every_rule(tmp_path):
     assert made.summary().risk_se[0] <= 0.006
     assert made.summary("aic").replicates[0] == stop
     assert "partial" not in made.table()
-    earlier = max(bounds[0] for bounds in made.store.chunks(made.summary().cell[0]) if bounds[0] < stop)
+    earlier = max(bounds[0] for bounds in made.store.row_files(made.summary().cell[0]) if bounds[0] < stop)
     plan = replace(made.manifest.cells[0], replicates=earlier, precision=None)
     assert results.Results(made.store, replace(made.manifest, cells=(plan,))).summary().risk_se[0] > 0.006
 

@@ -195,7 +195,8 @@ def test_the_report_is_self_contained_and_keeps_names_as_text(awkward):
 
 def test_a_partial_csv_says_so_on_stderr_alone(tmp_path):
     record = make_record()
-    fill(tmp_path, [record]).store.chunk_path(record.cell, (0, 1000)).unlink()
+    store = fill(tmp_path, [record], 4000).store
+    store.chunk_path(record.cell, store.row_files(record.cell)[0]).unlink()
     options = [str(tmp_path), "--format", "csv"]
     done = CliRunner().invoke(
         reading.table, [*options, "--rule", "eb,eps_bayes(eps=0.1, sigma=3)", "--where", "n=100"]

@@ -3,7 +3,7 @@ import pandas as pd
 from support.runs import chunk_files, stamps, study, summary
 
 from misspec import results, sim
-from misspec.results.storage.chunks import chunk_bounds
+from misspec.results.storage.chunks import Grid, chunk_size
 
 TARGET = 0.006
 
@@ -18,7 +18,7 @@ def test_each_cell_stops_at_the_first_bound_that_is_precise_enough(tmp_path):
     assert len(pd.read_parquet(tmp_path / "out" / "replicates")) == cells["replicates"].first().sum()
     for a, rows in cells:
         assert rows["risk_se"].max() <= TARGET
-        earlier = chunk_bounds(50, int(rows["replicates"].iloc[0]))[-1][0]
+        earlier = Grid(chunk_size(50)).floor(int(rows["replicates"].iloc[0]) - 1)
         shorter = sim.run(study(n=50, a=a, replicates=earlier), tmp_path / "shorter").summary()
         assert shorter["risk_se"].max() > TARGET
 
@@ -47,7 +47,7 @@ def test_where_b_is_zero_the_relative_error_of_n_mse_counts(tmp_path):
     rows = sim.run(precise(a=1, estimands=[orthogonal], precision=0.004), tmp_path).summary()
     assert rows["risk"].isna().all()
     assert (rows["n_mse_se"] / rows["n_mse"]).max() <= 0.004
-    earlier = chunk_bounds(50, int(rows["replicates"][0]))[-1][0]
+    earlier = Grid(chunk_size(50)).floor(int(rows["replicates"][0]) - 1)
     rows = sim.run(study(n=50, a=1, estimands=[orthogonal], replicates=earlier), tmp_path).summary()
     assert (rows["n_mse_se"] / rows["n_mse"]).max() > 0.004
 
