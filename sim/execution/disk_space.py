@@ -1,5 +1,6 @@
 """What a run will write, and whether there is room for it."""
 
+import itertools
 import math
 import shutil
 from collections.abc import Iterator, Sequence
@@ -10,16 +11,18 @@ from rich.filesize import decimal
 from ...estimators.errors import MisspecError
 from ...results.statistics.order import share_of_tail
 from ...results.statistics.sums import ErrorSums
+from ...results.storage.chunk_format import row_bytes
 from ...results.storage.pieces import Piece, pieces
 from ...results.storage.store import Store
 from ...results.summary.stored_cell import StoredCell
-from ..studies.plan import Cell
-from .shards import Shard
+from ..studies.plan import Cell, Plan
+from ..studies.study import Study
 
 _FILE_BYTES = 2500
 _RECORD_BYTES = 2000  # with the cell's lines in the manifests
 _SUMMARY_ROW_BYTES, SUMMARY_BYTES = 400, 80_000
 _SPARE_BYTES = 1_000_000
+_ADVISED_SHARE = 0.8  # of the free disk
 _TERMS = 8  # for each method, in a file of sums; intervals add as many again for each
 # No replicate is made faster than this.
 _LEAST_SECONDS, _LEAST_SECONDS_AN_OBSERVATION = 1e-7, 5e-10
@@ -64,27 +67,55 @@ def bytes_to_fill(cell: Cell, gaps: Sequence[Piece]) -> int:
 
 
 def free_bytes(out: Path) -> int:
-    return shutil.disk_usage(next(p for p in (out, *out.absolute().parents) if p.exists())).free
+    return shutil.disk_usage(_nearest_folder(out)).free
 
 
-def check_disk(cells: Sequence[Cell], base: Path, out: Path, shard: Shard, core_seconds: float) -> None:
+def check_rows(study: Study, out: Path) -> None:
+    """Refuse rows that would not fit even on an empty disk, without waiting for the plan."""
+    rows = sum(
+        sweep.cells_per_n * len(sweep.n) * sweep.replicates * row_bytes(len(sweep.estimands) or 1, 0)
+        for sweep in study.sweeps
+    )
+    if (needed := min(rows, study.keep)) > shutil.disk_usage(_nearest_folder(out)).total:
+        raise _refusal(study, needed, needed, out, is_timed=False)
+
+
+def check_disk(plan: Plan, out: Path, core_seconds: float) -> None:
     """Refuse a study that may not fit, before anything is written. It has at most those `core_seconds`."""
-    free = free_bytes(out)
+    cells, free = plan.cells, free_bytes(out)
     fastest = max(
         cell.row_bytes / (_LEAST_SECONDS + _LEAST_SECONDS_AN_OBSERVATION * cell.n) for cell in cells
     )
-    in_time = shard.total * core_seconds * fastest
-    # The folder is searched only if the whole study would not fit.
-    for store in (None, Store.find(out)):
-        needed = min(sum(bytes_to_fill(cell, lacking(store, cell, base)) for cell in cells), in_time)
-        if needed <= free:
-            return
-    may_end_early = math.isfinite(core_seconds) or any(cell.plan.precision for cell in cells)
-    raise MisspecError(
-        f"the study {'may need' if may_end_early else 'needs'} {decimal(round(needed))} of disk, and {out} "
-        f'has {decimal(free)} free: keep fewer rows, as with keep = "{free * 0.8 / 1e9:.2g}GB", '
-        "or choose another folder"
+    if core_seconds * fastest <= free:
+        return
+    kinds = itertools.groupby(cells, lambda cell: (cell.family, cell.n, cell.row_bytes, cell.plan.replicates))
+    needed = sum(
+        (1 + len(others)) * bytes_to_fill(first, [Piece(0, first.plan.replicates)])
+        for _, (first, *others) in kinds
     )
+    # The folder is searched only if the whole study would not fit.
+    if needed > free and (store := Store.find(out)):
+        needed = sum(bytes_to_fill(cell, lacking(store, cell, plan.study.base)) for cell in cells)
+    if needed > free:
+        rows = sum((cell.plan.kept or cell.plan.replicates) * cell.row_bytes for cell in cells)
+        raise _refusal(plan.study, needed, rows, out, is_timed=math.isfinite(core_seconds))
+
+
+def _refusal(study: Study, needed: float, rows: float, out: Path, *, is_timed: bool) -> MisspecError:
+    free = free_bytes(out)
+    for_rows = _ADVISED_SHARE * (free - max(needed - rows, 0))
+    advice = "ask for fewer cells or replicates"
+    if for_rows > 0:
+        advice = f'keep fewer rows, as with keep = "{decimal(round(for_rows))}"'
+    needs = "may need" if is_timed or any(sweep.precision for sweep in study.sweeps) else "needs"
+    return MisspecError(
+        f"the study {needs} {decimal(round(needed))} of disk, and {out} has {decimal(free)} free: "
+        f"{advice}, or choose another folder"
+    )
+
+
+def _nearest_folder(out: Path) -> Path:
+    return next(path for path in (out, *out.absolute().parents) if path.exists())
 
 
 class Room:

@@ -20,7 +20,7 @@ from ...scenarios.cells.python_estimators import prints_to_stderr
 from ..studies.plan import Plan
 from ..studies.study import Study
 from ..units import counted, duration
-from .disk_space import check_disk, lacking
+from .disk_space import check_disk, check_rows, lacking
 from .forecast import Forecast
 from .preparation import prepare
 from .progress import Reporter
@@ -194,14 +194,15 @@ class Session:
 
     def _prepare(self) -> None:
         Store.find(self.out)
+        if self._supervisor.limit == float("inf"):
+            check_rows(self._study, self.out)
         plan = Plan.of(self._study)
         if self._scheduler:
             self._workers = _cluster(self._scheduler, self.out)
         elif plan.needs_processes:
             self._workers = Processes(self._jobs, self.out)
         try:
-            core_seconds = self._supervisor.limit * self._workers.jobs
-            check_disk(plan.cells, self._study.base, self.out, self._shard, core_seconds)
+            check_disk(plan, self.out, self._supervisor.limit * self._workers.jobs * self._shard.total)
             self._store, self._manifest, cells, records = prepare(
                 plan, self.out, self._shard, self._workers, self._carry_on
             )

@@ -178,13 +178,13 @@ def test_a_skipped_cell_keeps_its_rows_and_its_reason(tmp_path):
 
 def test_own_estimators_join_the_rules_and_their_exceptions_are_reported(tmp_path):
     def estimate(_, arrays):
-        raised = np.arange(1000) < 3
+        raised = np.arange(2000) < 6
         arrays["extras"][0] = (
             arrays["wide"][0],
             0 * raised,
             np.where(raised, np.nan, 2),
             raised,
-            np.full(1000, np.nan),
+            np.full(2000, np.nan),
         )
 
     names = ["mine.py:good", "mine.py:bad"]

@@ -76,7 +76,7 @@ def test_global_draws_in_a_few_samples_do_not_depend_on_the_batch():
 
     cell = Experiment(Setting("weibull", 20), {"a": 0}, estimators=[rarely_random])
     together = cell.simulate(0, 3000)["extras"][0, 0]
-    drew = [r for r in np.flatnonzero(together < 0)][-5:]
+    drew = np.flatnonzero(together < 0)[-5:]
     assert len(drew) == 5
     assert [cell.simulate(r, r + 1)["extras"][0, 0, 0] for r in drew] == together[drew].tolist()
 

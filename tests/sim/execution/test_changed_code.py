@@ -58,14 +58,14 @@ def test_old_and_new_replicates_are_never_mixed(tmp_path, name, content, code):
     np.testing.assert_allclose(doubled[:1000], 2 * first)
     assert doubled[1000:].mean() == pytest.approx(doubled[:1000].mean(), abs=5 * doubled.std() / 500**0.5)
     np.testing.assert_array_equal(estimates(1, 1000), first)
-    assert len(chunk_files(out)) == 3
+    assert len(chunk_files(out)) == 2
     assert stamps(kept) == kept
 
 
 def test_an_edit_during_a_run_stops_it_before_anything_is_mixed(tmp_path):
     code = "import glob\ndef est(y): return y[0] + len(glob.glob('FOLDER/out/replicates/*/0*.parquet'))"
     with pytest.raises(MisspecError, match="no longer gives its stored replicates"):
-        sim.run(written(tmp_path, code), tmp_path / "out", replicates=2000, jobs=1)
+        sim.run(written(tmp_path, code), tmp_path / "out", replicates=5000, jobs=1)
     assert len(chunk_files(tmp_path / "out")) == 1
 
 

@@ -9,7 +9,7 @@ from misspec import sim
 from misspec.estimators.errors import MisspecError
 from misspec.sim.studies.plan import Plan
 
-Usage = collections.namedtuple("Usage", "free")
+Usage = collections.namedtuple("Usage", "free total", defaults=[1e12])
 WITH_EXTRAS = {
     "scenario": "linear_regression",
     "covariates": 4,

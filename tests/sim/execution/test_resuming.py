@@ -61,7 +61,9 @@ def test_topping_up_equals_one_run(tmp_path, first, total):
     assert set(sim.run(study(), tmp_path / "twice", replicates=first).summary()["replicates"]) == {first}
     sim.run(study(), tmp_path / "twice", replicates=total)
     sim.run(study(), tmp_path / "once", replicates=total)
-    assert_same_results(tmp_path / "twice", tmp_path / "once")
+    twice, once = (pd.read_parquet(tmp_path / name / "replicates") for name in ("twice", "once"))
+    pd.testing.assert_frame_equal(twice, once, check_exact=True)
+    pd.testing.assert_frame_equal(summary(tmp_path / "twice"), summary(tmp_path / "once"), check_exact=True)
 
 
 def test_asking_for_fewer_replicates_deletes_none(tmp_path):

@@ -48,12 +48,12 @@ def test_a_harmed_chunk_is_named_never_summarised_and_remade(cli, twins, harm):
     harm(victim)
     before = stamps(others)
 
-    assert victim.name in cli("status", out).out
+    assert ("2000 to 4999" if harm is os.remove else victim.name) in cli("status", out).out
     status = sim.status(out).set_index("cell").loc[victim.parent.name]
-    assert (status["state"], status["replicates"]) == ("partial" if harm is os.remove else "damaged", 4000)
+    assert (status["state"], status["replicates"]) == ("partial" if harm is os.remove else "damaged", 2000)
     assert cli("verify", out).code == (0 if harm is os.remove else 1)
     partial = results.load(out).summary()
-    assert partial.loc[partial["cell"] == victim.parent.name, "replicates"].max() <= 4000
+    assert partial.loc[partial["cell"] == victim.parent.name, "replicates"].max() <= 2000
 
     sim.run(study(replicates=5000), out)
     assert stamps(others) == before
@@ -72,7 +72,7 @@ def test_a_damaged_record_is_named_and_remade(twins):
 
 def test_a_disk_that_takes_no_more_gives_a_clear_error_and_keeps_what_was_finished(twins, tmp_path):
     def allow_only_small_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (150_000, 150_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
 
     path, out = saved(tmp_path, replicates=5000), tmp_path / "full"
     with started("run", path, "--out", out, "--jobs", 1, preexec_fn=allow_only_small_files) as process:

@@ -81,7 +81,10 @@ def test_a_file_as_people_save_it_is_the_clean_study(tmp_path, text):
         (CLEAN.replace("[0, 0.5]", "{ from = 0, to = 1, step = 1e-9 }"), ["1,000,000,001 cells", "100,000"]),
         (CLEAN.replace("[0, 0.5]", "{ from = 1, to = 60000, step = 1 }"), ["120,000 cells"]),
         (CLEAN.replace("50]", "1e8]"), ["100,000,000 is over the limit of 10,000,000"]),
-        (CLEAN.replace("100000", "1e10").replace("[0, 0.5]", str(list(range(5000)))), ["PB of disk", "free"]),
+        (
+            'keep = "all"\n' + CLEAN.replace("100000", "1e10").replace("[0, 0.5]", str(list(range(5000)))),
+            ["PB of disk", "free"],
+        ),
     ],
     ids=lambda value: value[0] if isinstance(value, list) else "",
 )
@@ -175,11 +178,12 @@ def test_a_range_has_both_ends_and_no_rounding_error(first, step, count, sign):
 
 
 @settings(derandomize=True, max_examples=50)
-@given(total=st.integers(1, 12), place=st.integers(0, 50), chunks=st.integers(0, 30), whole=st.booleans())
-def test_shards_share_out_every_chunk_once(total, place, chunks, whole):
-    shares = [Shard(number, total).share(place, chunks, whole=whole) for number in range(1, total + 1)]
-    assert sorted(index for share in shares for index in share) == list(range(chunks))
-    assert max(map(len, shares)) == (chunks if whole else -(-chunks // total))
+@given(total=st.integers(1, 12), place=st.integers(0, 50), stretches=st.integers(0, 30))
+def test_shards_share_out_every_stretch_once(total, place, stretches):
+    shards = [Shard(number, total) for number in range(1, total + 1)]
+    shares = [[turn for turn in range(stretches) if shard.takes(place, turn)] for shard in shards]
+    assert sorted(turn for share in shares for turn in share) == list(range(stretches))
+    assert max(map(len, shares)) == -(-stretches // total)
 
 
 @pytest.mark.parametrize(
