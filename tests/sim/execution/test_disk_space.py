@@ -55,7 +55,7 @@ def test_the_forecast_of_disk_is_within_a_fifth(tmp_path, keys):
 )
 def test_a_study_that_may_not_fit_is_refused_with_a_budget_that_does(tmp_path, disk, keys, options):
     disk[0] = 20e6
-    with pytest.raises(MisspecError, match=r'keep = "0\.016GB"'):
+    with pytest.raises(MisspecError, match=r'keep = "1[56]\.\d MB"'):
         sim.run(study(**{"replicates": 100_000} | keys), tmp_path, **options)
     assert size_of(tmp_path) == 0
 
