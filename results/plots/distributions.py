@@ -13,11 +13,13 @@ from ...estimators.status import STATUSES
 from ...scenarios.record import CellRecord
 from ..statistics.estimates import percent
 from ..summary.series import along_a
-from .style import COLOURS, add_legend, panels
+from .marks import NoFigure
+from .style import COLOURS, PALE_BLUE, SMALL, add_legend, panels
 from .subject import Subject
 
 _BINS = 50
 _MOST_PANELS = 8
+_SHARES = [f"{name}_share" for name in STATUSES[1:]]
 _STATUS_STYLES = (("0.9", ""), (COLOURS[5], "///"), (COLOURS[1], "xxx"), ("black", ""))
 
 Cdf = Callable[[np.ndarray], np.ndarray]
@@ -25,13 +27,14 @@ Cdf = Callable[[np.ndarray], np.ndarray]
 
 def errors(subject: Subject) -> Figure:
     """At the smallest n and the a nearest 1, where rules differ most from their limits and each other."""
-    cell = _nearest_one(subject.rows).iloc[0]
+    cell = telling_cells(subject).iloc[0]
     problem = subject.problem(cell.cell)
     record, limit = problem.record, problem.limit
     estimates = subject.estimates(cell.cell)
-    title = f"Errors{' over their limit law Λ' if limit else ''} at n = {cell.n}, {_departure(cell)}"
-    names = [each.name for each in problem.methods]
-    figure, all_axes = panels(title, names, "√n(μ* − μ)", "density", subject.label)
+    title = f"Errors{' over their limit law Λ' if limit else ''} at {cell_label(cell)}"
+    title += f": {replicates_shown(len(estimates), cell)}"
+    names = [subject.look.name(each.name) for each in problem.methods]
+    figure, all_axes = panels(title, names, "√n(μ* − μ)", "density", subject.label, subject.look)
     for axes, method in zip(all_axes, problem.methods, strict=True):
         scaled = math.sqrt(record.n) * (estimates[method.name].to_numpy() - cell.true_value)
         law = limit.law(method.rule) if limit and method.theory(limit, problem.estimand) is limit else None
@@ -41,13 +44,16 @@ def errors(subject: Subject) -> Figure:
 
 
 def z(subject: Subject) -> Figure:
-    cells = _nearest_one(subject.rows).head(_MOST_PANELS)
-    names = [f"n = {cell.n}, {_departure(cell)}" for _, cell in cells.iterrows()]
+    cells = telling_cells(subject).head(_MOST_PANELS)
+    drawn = {cell: subject.estimates(cell).z.to_numpy() for cell in cells.cell}
+    names = [
+        f"{cell_label(cell)}\n{replicates_shown(len(drawn[cell.cell]), cell)}" for _, cell in cells.iterrows()
+    ]
     title = f"z ({cells.z.iloc[0]})" + (" over its limit law" if cells.a.count() else "")
-    figure, all_axes = panels(title, names, "z", "density", subject.setting)
+    figure, all_axes = panels(title, names, "z", "density", subject.setting, subject.look)
     for axes, cell in zip(all_axes, cells.cell, strict=True):
         record = subject.problem(cell).record
-        values, law = subject.estimates(cell).z.to_numpy(), _z_law(record)
+        values, law = drawn[cell], _z_law(record)
         if not record.boundary:
             _histogram(axes, values, law)
             continue
@@ -61,34 +67,47 @@ def z(subject: Subject) -> Figure:
 
 def status(subject: Subject) -> Figure:
     sizes = sorted(subject.rows.n.unique())[:_MOST_PANELS]
-    names = [f"n = {n}" for n in sizes]
-    figure, all_axes = panels("How the wide fits ended", names, "a", "% of replicates", subject.setting)
-    most = 100 * float(np.nansum([subject.rows[f"{name}_share"] for name in STATUSES[1:]], axis=0).max())
-    for axes, n in zip(all_axes, sizes, strict=True):
-        cells = along_a(subject.rows.loc[subject.rows.n == n])
+    lines = [along_a(subject.rows.loc[subject.rows.n == n]) for n in sizes]
+    worst = [cells[_SHARES].sum(axis=1).max() for cells in lines]
+    names = [
+        f"n = {n}: " + (f"up to {percent(share)} not ok" if share else "all ok")
+        for n, share in zip(sizes, worst, strict=True)
+    ]
+    figure, all_axes = panels(
+        "How the wide fits ended", names, "a", "% of replicates", subject.setting, subject.look
+    )
+    for axes, cells in zip(all_axes, lines, strict=True):
         places = cells.a.fillna(0).to_numpy()
         width = 0.8 * (np.diff(places).min() if len(places) > 1 else 1)
-        shares = 100 * np.array([cells[f"{name}_share"] for name in STATUSES[1:]])
+        shares = 100 * cells[_SHARES].to_numpy().T
         tops = shares.cumsum(axis=0)
         layers = [(100 - tops[-1], tops[-1]), *zip(shares, tops - shares, strict=True)]
         for name, (height, bottom), (colour, hatch) in zip(STATUSES, layers, _STATUS_STYLES, strict=True):
             axes.bar(places, height, width, bottom, color=colour, hatch=hatch, label=name, linewidth=0)
-        worst = tops[-1].max() / 100
-        axes.set_title(f"n = {n}: " + (f"up to {percent(worst)} not ok" if worst else "all ok"))
-        axes.set_ylim(0, min(1.4 * most, 100) or 100)
+        axes.set_ylim(0, min(140 * max(worst), 100) or 100)
         if not cells.a.count():
             axes.set(xticks=[], xlabel="")
     add_legend(figure)
     return figure
 
 
-def _nearest_one(rows: pd.DataFrame) -> pd.DataFrame:
-    """For each n in order, the cell whose a is nearest 1."""
-    return rows.assign(distance=(rows.a - 1).abs()).sort_values(["n", "distance"]).drop_duplicates("n")
+def telling_cells(subject: Subject) -> pd.DataFrame:
+    """For each n in order, the cell whose a is nearest 1, if its replicates have rows."""
+    rows = subject.rows
+    cells = rows.assign(distance=(rows.a - 1).abs()).sort_values(["n", "distance"]).drop_duplicates("n")
+    cells = cells.loc[cells.cell.map(subject.has_rows)]
+    if cells.empty:
+        raise NoFigure("it needs replicates that are stored row by row")
+    return cells
 
 
-def _departure(cell: pd.Series) -> str:
-    return "outside the model" if math.isnan(cell.a) else f"a = {cell.a:.3g}"
+def cell_label(cell: pd.Series) -> str:
+    departure = "outside the model" if math.isnan(cell.a) else f"a = {cell.a:.3g}".replace("-", "−")
+    return f"n = {cell.n}, {departure}"
+
+
+def replicates_shown(count: int, cell: pd.Series) -> str:
+    return f"{count:,} " + (f"of {cell.replicates:,} " if count < cell.replicates else "") + "replicates"
 
 
 def _z_law(record: CellRecord) -> Cdf | None:
@@ -119,11 +138,9 @@ def _histogram(
         max(low - margin, lowest), high + 1.1 * margin, min(_BINS, 10 + math.isqrt(len(finite)) // 2) + 1
     )
     width, counts = edges[1] - edges[0], np.histogram(finite, edges)[0]
-    axes.stairs(
-        counts / len(values) / width, edges, fill=True, color=COLOURS[5], alpha=0.7, label="simulated"
-    )
+    axes.stairs(counts / len(values) / width, edges, fill=True, color=PALE_BLUE, label="simulated")
     if cdf and has_atoms:
-        axes.stairs(np.diff(cdf(edges)) / width, edges, color="black", linewidth=1.2, label="limit")
+        axes.stairs(np.diff(cdf(edges)) / width, edges, color="black", linewidth=0.9, label="limit")
     elif cdf:
         fine = np.linspace(edges[0], edges[-1], 3 * _BINS)
         axes.plot(
@@ -132,5 +149,5 @@ def _histogram(
     missing = 1 - counts.sum() / len(values)
     if remark or missing > 0.005:
         remark = remark or f"{percent(missing)} not shown"
-        axes.text(1, 1, remark, transform=axes.transAxes, ha="right", va="top", size=8)
-        axes.margins(y=0.12)
+        axes.text(1, 1, remark, transform=axes.transAxes, ha="right", va="top", size=SMALL)
+        axes.margins(y=0.25)

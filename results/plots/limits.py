@@ -1,6 +1,7 @@
 """Figures of the limit theory: risk curves, and the Hodges-Le Cam estimator."""
 
 from collections.abc import Sequence
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,11 @@ from matplotlib.figure import Figure
 from ...estimators.limit.curves import departures, hodges_risk, risk
 from ...estimators.rules.catalogue import PAPER_RULES, RuleLike, several
 from ..tables.risk_curves import shown_measure
+from .look import Look, LookOptions
 from .style import add_legend, panels, series_style, styled
 
 _POINTS = 1001
-_MARKER_SPACING = 100
+_MARKER_SPACING = 200
 
 
 def plot_risk(
@@ -23,6 +25,7 @@ def plot_risk(
     boundary: bool = False,
     n: float | None = None,
     r: float | None = None,
+    **look: Unpack[LookOptions],
 ) -> Figure:
     """Draw the limit risk R(a) of some rules. The defaults give the paper's figure.
 
@@ -35,6 +38,8 @@ def plot_risk(
         Whether only γ ≥ γ₀ is possible.
     n, r : float, optional
         For the rules that depend on them.
+    **look
+        `width`, `height`, `title`, `xlabel`, `ylabel`, `names` and `math`, as for `Results.plot`.
 
     Returns
     -------
@@ -44,27 +49,33 @@ def plot_risk(
     a, made = np.linspace(first, last, _POINTS), several(rules, n=n, r=r)
     curves = [risk(one, a, boundary=boundary) for one in made]
     title = "Limit risk" + (", when only γ ≥ γ₀ is possible" if boundary else "")
-    with styled():
-        figure, (axes,) = panels(title, [""], "a = δ/κ", "R(a)")
+    chosen = Look.of(**look)
+    chosen.check_names(one.name for one in made)
+    with styled(chosen):
+        figure, (axes,) = panels(title, [""], "a = δ/κ", "R(a)", look=chosen)
+        keys = []
         for index, (one, curve) in enumerate(zip(made, curves, strict=True)):
             # Staggered, so that curves which coincide still show their own markers.
-            markers = ((7 + 13 * index) % _MARKER_SPACING, _MARKER_SPACING)
-            axes.plot(a, curve, label=one.name, markevery=markers, **series_style(index))
+            markers = ((7 + 27 * index) % _MARKER_SPACING, _MARKER_SPACING)
+            (line,) = axes.plot(a, curve, label=one.name, markevery=markers, **series_style(index))
+            keys.append((line, chosen.name(one.name)))
         # A risk that grows as a² would flatten the others, so it may leave the frame.
         bounded = [curve.max() for one, curve in zip(made, curves, strict=True) if one.weight(np.inf) == 1]
         top = max(*bounded, *(curve.min() for curve in curves), 1) * 1.15 if bounded else None
         axes.set(xlim=(a[0], a[-1]), ylim=(0, top))
-        add_legend(figure)
+        add_legend(figure, keys)
     return figure
 
 
-def plot_risk_curves(table: pd.DataFrame) -> Figure:
+def plot_risk_curves(table: pd.DataFrame, **look: Unpack[LookOptions]) -> Figure:
     """Draw predicted risk curves over their limits, with a panel for each estimand and rule.
 
     Parameters
     ----------
     table : DataFrame
         What `sim.risk_curves` returns.
+    **look
+        `width`, `height`, `title`, `xlabel`, `ylabel`, `names` and `math`, as for `Results.plot`.
 
     Returns
     -------
@@ -73,27 +84,26 @@ def plot_risk_curves(table: pd.DataFrame) -> Figure:
     measure, several_estimands = shown_measure(table), table.estimand.nunique() > 1
     label = "risk" if measure == "risk" else "n·MSE"
     curves = [rows for _, rows in table.groupby(["estimand", "rule"], sort=False)]
-    names = [
-        f"{c.rule.iloc[0]}, {c.estimand.iloc[0]}" if several_estimands else c.rule.iloc[0] for c in curves
-    ]
-    subject = ", ".join([table.scenario.iloc[0], *table.estimand.unique()])
-    with styled():
-        figure, all_axes = panels(f"Predicted {label}", names, "a", label, subject)
+    chosen, keys = Look.of(**look), ["rule", "estimand"] if several_estimands else ["rule"]
+    chosen.check_names([*table.rule, *table.estimand, *table.scenario])
+    names = [", ".join(chosen.name(rows[key].iloc[0]) for key in keys) for rows in curves]
+    subject = ", ".join(map(chosen.name, [table.scenario.iloc[0], *table.estimand.unique()]))
+    with styled(chosen):
+        figure, all_axes = panels(f"Predicted {label}", names, "a", label, subject, chosen)
         for axes, rows in zip(all_axes, curves, strict=True):
             for index, (n, line) in enumerate(rows.groupby("n")):
                 axes.plot(
                     line.a,
                     line[f"{measure}_at_truth"],
                     label=f"n = {n}",
-                    markevery=[],
-                    **series_style(index),
+                    **series_style(index) | {"marker": ""},
                 )
             largest = rows.loc[rows.n == rows.n.max()]
             axes.plot(
                 largest.a,
                 largest[f"limit_{measure}"],
                 color="black",
-                linewidth=1.8,
+                linewidth=1.3,
                 label="limit",
                 zorder=1.5,
             )
@@ -101,21 +111,24 @@ def plot_risk_curves(table: pd.DataFrame) -> Figure:
     return figure
 
 
-def plot_hodges(sizes: Sequence[int] = (5, 50, 500)) -> Figure:
+def plot_hodges(sizes: Sequence[int] = (5, 50, 500), **look: Unpack[LookOptions]) -> Figure:
     """Draw the exact n·MSE of the Hodges-Le Cam estimator of a normal mean θ.
 
     Parameters
     ----------
     sizes : list of int
         A curve is drawn for each n.
+    **look
+        `width`, `height`, `title`, `xlabel`, `ylabel`, `names` and `math`, as for `Results.plot`.
 
     Returns
     -------
     matplotlib.figure.Figure
     """
     theta = np.linspace(-2, 2, 4001)
-    with styled():
-        figure, (axes,) = panels("Risk of the Hodges-Le Cam estimator", [""], "θ", "n·MSE")
+    chosen = Look.of(**look)
+    with styled(chosen):
+        figure, (axes,) = panels("Risk of the Hodges-Le Cam estimator", [""], "θ", "n·MSE", look=chosen)
         for index, n in enumerate(sizes):
             style = series_style(index)
             del style["marker"]

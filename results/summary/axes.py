@@ -29,3 +29,17 @@ def along_axis(frame: pd.DataFrame, name: str) -> pd.DataFrame:
 
 def _part(name: str) -> str:
     return rf"(?<!\w){re.escape(name)}=(\[[^\]]*\]|[^,;)]*)(?:, )?"
+
+
+def varying_axes(frame: pd.DataFrame) -> dict[str, pd.Series]:
+    """Each setting that differs between the rows, in its named parts where those tell as much."""
+    axes = {}
+    for column in _WHOLE:
+        whole = frame[column].astype(str)
+        names = dict.fromkeys(re.findall(r"(\w+)=", " ".join(whole.unique())) if column in _HOLDERS else [])
+        parts = {name: whole.str.extract(_part(name))[0].fillna("default") for name in names}
+        parts = {name: values for name, values in parts.items() if values.nunique() > 1}
+        tell_as_much = len(set(zip(*parts.values(), strict=True))) == whole.nunique()
+        if whole.nunique() > 1 and column != "truth":
+            axes |= parts if tell_as_much and not parts.keys() & axes.keys() else {column: whole}
+    return axes

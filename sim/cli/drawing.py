@@ -1,9 +1,12 @@
 """The commands that draw a results folder: plot and report."""
 
+import re
 from pathlib import Path
+from typing import Any
 
 import click
 
+from ...estimators.errors import MisspecError
 from .options import (
     figure_format_option,
     folder_argument,
@@ -22,8 +25,13 @@ from .options import (
     "kinds",
     metavar="KIND",
     multiple=True,
-    help="risk, gap, radius, errors, z, coverage, status, least_coverage or a measure; repeatable. "
-    "[default: the first seven, where the study allows]",
+    help="rules, risk, gap, radius, errors, z, coverage, status, least_coverage, nested_loop, zip or a measure; "
+    "repeatable. [default: the first eight, where the study allows]",
+)
+@click.option(
+    "--measure",
+    metavar="NAME",
+    help="What rules and nested_loop show, such as n_mse. [default: ratio, to wide]",
 )
 @click.option(
     "--out",
@@ -31,29 +39,55 @@ from .options import (
     help="A folder, or a file for a single figure. [default: DIR/figures]",
 )
 @click.option(
-    "--across", metavar="AXIS", help="Draw a measure against this axis, such as z, share or correlation."
+    "--across", metavar="AXIS", help="Draw a measure against this axis, such as n, z, estimand or share."
 )
 @figure_format_option("--format")
 @rule_option
 @where_option
+@click.option(
+    "--width",
+    metavar="LENGTH",
+    help="As in 84mm, 3.3in or 240pt, or column or page. [default: column, or page for many panels]",
+)
+@click.option("--height", metavar="LENGTH", help="[default: what the panels need]")
+@click.option("--title", help="In place of the figure's own; '' leaves it out.")
+@click.option("--xlabel", help="The label of the horizontal axis.")
+@click.option("--ylabel", help="The label of the vertical axis.")
+@click.option(
+    "--name", "names", metavar="OLD=NEW", multiple=True, help="Rename a rule or an estimand; repeatable."
+)
+@click.option("--math", is_flag=True, help="Typeset $...$ in the title, labels and names as mathematics.")
 def plot(
     folder: Path,
     study: str | None,
     kinds: tuple[str, ...],
+    measure: str | None,
     out: Path | None,
     across: str | None,
     format: str,
     rules: tuple[str, ...],
     where: tuple[str, ...],
+    names: tuple[str, ...],
+    **options: Any,
 ) -> None:
     """Draw the figures of the results in DIR."""
     from ...results.plots.catalogue import save_figures
+    from ...results.plots.look import Look
     from ...results.plots.subject import subjects
 
+    look = Look.of(names=_parse_names(names), **options)
     results, listed, conditions = open_results(folder, study, rules, where)
-    about = subjects(results, listed, conditions, across)
-    for path in save_figures(about, out or folder / "figures", kinds, format):
+    about = subjects(results, listed, conditions, across, look)
+    for path in save_figures(about, out or folder / "figures", kinds, format, measure):
         click.echo(path)
+
+
+def _parse_names(pairs: tuple[str, ...]) -> dict[str, str]:
+    """Split at the first = outside brackets, since a rule's own name may have one."""
+    matches = {pair: re.fullmatch(r"((?:[^=(]|\(.*?\))+)=(.+)", pair, re.DOTALL) for pair in pairs}
+    if unread := [pair for pair, match in matches.items() if not match]:
+        raise MisspecError(f"cannot read the name {unread[0]!r}: write it as OLD=NEW")
+    return {match[1].strip(): match[2].strip() for match in matches.values() if match}
 
 
 @click.command()

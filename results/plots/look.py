@@ -1,0 +1,103 @@
+"""What a user may choose about a figure: its size, its title and labels, and the names in it."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TypedDict, Unpack
+
+from ...estimators.errors import MisspecError, check_known, unknown
+from ..tables.page import one_line
+from .text import check_formulas
+
+_PER_INCH = {"mm": 25.4, "cm": 2.54, "in": 1.0, "pt": 72.27}  # TeX's point, as in \the\columnwidth
+COLUMN, PAGE = 84 / 25.4, 174 / 25.4
+_SMALLEST, _LARGEST = 40 / 25.4, 1000 / 25.4
+
+
+class LookOptions(TypedDict, total=False):
+    width: str | float | None
+    height: str | float | None
+    title: str | None
+    xlabel: str | None
+    ylabel: str | None
+    names: Mapping[str, str] | None
+    math: bool
+
+
+@dataclass(frozen=True)
+class Look:
+    """Sizes are in inches. None leaves a choice to the figure, and an empty text leaves the text out."""
+
+    width: float | None = None
+    height: float | None = None
+    title: str | None = None
+    xlabel: str | None = None
+    ylabel: str | None = None
+    names: Mapping[str, str] = field(default_factory=dict)
+    math: bool = False
+
+    @classmethod
+    def of(cls, **options: Unpack[LookOptions]) -> "Look":
+        """A user's options, checked."""
+        check_known("option of a figure", options, LookOptions.__annotations__)
+        given, math = options.get("names") or {}, options.get("math", False)
+        if not isinstance(given, Mapping):
+            raise MisspecError(f"names must be a dict, as in {{'eb': 'Empirical Bayes'}}, not {given!r}")
+        names = {str(old): one_line(str(new)) for old, new in given.items()}
+        texts = [_text(options.get(key)) for key in ("title", "xlabel", "ylabel")]
+        for text in filter(None, [*texts, *names.values()] if math else []):
+            for line in text.split("\n"):
+                check_formulas(line)
+        width, height = _inches("width", options.get("width")), _inches("height", options.get("height"))
+        return cls(width, height, texts[0], texts[1], texts[2], names, math)
+
+    def plain(self, text: str) -> str:
+        """A text from the study, which is never mathematics."""
+        return one_line(text).replace("$", r"\$") if self.math else one_line(text)
+
+    def name(self, name: str) -> str:
+        """What to call a rule or an estimand. A bare name stands for any call of it."""
+        by_spelling = {_squeezed(old): new for old, new in self.names.items()}
+        return next((by_spelling[each] for each in _spellings(name) if each in by_spelling), self.plain(name))
+
+    def check_names(self, present: Iterable[str]) -> None:
+        valid = list(dict.fromkeys(present))
+        spellings = {each for name in valid for each in _spellings(name)}
+        for old in self.names:
+            if _squeezed(old) not in spellings:
+                raise unknown("rule or estimand to rename", old, valid)
+
+
+PLAIN = Look()
+
+
+def _squeezed(name: str) -> str:
+    return "".join(name.split())
+
+
+def _spellings(name: str) -> tuple[str, str]:
+    return _squeezed(name), _squeezed(name).partition("(")[0]
+
+
+def _text(given: str | None) -> str | None:
+    return None if given is None else "\n".join(map(one_line, str(given or "").split("\n")))
+
+
+def _inches(what: str, given: str | float | None) -> float | None:
+    if given is None:
+        return None
+    text = str(given).strip().lower()
+    if isinstance(given, int | float):
+        inches = float(given)
+    elif what == "width" and text in ("column", "page"):
+        inches = COLUMN if text == "column" else PAGE
+    elif match := re.fullmatch(rf"(\d+\.?\d*|\.\d+)\s*({'|'.join(_PER_INCH)})", text):
+        inches = float(match[1]) / _PER_INCH[match[2]]
+    else:
+        words = ", or column or page" if what == "width" else ""
+        raise MisspecError(
+            f"cannot read the {what} {given!r}: write it as 84mm, 8.4cm, 3.3in or 240pt{words}"
+        )
+    if not _SMALLEST <= inches <= _LARGEST:
+        raise MisspecError(f"a figure's {what} must be from 40mm to 1000mm, not {25.4 * inches:.4g}mm")
+    return inches
