@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -16,7 +17,7 @@ from ...estimators.release import release
 from ...estimators.specs.calls import Call, parse_call
 from ...estimators.specs.fingerprint import fingerprint
 from ...estimators.specs.user_code import made_by, named_or_given
-from ..record import DEPARTURES, Batch, CellRecord, Departure, DepartureKind, EstimandRecord, arrays_in
+from ..record import DEPARTURES, Batch, CellRecord, Departure, DepartureKind, EstimandRecord, joined
 from ..sampler import Sampler
 from ..scenario import Truth, resolve
 from .analysis import Analysis
@@ -31,7 +32,8 @@ if TYPE_CHECKING:
     import pandas
 
 _BATCH_VALUES = 2**22
-_BATCH_REPLICATES = 2**14
+_BATCH_REPLICATES = 25_000
+_BATCH_SECONDS, _MOST_GROWTH = 0.05, 64
 
 
 class Experiment:
@@ -79,6 +81,7 @@ class Experiment:
         if len({estimator.name for estimator in self.estimators}) < len(self.estimators):
             raise MisspecError("two estimators have the same name")
         self._own_quantities = [named_or_given(spec, Quantity, [], setting.base) for spec in quantities]
+        self._step = 1  # how many replicates to make at once, as the clock has shown
         self._needs = self._all_needs(needs)
         self.analysis = replace(Analysis.for_needs(setting, self.estimands, z, self._needs), midpoints=True)
 
@@ -149,6 +152,16 @@ class Experiment:
         """Whether its replicates rest on code that can change in ways that its id does not show."""
         has_own_code = self._sampler.function or self.estimators or self._own_quantities
         return bool(has_own_code) or "nonparametric" in self._needs
+
+    @property
+    def has_unknown_cost(self) -> bool:
+        """Whether a user's function gets each sample, which may take a microsecond or an hour."""
+        return bool(self._sampler.function or self.estimators)
+
+    @property
+    def needs_process(self) -> bool:
+        """Whether an estimator would hold the GIL."""
+        return any(each.needs_process(self.estimands[0].name, self.intervals) for each in self.estimators)
 
     @cached_property
     def extras(self) -> list[str]:
@@ -280,34 +293,29 @@ class Experiment:
         columns = self._columns(self.source.fitter(), np.array([replicate]))
         return pandas.DataFrame({name: np.ravel(values) for name, values in columns.items()})
 
-    def simulate(self, start: int, stop: int, cancelled: Callable[[], bool] = lambda: False) -> Batch | None:
+    def simulate(self, start: int, stop: int, is_enough: Callable[[], bool] = lambda: False) -> Batch:
         """The stored columns of replicates `start` to `stop`, which run along each array's last axis."""
-        return self.replicates(np.arange(start, stop), cancelled)
+        return self.replicates(np.arange(start, stop), is_enough)
 
-    def replicates(self, numbers: np.ndarray, cancelled: Callable[[], bool] = lambda: False) -> Batch | None:
-        """The same for any replicates, or None once `cancelled` says so."""
-        count, size = len(numbers), len(self.estimands)
-        whole = Batch(
-            narrow=np.empty((size, count)),
-            wide=np.empty((size, count)),
-            z=np.empty(count),
-            gamma_hat=np.empty(count),
-            status=np.empty(count, np.int8),
-            status_narrow=np.empty(count, np.int8),
-            controls=np.empty((size, 5, count)),
-            extras=np.empty((size, len(self.extras), count)),
-        )
-        fitter = self.source.fitter()
+    def replicates(self, numbers: np.ndarray, is_enough: Callable[[], bool] = lambda: False) -> Batch:
+        """The same for any replicates; or for the first of them, if on the way `is_enough` says so."""
+        fitter, parts, done = self.source.fitter(), [], 0
+        while done < len(numbers) and not (parts and is_enough()):
+            step = min(self._step, self._longest_batch) if self.has_unknown_cost else self._longest_batch
+            began, some = time.perf_counter(), numbers[done : done + step]
+            parts.append(self._batch(fitter, some))
+            done += step
+            growth = min(_BATCH_SECONDS / max(time.perf_counter() - began, 1e-9), _MOST_GROWTH)
+            if len(some) == step or growth < 1:
+                self._step = max(int(len(some) * growth), 1)
+        return joined(parts)
+
+    @cached_property
+    def _longest_batch(self) -> int:
         # Python's cost in a batch grows with the submodels too, so they shrink it less than their work would.
         fits = len(self.analysis.freed)
         work = max(self.setting.n * (max(fits // 8, 2) + self.bootstrap) // 2, 16 * fits)
-        step = 8 if self.estimators else min(max(_BATCH_VALUES // work // 8, 1) * 8, _BATCH_REPLICATES)
-        for first in range(0, count, step):
-            if cancelled():
-                return None
-            for name, values in arrays_in(self._batch(fitter, numbers[first : first + step])).items():
-                whole[name][..., first : first + step] = values
-        return whole
+        return min(max(_BATCH_VALUES // work // 8, 1) * 8, _BATCH_REPLICATES)
 
     def _batch(self, fitter: Fitter, replicates: np.ndarray) -> Batch:
         samples = self.source.to_fit(fitter, self.key, replicates)
@@ -332,7 +340,7 @@ class Experiment:
             gamma_hat=along,
             status=estimates.fits[-1].status,
             status_narrow=estimates.fits[0].status,
-            controls=self._true_values.controls(estimates.at_truth)[..., : len(replicates)],
+            controls=self._true_values.controls(estimates.at_truth, len(replicates)),
             extras=np.concatenate([nothing, *(quantity.of(batch) for quantity in self._quantities)], axis=1),
         )
 
