@@ -109,7 +109,15 @@ def of_measure(subject: Subject, measure: Measure) -> Figure:
     label = column if column in ("risk", "coverage") else title
     title += f", {BARS}" + (f" ({len(shown)} of {len(every)} series)" if len(shown) < len(every) else "")
     about = subject.setting if measure.same_for else subject.label
-    figure, all_axes = panels(title, list(names.values()), abscissa.label, label, about, subject.look)
+    figure, all_axes = panels(
+        title,
+        list(names.values()),
+        abscissa.label,
+        label,
+        about,
+        subject.look,
+        roomy=bool(abscissa.categories),
+    )
     by_heading = dict(zip(names, all_axes, strict=True))
     if is_along_a:
         _draw_along_a(subject, by_heading, series, measure)
@@ -156,7 +164,7 @@ def _draw_along_a(
                 limits[heading] += y.tolist()
     if measure.ranks or column.endswith(("error", "length")):
         for heading, axes in by_heading.items():
-            _cap_scale(axes, rows[column][rows.heading == heading].to_numpy(), limits[heading])
+            _cap_scale(axes, rows.loc[rows.heading == heading, column].to_numpy(), limits[heading])
 
 
 def _cap_scale(axes: Axes, values: np.ndarray, limits: list[float]) -> None:

@@ -85,19 +85,16 @@ def plot_risk_curves(table: pd.DataFrame, **look: Unpack[LookOptions]) -> Figure
     label = "risk" if measure == "risk" else "n·MSE"
     curves = [rows for _, rows in table.groupby(["estimand", "rule"], sort=False)]
     chosen, keys = Look.of(**look), ["rule", "estimand"] if several_estimands else ["rule"]
-    chosen.check_names([*table.rule, *table.estimand, *table.scenario])
+    chosen.check_names(table.rule, table.estimand, table.scenario)
     names = [", ".join(chosen.name(rows[key].iloc[0]) for key in keys) for rows in curves]
     subject = ", ".join(map(chosen.name, [table.scenario.iloc[0], *table.estimand.unique()]))
     with styled(chosen):
         figure, all_axes = panels(f"Predicted {label}", names, "a", label, subject, chosen)
         for axes, rows in zip(all_axes, curves, strict=True):
             for index, (n, line) in enumerate(rows.groupby("n")):
-                axes.plot(
-                    line.a,
-                    line[f"{measure}_at_truth"],
-                    label=f"n = {n}",
-                    **series_style(index) | {"marker": ""},
-                )
+                style = series_style(index)
+                del style["marker"]
+                axes.plot(line.a, line[f"{measure}_at_truth"], label=f"n = {n}", **style)
             largest = rows.loc[rows.n == rows.n.max()]
             axes.plot(
                 largest.a,

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TypedDict, Unpack
 
-from ...estimators.errors import MisspecError, check_known, unknown
+from ...estimators.errors import MisspecError, check_known
+from ..tables.names import Names
 from ..tables.page import one_line
 from .text import check_formulas
 
@@ -35,15 +36,14 @@ class Look:
     ylabel: str | None = None
     names: Mapping[str, str] = field(default_factory=dict)
     math: bool = False
+    is_for_screen: bool = False  # where several panels go side by side
 
     @classmethod
     def of(cls, **options: Unpack[LookOptions]) -> "Look":
         """A user's options, checked."""
         check_known("option of a figure", options, LookOptions.__annotations__)
-        given, math = options.get("names") or {}, options.get("math", False)
-        if not isinstance(given, Mapping):
-            raise MisspecError(f"names must be a dict, as in {{'eb': 'Empirical Bayes'}}, not {given!r}")
-        names = {str(old): one_line(str(new)) for old, new in given.items()}
+        math = options.get("math", False)
+        names = {old: one_line(new) for old, new in Names(options.get("names")).given.items()}
         texts = [_text(options.get(key)) for key in ("title", "xlabel", "ylabel")]
         for text in filter(None, [*texts, *names.values()] if math else []):
             for line in text.split("\n"):
@@ -57,26 +57,18 @@ class Look:
 
     def name(self, name: str) -> str:
         """What to call a rule or an estimand. A bare name stands for any call of it."""
-        by_spelling = {_squeezed(old): new for old, new in self.names.items()}
-        return next((by_spelling[each] for each in _spellings(name) if each in by_spelling), self.plain(name))
+        new = Names(self.names)(name)
+        return new if new in self.names.values() else self.plain(name)
 
-    def check_names(self, present: Iterable[str]) -> None:
-        valid = list(dict.fromkeys(present))
-        spellings = {each for name in valid for each in _spellings(name)}
-        for old in self.names:
-            if _squeezed(old) not in spellings:
-                raise unknown("rule or estimand to rename", old, valid)
+    def check_names(self, *alike: Iterable[str]) -> None:
+        """Each old name must be in one of these lists, and no two things of a list may get one name."""
+        names = Names(self.names)
+        for each in alike:
+            names.of_all(each)
+        names.check_used()
 
 
 PLAIN = Look()
-
-
-def _squeezed(name: str) -> str:
-    return "".join(name.split())
-
-
-def _spellings(name: str) -> tuple[str, str]:
-    return _squeezed(name), _squeezed(name).partition("(")[0]
 
 
 def _text(given: str | None) -> str | None:

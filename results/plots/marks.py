@@ -43,7 +43,7 @@ def placed(subject: Subject, rows: pd.DataFrame) -> tuple[pd.DataFrame, Abscissa
     name = subject.across or ("a" if rows.a.count() and not is_one_departure else "n")
     if AXIS not in rows:
         return rows.assign(place=rows[name]), Abscissa(name, ["departure" if name == "n" else "n"], [])
-    places, categories = pd.to_numeric(rows[AXIS], errors="coerce"), []
+    places, categories = np.asarray(pd.to_numeric(rows[AXIS], errors="coerce"), float), []
     if name == "seed" or not np.isfinite(places).all():
         places, categories = pd.factorize(rows[AXIS])
     names = [subject.look.name(each) for each in categories]

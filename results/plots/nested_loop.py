@@ -17,7 +17,7 @@ from .subject import Subject
 from .text import LINE, wrapped
 
 _MOST_IN_A_COLUMN = 24  # cells
-_MOST_MARKERS = 24  # on each rule's line
+_MOST_MARKERS = 64  # on each rule's line
 _MOST_LISTED = 8  # of a loop's values
 _STAIR = 0.16  # inches
 
@@ -87,7 +87,7 @@ def _loops(cells: pd.DataFrame) -> dict[str, pd.Series]:
     loops = {}
     for name, values in [*varying_axes(cells).items(), ("n", cells.n.astype(str)), *departure.items()]:
         levels = values.drop_duplicates()
-        numbers = pd.to_numeric(levels, errors="coerce")
+        numbers = pd.Series(pd.to_numeric(levels, errors="coerce"))
         if len(levels) > 1:
             levels = levels.loc[numbers.sort_values(kind="stable", na_position="first").index]
             loops[name] = values.astype(pd.CategoricalDtype(list(levels), ordered=True))

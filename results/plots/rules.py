@@ -31,7 +31,7 @@ def rules(subject: Subject, measure: Measure | None = None) -> Figure:
     title = f"{label}, {BARS}" + (
         f" ({len(shown)} of {len(every)} panels)" if len(shown) < len(every) else ""
     )
-    is_apart = is_along_a and len(styles) > _MOST_OVERLAID and rows[f"limit_{column}"].count() > 0
+    is_apart = is_along_a and len(styles) > _MOST_OVERLAID and any(rows[f"limit_{column}"].notna())
     is_apart = is_apart and rows.a.nunique() > 1
     if is_apart:
         shown.append(f"limit, for {shown[-1]}" if theory.limit_depends_on_n(rows, measure) else "limit")
@@ -52,7 +52,8 @@ def rules(subject: Subject, measure: Measure | None = None) -> Figure:
     for axes in all_axes:
         marks.mark_nominal(axes, rows, measure)
     marks.share_scale(all_axes)
-    frame_the_bounded(all_axes, pd.concat(groups), column)
+    if is_along_a:
+        frame_the_bounded(all_axes, pd.concat(groups), column)
     for axes, group in zip(all_axes, groups, strict=False):
         for heading, line in group.groupby("heading") if column != "test_size" else ():
             marks.mark_missing(axes, line, column, styles[str(heading)]["color"])

@@ -125,7 +125,8 @@ def panels(
     It is a column wide if the panels then fit on a page. `roomy` panels are for many curves each.
     """
     count, narrowest = len(names), 2.0 if roomy else 1.35
-    width = look.width or (COLUMN if count <= (3 if roomy else 8) else PAGE)
+    fits_a_column = count <= (3 if roomy else 8) and not (look.is_for_screen and count > 1)
+    width = look.width or (COLUMN if fits_a_column else PAGE)
     rows = math.ceil(count / max(int((width - _Y_AXIS) / narrowest), 1))
     columns = math.ceil(count / rows)
     across = (width - _Y_AXIS) / columns
@@ -238,9 +239,10 @@ def sample_size_axis(axes: Axes, sizes: Sequence[int]) -> None:
 def category_axis(figure: Picture, all_axes: Sequence[Axes], names: Sequence[str]) -> None:
     """Names at 0, 1, 2, …, upright under the lowest panels where they do not fit side by side."""
     is_math, room = figure.look.math, panel_width(all_axes[0]) / len(names)
-    is_level = all(text_width(name, is_math, SMALL) < room - 0.03 for name in names)
-    labels = list(names) if is_level else [wrapped(name, 1.3, is_math, SMALL) for name in names]
-    if max(map(_height_of, labels)) > room:
+    words = (word for name in names for word in name.replace("(", "\n(").split("\n"))
+    is_level = all(text_width(word, is_math, SMALL) < room - 0.05 for word in words)
+    labels = [wrapped(name, room - 0.05 if is_level else 1.3, is_math, SMALL) for name in names]
+    if not is_level and max(map(_height_of, labels)) > room:
         labels = list(names)
     grid = all_axes[0].get_gridspec()
     columns = grid.ncols if grid else 1

@@ -51,13 +51,13 @@ class Subject:
     def problem(self, cell: str) -> Problem:
         return next(each for each in self.problems(cell) if each.estimand.name == self.where["estimand"][0])
 
-    def batches(self, cell: str, most: int) -> Iterator[tuple[Batch, slice]]:
+    def batches(self, cell: str, most: int) -> Iterator[Batch]:
         """The stored rows among a cell's first `most` replicates, a chunk at a time."""
         stop = min(most, int(self.rows.replicates_wanted[self.rows.cell == cell].iloc[0]))
-        return ((batch, slice(stop - start)) for start, batch in self.reader.stored[cell].chunks(stop))
+        return (batch for _, batch in self.reader.stored[cell].chunks(stop))
 
     def has_rows(self, cell: str) -> bool:
-        return any(len(batch["z"][rows]) for batch, rows in self.batches(cell, _HISTOGRAM_REPLICATES))
+        return any(len(batch["z"]) for batch in self.batches(cell, _HISTOGRAM_REPLICATES))
 
     def estimates(self, cell: str) -> pd.DataFrame:
         estimates = self.reader.estimates(cell, self.rules, limit=_HISTOGRAM_REPLICATES)
@@ -85,7 +85,7 @@ class Subject:
     def _own(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Of rows that were read anew, those of this subject, with their place on its axis."""
         keys, moved = ["cell", "estimand"], [name for name in (AXIS, "departure") if name in self.rows]
-        own = self.rows[[*keys, *moved]].drop_duplicates(keys)
+        own = self.rows.reindex(columns=[*keys, *moved]).drop_duplicates(keys)
         return rows.drop(columns="departure").merge(own, on=keys)
 
     def interval_name(self, label: str, rule: str) -> str:
@@ -109,7 +109,8 @@ def subjects(
     if look.names:
         listed = (rule for plan in reader.manifest.cells for rule in plan.rules if isinstance(rule, str))
         cells = reader.cells()
-        look.check_names([*summary.rule, *listed, DEFAULT_REFERENCE, *cells.estimand, *cells.scenario])
+        others = ([name] for name in {*listed, DEFAULT_REFERENCE})
+        look.check_names(summary.rule, cells.estimand, cells.scenario, *others)
     partial = " (partial results)" if reader.progress(summary) else ""
     summary = summary.query("replicates > 0")
     if summary.empty:
@@ -178,7 +179,7 @@ def _for_grouping(summary: pd.DataFrame, across: str | None) -> pd.DataFrame:
 
 
 def _varying_along(about: list[Subject], across: str) -> list[Subject]:
-    counts = [each.rows[AXIS if AXIS in each.rows else across].nunique() for each in about]
+    counts = [len(set(each.rows[AXIS if AXIS in each.rows else across].dropna())) for each in about]
     if not any(counts):
         cause = "with several departures it is a vector" if about[0].rows.a.count() else "a truth has none"
         raise MisspecError(f"these cells have no {across} to draw against: {cause}")

@@ -37,7 +37,7 @@ def predicted_curves(subject: Subject, rows: pd.DataFrame, measure: Measure) -> 
     places = np.unique(rows.a)
     parts = math.ceil((_FEWEST_PREDICTIONS - 1) / max(len(places) - 1, 1))
     between = [a for pair in itertools.pairwise(places) for a in np.linspace(*pair, parts + 1)[1:-1]]
-    if measure.same_for == "estimand" or not rows[PREDICTED].count():
+    if measure.same_for == "estimand" or all(rows[PREDICTED].isna()):
         between = []
     cell, estimand = along_a(rows)[["cell", "estimand"]].iloc[-1]
     more = {a: _theory(subject, cell, estimand, measure, float(a), is_finite=True) for a in between}

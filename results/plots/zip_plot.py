@@ -23,7 +23,7 @@ def zip_plot(subject: Subject) -> Figure:
     cell = telling_cells(subject).iloc[0]
     problem, rows = subject.problem(cell.cell), rows.loc[rows.cell == cell.cell]
     names = dict(zip(rows.heading, rows.name, strict=True))
-    fits = [problem.fits(batch, part) for batch, part in subject.batches(cell.cell, _MOST_INTERVALS)]
+    fits = [problem.fits(batch) for batch in subject.batches(cell.cell, _MOST_INTERVALS)]
     with np.errstate(invalid="ignore", over="ignore"):
         ends = {
             each.label: np.hstack([each.kind.ends(each.method.rule, part, cell.level) for part in fits])

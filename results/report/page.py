@@ -13,6 +13,7 @@ from ..analysis import convergence
 from ..analysis.agreement import agreement, agreement_page
 from ..analysis.radius import for_reading, radii
 from ..plots.catalogue import figures_by_subject
+from ..plots.look import Look
 from ..plots.style import figure_bytes
 from ..plots.subject import Subject, subjects
 from ..storage.files import write_atomically
@@ -25,11 +26,15 @@ from ..tables.summary_table import measure_title, summary_table
 
 _MOST_SUBJECTS = 30
 _MOST_UNFOLDED = 3
+_PIXELS_PER_INCH = 130  # so that the type of a figure is as large as the page's
 
 
 def write_report(reader: Reader, path: Path, rules: Rules) -> Path:
     rules = reader.request(rules).rules
-    summary, about = reader.summary(rules, predictions=False), subjects(reader, rules, None)
+    summary, about = (
+        reader.summary(rules, predictions=False),
+        subjects(reader, rules, None, look=Look(is_for_screen=True)),
+    )
     radius, radius_notes = for_reading(radii(reader, None, None))
     verdicts = convergence.convergence(reader, rules, None, None)
     verdict_rows, verdict_notes = convergence.for_reading(verdicts)
@@ -64,13 +69,15 @@ def _tables(reader: Reader, summary: pd.DataFrame, rules: Rules) -> Iterator[tup
             yield title, summary_table(reader, "html", column, rules=rules)[0]
 
 
-def _figures(about: list[Subject]) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+def _figures(about: list[Subject]) -> Iterator[tuple[str, list[tuple[str, int, str]]]]:
     for subject, drawn in itertools.groupby(figures_by_subject(about), lambda each: each[0]):
         yield subject.label, [_image(figure) for *_, figure in drawn]
 
 
-def _image(figure: Figure) -> tuple[str, str]:
-    return one_line(figure.get_suptitle()), base64.b64encode(figure_bytes(figure, "svg")).decode()
+def _image(figure: Figure) -> tuple[str, int, str]:
+    """Its title, its width in pixels, and its SVG."""
+    svg = base64.b64encode(figure_bytes(figure, "svg")).decode()
+    return one_line(figure.get_suptitle()), round(_PIXELS_PER_INCH * figure.get_figwidth()), svg
 
 
 def _versions(reader: Reader) -> pd.DataFrame:

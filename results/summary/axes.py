@@ -40,6 +40,6 @@ def varying_axes(frame: pd.DataFrame) -> dict[str, pd.Series]:
         parts = {name: whole.str.extract(_part(name))[0].fillna("default") for name in names}
         parts = {name: values for name, values in parts.items() if values.nunique() > 1}
         tell_as_much = len(set(zip(*parts.values(), strict=True))) == whole.nunique()
-        if whole.nunique() > 1 and column != "truth":
+        if len(set(whole)) > 1 and column != "truth":
             axes |= parts if tell_as_much and not parts.keys() & axes.keys() else {column: whole}
     return axes

@@ -1,12 +1,10 @@
 """The commands that draw a results folder: plot and report."""
 
-import re
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ...estimators.errors import MisspecError
 from .options import (
     figure_format_option,
     folder_argument,
@@ -74,20 +72,13 @@ def plot(
     from ...results.plots.catalogue import save_figures
     from ...results.plots.look import Look
     from ...results.plots.subject import subjects
+    from ...results.summary.selection import parse_names
 
-    look = Look.of(names=_parse_names(names), **options)
+    look = Look.of(names=parse_names(names), **options)
     results, listed, conditions = open_results(folder, study, rules, where)
     about = subjects(results, listed, conditions, across, look)
     for path in save_figures(about, out or folder / "figures", kinds, format, measure):
         click.echo(path)
-
-
-def _parse_names(pairs: tuple[str, ...]) -> dict[str, str]:
-    """Split at the first = outside brackets, since a rule's own name may have one."""
-    matches = {pair: re.fullmatch(r"((?:[^=(]|\(.*?\))+)=(.+)", pair, re.DOTALL) for pair in pairs}
-    if unread := [pair for pair, match in matches.items() if not match]:
-        raise MisspecError(f"cannot read the name {unread[0]!r}: write it as OLD=NEW")
-    return {match[1].strip(): match[2].strip() for match in matches.values() if match}
 
 
 @click.command()

@@ -30,7 +30,7 @@ def plot_fit(table: pd.DataFrame, **look: Unpack[LookOptions]) -> Figure:
     matplotlib.figure.Figure
     """
     chosen = Look.of(**look)
-    chosen.check_names([*table.rule, *table.estimand])
+    chosen.check_names(table.rule, table.estimand)
     width = chosen.width or COLUMN
     names = [
         chosen.name(rule) + ("" if math.isfinite(estimate) else " (undefined)")

@@ -70,7 +70,7 @@ def test_the_command_writes_every_kind_and_every_format(made, tmp_path):
     folder = str(made.store.path)
     listed = CliRunner().invoke(reading.plot, [folder, "--format", "svg"], catch_exceptions=False).stdout
     kinds = [path.rpartition("/")[2].partition("-")[0] for path in listed.split()]
-    assert kinds == ["risk", "gap", "radius", "errors", "z", "coverage", "status"]
+    assert kinds == ["rules", "risk", "gap", "radius", "errors", "z", "coverage", "status"]
     for suffix, start in {"png": b"\x89PNG", "pdf": b"%PDF"}.items():
         CliRunner().invoke(
             reading.plot, [folder, "--kind", "radius", "--out", str(tmp_path / f"one.{suffix}")]
