@@ -19,6 +19,7 @@ from .text import LINE, SIZE, text_width, wrapped
 FORMATS = ("png", "pdf", "svg")
 # Okabe and Ito's palette, without the yellow that white paper hides.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
+_PALE_IN_GREY = COLOURS[3:6]
 PALE_BLUE = "#A3D3F1"
 SMALL = 7  # points: ticks and remarks
 _MARKERS = "osD^vPX*"
@@ -92,8 +93,10 @@ def styled(look: Look = PLAIN) -> Any:
 
 def series_style(index: int) -> dict[str, Any]:
     """The colour, marker and dashes of the index-th series."""
+    colour = COLOURS[index % len(COLOURS)]
     return {
-        "color": COLOURS[index % len(COLOURS)],
+        "color": colour,
+        "markeredgecolor": "0.2" if colour in _PALE_IN_GREY else colour,
         "marker": _MARKERS[index % len(_MARKERS)],
         "linestyle": _DASHES[index % len(_DASHES)],
     }

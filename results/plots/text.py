@@ -39,8 +39,8 @@ def wrapped(text: str, width: float, math: bool = False, size: float = SIZE) -> 
 def _even_lines(text: str, width: float, math: bool, size: float) -> list[str]:
     if text_width(text, math, size) <= width:
         return [text]
-    # A line may end at a space or before a call's bracket; never inside a formula.
-    letter = rf"(?:{_FORMULA}|\\\$|[^\s(])" if math else r"[^\s(]"
+    # A line may end at a space or before a call's bracket; never inside a formula or "n = 50".
+    letter = rf"(?:{_FORMULA}|\\\$| = |[^\s(])" if math else r"(?: = |[^\s(])"
     pieces = []
     for word in re.findall(rf"(?:\(+{letter}*|{letter}+)\s*", text):
         is_too_long = text_width(word.strip(), math, size) > width

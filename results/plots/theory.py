@@ -62,9 +62,11 @@ def limit_curves(subject: Subject, rows: pd.DataFrame, measure: Measure, *, marg
             key: (each.a.to_numpy(), each[f"limit_{measure.name}"].to_numpy()) for key, each in lines.items()
         }
     low = max(low, 0) if problem.record.boundary else low
-    grid = np.linspace(low, high, 33 if len(problem.record.gamma_names) == 1 else 17)
+    is_cheap = len(problem.record.gamma_names) == 1
+    grid = np.linspace(low, high, 49 if is_cheap else 17)
     values = [_theory(subject, cell, estimand, measure, float(a), is_finite=False) for a in grid]
-    return {key: _smooth(grid, np.array([each.get(key, math.nan) for each in values])) for key in headings}
+    curves = {key: (grid, np.array([each.get(key, math.nan) for each in values])) for key in headings}
+    return curves if is_cheap else {key: _smooth(*curve) for key, curve in curves.items()}
 
 
 def limit_depends_on_n(rows: pd.DataFrame, measure: Measure) -> bool:

@@ -7,7 +7,7 @@ from scipy import stats
 from support.limit_experiment import fill, make_grid, make_record
 
 from misspec.estimators.errors import MisspecError
-from misspec.sim.cli import reading
+from misspec.sim.cli import drawing
 
 
 @pytest.fixture(scope="module")
@@ -68,12 +68,12 @@ def test_labels_of_n_do_not_overlap(tmp_path):
 
 def test_the_command_writes_every_kind_and_every_format(made, tmp_path):
     folder = str(made.store.path)
-    listed = CliRunner().invoke(reading.plot, [folder, "--format", "svg"], catch_exceptions=False).stdout
+    listed = CliRunner().invoke(drawing.plot, [folder, "--format", "svg"], catch_exceptions=False).stdout
     kinds = [path.rpartition("/")[2].partition("-")[0] for path in listed.split()]
     assert kinds == ["rules", "risk", "gap", "radius", "errors", "z", "coverage", "status"]
     for suffix, start in {"png": b"\x89PNG", "pdf": b"%PDF"}.items():
         CliRunner().invoke(
-            reading.plot, [folder, "--kind", "radius", "--out", str(tmp_path / f"one.{suffix}")]
+            drawing.plot, [folder, "--kind", "radius", "--out", str(tmp_path / f"one.{suffix}")]
         )
         assert (tmp_path / f"one.{suffix}").read_bytes().startswith(start)
 
