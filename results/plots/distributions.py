@@ -83,7 +83,10 @@ def status(subject: Subject) -> Figure:
         tops = shares.cumsum(axis=0)
         layers = [(100 - tops[-1], tops[-1]), *zip(shares, tops - shares, strict=True)]
         for name, (height, bottom), (colour, hatch) in zip(STATUSES, layers, _STATUS_STYLES, strict=True):
-            axes.bar(places, height, width, bottom, color=colour, hatch=hatch, label=name, linewidth=0)
+            # Empty bars would take most of the time; one is kept for the legend.
+            drawn = np.union1d([0], np.flatnonzero(height))
+            style = {"color": colour, "hatch": hatch, "label": name, "linewidth": 0}
+            axes.bar(places[drawn], height[drawn], width, bottom[drawn], **style)
         axes.set_ylim(0, min(140 * max(worst), 100) or 100)
         if not cells.a.count():
             axes.set(xticks=[], xlabel="")

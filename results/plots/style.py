@@ -128,7 +128,7 @@ def panels(
     It is a column wide if the panels then fit on a page. `roomy` panels are for many curves each.
     """
     count, narrowest = len(names), 2.0 if roomy else 1.35
-    fits_a_column = count <= (3 if roomy else 8) and not (look.is_for_screen and count > 1)
+    fits_a_column = count <= (3 if roomy else 8) and not (look.is_for_screen and (roomy or count > 1))
     width = look.width or (COLUMN if fits_a_column else PAGE)
     rows = math.ceil(count / max(int((width - _Y_AXIS) / narrowest), 1))
     columns = math.ceil(count / rows)

@@ -109,7 +109,8 @@ def _smooth(x: np.ndarray, y: np.ndarray) -> Curve:
 
     fine = np.union1d(x, np.linspace(x[0], x[-1], _DRAWN_POINTS))
     slopes, secants = np.gradient(y, x, edge_order=2), np.diff(y) / np.diff(x)
-    # Hyman's bound keeps the curve from swinging where the values soar.
-    before, after = np.r_[secants[0], secants], np.r_[secants, secants[-1]]
-    bound = np.where(before * after > 0, 3 * np.minimum(abs(before), abs(after)), np.inf)
+    # Hyman's bound keeps the curve from swinging where the values soar. Near a turn it would make a kink.
+    around = np.lib.stride_tricks.sliding_window_view(np.pad(secants, 2, "edge"), 4)
+    is_monotone, steepness = abs(np.sign(around).sum(axis=1)) == 4, abs(around[:, 1:3]).min(axis=1)
+    bound = 3 * np.where(is_monotone, steepness, np.maximum(steepness, np.median(abs(around), axis=1)))
     return fine, CubicHermiteSpline(x, y, np.clip(slopes, -bound, bound))(fine)

@@ -14,12 +14,13 @@ from ..analysis.agreement import agreement, agreement_page
 from ..analysis.radius import for_reading, radii
 from ..plots.catalogue import figures_by_subject
 from ..plots.look import Look
-from ..plots.style import figure_bytes
+from ..plots.style import figure_bytes, styled
 from ..plots.subject import Subject, subjects
 from ..storage.files import write_atomically
 from ..storage.parquet import this_machine
 from ..summary.measures import MEASURES
 from ..summary.reader import Reader, Rules
+from ..summary.risk_scale import b_is_tiny
 from ..tables.formats import render, render_page
 from ..tables.page import one_line
 from ..tables.summary_table import measure_title, summary_table
@@ -65,8 +66,14 @@ def _tables(reader: Reader, summary: pd.DataFrame, rules: Rules) -> Iterator[tup
         measure.name: measure_title(measure, summary, reader) for measure in MEASURES if measure.name != "mse"
     }
     for column, title in titles.items():
-        if column == "n_mse" or (column in summary and any(summary[column].notna())):
-            yield title, summary_table(reader, "html", column, rules=rules)[0]
+        rows = summary
+        if column == "risk":
+            rows = summary.groupby(["scenario", "estimand"]).filter(lambda each: not b_is_tiny(each))
+        where = (
+            None if len(rows) == len(summary) else {key: rows[key].unique() for key in ("cell", "estimand")}
+        )
+        if column == "n_mse" or (column in rows and any(rows[column].notna())):
+            yield title, summary_table(reader, "html", column, rules=rules, where=where)[0]
 
 
 def _figures(about: list[Subject]) -> Iterator[tuple[str, list[tuple[str, int, str]]]]:
@@ -76,6 +83,11 @@ def _figures(about: list[Subject]) -> Iterator[tuple[str, list[tuple[str, int, s
 
 def _image(figure: Figure) -> tuple[str, int, str]:
     """Its title, its width in pixels, and its SVG."""
+    if layout := figure.get_layout_engine():
+        # Left to itself, saving would draw the whole figure twice.
+        with styled():
+            layout.execute(figure)
+            figure.set_layout_engine(None)
     svg = base64.b64encode(figure_bytes(figure, "svg")).decode()
     return one_line(figure.get_suptitle()), round(_PIXELS_PER_INCH * figure.get_figwidth()), svg
 
