@@ -38,7 +38,7 @@ class Abscissa(NamedTuple):
 
 
 def placed(subject: Subject, rows: pd.DataFrame) -> tuple[pd.DataFrame, Abscissa]:
-    """The rows with their `place`: on the axis that was asked for, or else on a, or on n if only that varies."""
+    """The rows with their `place` on the axis that was asked for; else on a, or on n if only that varies."""
     is_one_departure = rows.departure.nunique() == 1 and rows.n.nunique() > 1
     name = subject.across or ("a" if rows.a.count() and not is_one_departure else "n")
     if AXIS not in rows:

@@ -65,7 +65,7 @@ def rules(subject: Subject, measure: Measure | None = None) -> Figure:
 
 
 def compared_measure(subject: Subject, given: Measure | None) -> Measure:
-    """By default the ratio to wide, which takes out what all rules share; n·MSE where there is no such ratio."""
+    """By default the ratio to wide, which takes out what all rules share; failing that, n·MSE."""
     if given:
         return marks.readable(subject, given)
     rows = subject.rows

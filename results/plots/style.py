@@ -1,4 +1,4 @@
-"""One look for every figure: a journal's sizes, colour-blind-safe colours, and marks that survive greyscale."""
+"""One look for every figure: a journal's sizes, colour-blind-safe colours, and marks for greyscale."""
 
 import io
 import math
@@ -71,7 +71,7 @@ _TRUETYPE: Any = {"pdf.fonttype": 42, "ps.fonttype": 42}
 
 
 class Picture(Figure):
-    """A figure that is saved as it was styled, and that a notebook shows though pyplot knows nothing of it."""
+    """A figure that is saved as it was styled, and that a notebook shows without pyplot."""
 
     look: Look = PLAIN
 

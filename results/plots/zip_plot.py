@@ -48,7 +48,7 @@ def zip_plot(subject: Subject) -> Figure:
 
 
 def _draw_zip(axes: Axes, low: np.ndarray, high: np.ndarray, true_value: float, level: float) -> None:
-    """An interval covers if its middle is within one half-length. One that is undefined leaves a gap on top."""
+    """An interval covers if its middle is within one half-length. An undefined one leaves a gap on top."""
     covers, count = (low <= true_value) & (true_value <= high), len(low)
     with np.errstate(invalid="ignore", divide="ignore"):
         distance = np.abs(low + high - 2 * true_value) / (high - low)

@@ -23,8 +23,8 @@ from .options import (
     "kinds",
     metavar="KIND",
     multiple=True,
-    help="rules, risk, gap, radius, errors, z, coverage, status, least_coverage, nested_loop, zip or a measure; "
-    "repeatable. [default: the first eight, where the study allows]",
+    help="rules, risk, gap, radius, errors, z, coverage, status, least_coverage, nested_loop, zip "
+    "or a measure; repeatable. [default: the first eight, where the study allows]",
 )
 @click.option(
     "--measure",
