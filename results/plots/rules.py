@@ -85,7 +85,7 @@ def rule_keys(rows: pd.DataFrame, styles: dict[str, Style]) -> list[tuple[Line2D
 def frame_the_bounded(all_axes: Sequence[Axes], rows: pd.DataFrame, column: str) -> None:
     """Narrow's error grows without bound, and a heavy tail can be huge: both may leave the frame."""
     bounded = rows.loc[(rows.heading != "narrow") & np.isfinite(rows[f"{column}_se"])]
-    values = np.r_[bounded[column], bounded[f"limit_{column}"], rows[column][rows.a.abs() <= 1]]
+    values = np.r_[bounded[column], bounded[f"limit_{column}"], rows[column][~(rows.a.abs() > 1)]]
     values = values[np.isfinite(values)]
     if bounded.heading.nunique() < 2 or np.ptp(values) == 0:
         return
