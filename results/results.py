@@ -4,7 +4,7 @@ import html
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from ..estimators.display import for_notebook
 from ..estimators.intervals import Interval
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .analysis.agreement import Agreement
     from .analysis.convergence import Convergence, OwnLimit
     from .analysis.radius import Radii
+    from .plots.look import LookOptions
 
 _MOST_CELLS_SHOWN = 100
 
@@ -215,39 +216,61 @@ class Results(Reader):
         *,
         where: Where | None = None,
         across: str | None = None,
+        measure: str | Measure | None = None,
+        **look: "Unpack[LookOptions]",
     ) -> "Figure":
         """One figure, of one setting and estimand.
 
         Parameters
         ----------
         kind : str or Measure
-            ``risk``, ``gap``, ``radius``, ``errors``, ``z``, ``coverage``, ``status``,
-            ``least_coverage``, or any measure.
+            ``rules``, ``risk``, ``gap``, ``radius``, ``errors``, ``z``, ``coverage``, ``status``,
+            ``least_coverage``, ``nested_loop``, ``zip``, or any measure.
         rules, where : optional
             As for `summary`. `where` must leave one setting and estimand.
         across : str, optional
             An axis of the study to draw a measure against, in place of a.
+        measure : str or Measure, optional
+            What ``rules`` and ``nested_loop`` show, such as ``"n_mse"``. By default the ratio to wide.
+        width, height : str or float, optional
+            As in ``"84mm"``, ``"3.3in"`` or ``"240pt"``; a number is in inches. A width may be ``"column"``
+            (84 mm), which is the default unless there are many panels, or ``"page"`` (174 mm).
+        title, xlabel, ylabel : str, optional
+            In place of the figure's own; ``""`` leaves one out.
+        names : dict, optional
+            What to call rules and estimands, as in ``{"eb": "Empirical Bayes"}``.
+        math : bool
+            Whether ``$...$`` in the title, labels and names is mathematics. By default it is text.
 
         Returns
         -------
         matplotlib.figure.Figure
         """
         from .plots.catalogue import only_figure
+        from .plots.look import Look
         from .plots.subject import subjects
 
-        return only_figure(subjects(self, rules, where, across), kind)
+        return only_figure(subjects(self, rules, where, across, Look.of(**look)), kind, measure)
 
     def figures(
-        self, *kinds: str | Measure, rules: Rules = None, where: Where | None = None
+        self,
+        *kinds: str | Measure,
+        rules: Rules = None,
+        where: Where | None = None,
+        across: str | None = None,
+        measure: str | Measure | None = None,
+        **look: "Unpack[LookOptions]",
     ) -> "dict[str, Figure]":
         """The figures of every setting and estimand.
 
         Parameters
         ----------
         *kinds : str or Measure
-            As for `plot`. By default the seven kinds, as far as the study allows them.
+            As for `plot`. By default the first eight kinds, as far as the study allows them.
         rules, where : optional
             As for `summary`.
+        across, measure, **look : optional
+            As for `plot`.
 
         Returns
         -------
@@ -255,9 +278,10 @@ class Results(Reader):
             By a name that is fit for a file.
         """
         from .plots.catalogue import figures
+        from .plots.look import Look
         from .plots.subject import subjects
 
-        return dict(figures(subjects(self, rules, where), kinds))
+        return dict(figures(subjects(self, rules, where, across, Look.of(**look)), kinds, measure))
 
     def report(self, path: str | os.PathLike[str] | None = None, rules: Rules = None) -> Path:
         """Write the tables and figures to one HTML file that needs nothing else.

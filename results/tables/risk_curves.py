@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from ..summary.risk_scale import b_is_tiny
 from .flat import as_entry
 from .numbers import plain
 from .page import Entry, Page, Table
@@ -9,8 +10,8 @@ from .style import Style
 
 
 def shown_measure(rows: pd.DataFrame) -> str:
-    """The risk or, where b = 0 and there is none, n·MSE."""
-    return "risk" if rows.limit_risk.count() else "n_mse"
+    """The risk or, where b is 0 or tiny, n·MSE."""
+    return "risk" if rows.limit_risk.count() and not b_is_tiny(rows) else "n_mse"
 
 
 def curves_page(frame: pd.DataFrame, style: Style) -> Page:

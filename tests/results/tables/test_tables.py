@@ -187,7 +187,7 @@ def test_latex_compiles_with_booktabs_alone(made, awkward, tmp_path):
 def test_the_report_is_self_contained_and_keeps_names_as_text(awkward):
     page = Page(awkward.report().read_text(encoding="utf-8"))
     assert not page.tags & {"script", "link"}
-    assert sum(link.startswith("data:image/svg+xml") for link in page.links) == 5
+    assert sum(link.startswith("data:image/svg+xml") for link in page.links) == 6
     assert all(link.startswith(("data:", "#")) for link in page.links)
     for expected in (AWKWARD, 'scenario = "limit"', np.__version__):
         assert expected in page.text
