@@ -15,6 +15,7 @@ from ..rules.quadrature import REACH, normal_density
 _LEAST_ATOM = 1e-9
 _POINT_WIDTH = 1e-4  # in units of sd
 _ROUNDING = 1e-13
+_BELOW_NORMAL_MEDIAN = 0.67
 
 
 def mean_absolute_normal(x: Array) -> Array:
@@ -144,7 +145,6 @@ class Law:
         return float(sizes @ self.probabilities)
 
     def median_absolute(self) -> float:
-        # By Markov's inequality the median is at most twice the root mean square.
         """The median of |Λ|.
 
         Returns
@@ -152,12 +152,18 @@ class Law:
         float
         """
         mean_square = (self.centres**2 + self.half_widths**2) @ self.probabilities + self.sd**2
-        return first_reaching_zero(lambda x: self.within(x) - 0.5, 0.0, 2 * float(np.sqrt(mean_square)))
+        # A shift only raises the normal part's own median, and Markov's inequality bounds it above.
+        low, high = _BELOW_NORMAL_MEDIAN * self.sd, 1.5 * float(np.sqrt(mean_square))
+        return first_reaching_zero(lambda x: self.within(x) - 0.5, low, high)
 
     @cached_property
     def _spread(self) -> NDArray[np.bool_]:
         """Which parts are too wide to count as points."""
         return self.half_widths > _POINT_WIDTH * self.sd + _ROUNDING * np.abs(self.centres)
+
+    @cached_property
+    def _has_spread(self) -> bool:
+        return bool(self._spread.any())
 
     @cached_property
     def _divisors(self) -> Array:
@@ -173,7 +179,7 @@ class Law:
         if self.sd == 0:
             return np.where(self._spread, np.clip(gaps / self._divisors + 0.5, 0, 1), gaps >= 0)
         shares = ndtr(gaps / self.sd)
-        if self._spread.any():
+        if self._has_spread:
             near = self._spread & (np.abs(gaps) < self.half_widths + REACH * self.sd)
             gap, half = gaps[near] / self.sd, self.half_widths[near] / self.sd
             shares[near] = (_integrated_cdf(gap + half) - _integrated_cdf(gap - half)) / (2 * half)

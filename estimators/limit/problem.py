@@ -220,6 +220,8 @@ class Limit:
         q = self.tolerance.q
         if isinstance(rule, SubmodelRule) and rule.q != q:
             raise MisspecError(f"{rule.name} was made for {rule.q} departures, not {q}")
+        if isinstance(rule, Combination):
+            return rule
         names = [f"gamma{j + 1}" for j in range(q)]
         return catalogue.resolve_rule(rule, catalogue.Context(self.n, names, self.r))
 

@@ -18,6 +18,8 @@ def exactly(values: np.ndarray) -> np.ndarray:
 
 def added(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Exact while the terms lie within about 2⁵⁰ of each other, and else good to 32 digits."""
+    if not first.size:
+        return first
     total = np.array(first, float, order="C")
     _add(total.reshape(2, -1), np.array(second, float, order="C").reshape(2, -1))
     return total

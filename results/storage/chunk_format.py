@@ -1,6 +1,7 @@
 """A chunk of replicates as Parquet: a row for each estimand and replicate, and one schema for all cells."""
 
 import json
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from .parquet import encoded, opened, this_machine
 CONTROLS = ("control_u", "control_v", "control_uu", "control_uv", "control_vv")
 _LABELS = ("cell", "estimand", "status", "status_narrow")
 _LABEL = pa.dictionary(pa.int32(), pa.string())
+_TYPES = {np.dtype(kind): pa.from_numpy_dtype(kind) for kind in (np.float64, np.int64, np.int32)}
 _SCHEMA = pa.schema(
     pa.field(name, kind, nullable=False)
     for name, kind in {
@@ -66,25 +68,38 @@ def decode(record: CellRecord, content: bytes) -> Batch:
 
 
 def _arrow_rows(record: CellRecord, start: int, batch: Batch, estimand: int) -> pa.RecordBatch:
-    size = len(batch["z"])
-    zeros = np.zeros(size, np.int32)
-    extras = batch["extras"][estimand]
+    size, extras = len(batch["z"]), batch["extras"][estimand]
     offsets = np.arange(size + 1, dtype=np.int32) * np.int32(len(extras))
-    columns = {
-        "cell": _labels(zeros, (record.cell,)),
-        "replicate": np.arange(start, start + size),
-        "estimand": _labels(zeros + estimand, tuple(each.name for each in record.estimands)),
-        **{name: batch[name][estimand] for name in ("narrow", "wide")},
-        **{name: batch[name] for name in ("z", "gamma_hat")},
-        **{name: _labels(batch[name].astype(np.int32), STATUSES) for name in ("status", "status_narrow")},
-        **dict(zip(CONTROLS, batch["controls"][estimand], strict=True)),
-        "extras": pa.ListArray.from_arrays(offsets, extras.T.ravel(), type=_SCHEMA.field("extras").type),
-    }
-    return pa.RecordBatch.from_pydict(columns, schema=_SCHEMA)
+    names = tuple(each.name for each in record.estimands)
+    columns = [
+        _labels(np.zeros(size, np.int32), (record.cell,)),
+        _arrow(np.arange(start, start + size)),
+        _labels(np.full(size, estimand, np.int32), names),
+        *map(_arrow, (batch["narrow"][estimand], batch["wide"][estimand], batch["z"])),
+        *(_labels(batch[name].astype(np.int32), STATUSES) for name in ("status", "status_narrow")),
+        *map(_arrow, (batch["gamma_hat"], *batch["controls"][estimand])),
+        pa.ListArray.from_arrays(
+            _arrow(offsets), _arrow(extras.T.ravel()), type=_SCHEMA.field("extras").type
+        ),
+    ]
+    return pa.RecordBatch.from_arrays(columns, schema=_SCHEMA)
+
+
+def _arrow(values: np.ndarray) -> pa.Array:
+    """Without a copy, and without the search for a type that costs a small chunk more than its writing."""
+    values = np.ascontiguousarray(values)
+    return pa.Array.from_buffers(_TYPES[values.dtype], len(values), [None, pa.py_buffer(values)])
 
 
 def _labels(codes: np.ndarray, names: tuple[str, ...]) -> pa.DictionaryArray:
-    return pa.DictionaryArray.from_arrays(codes, pa.array(names, pa.string()), safe=False)
+    return pa.DictionaryArray.from_buffers(
+        _LABEL, len(codes), [None, pa.py_buffer(codes)], _dictionary(names)
+    )
+
+
+@lru_cache(maxsize=64)
+def _dictionary(names: tuple[str, ...]) -> pa.Array:
+    return pa.array(names, pa.string())
 
 
 def _status_codes(column: pa.ChunkedArray) -> np.ndarray:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 # Round counts of replicates fall on a bound.
 _ROUND_SIZES = [digit * 10**power for power in range(1, 6) for digit in (1, 2, 5)]
 _FIRST_SIZE = 2000
-MOST_ROWS = 100_000  # in one file
+MOST_ROWS, _MOST_BYTES = 100_000, 32_000_000
 _MOST_OBSERVATIONS = 32_000_000
-_MOST_WITH_PYTHON_CODE = 5000
-_FEWEST_FOR_RESAMPLING = 200  # a chunk's controls are judged by a regression within it
+_MOST_OF_UNKNOWN_COST = 5000
+_FEWEST_TO_JUDGE = 200  # a chunk's controls are judged by a regression within it
 _LONGEST_STRETCH = 512  # chunks
 
 Bounds = tuple[int, int]
@@ -23,10 +23,19 @@ class Stretch(NamedTuple):
     stop: int
 
 
-def chunk_size(n: int, resamples: int = 0, has_python_code: bool = False) -> int:
+def most_rows(row_bytes: int) -> int:
+    """In one file, and so in one thread's memory."""
+    return min(MOST_ROWS, max(_MOST_BYTES // row_bytes, _FEWEST_TO_JUDGE))
+
+
+def chunk_size(n: int, row_bytes: int = 1, resamples: int = 0, has_unknown_cost: bool = False) -> int:
     """So many replicates that a chunk takes a fraction of a second, unless a user's code is slow."""
-    allowed = min(_MOST_WITH_PYTHON_CODE if has_python_code else MOST_ROWS, _MOST_OBSERVATIONS // n)
-    allowed = min(allowed, max(_MOST_OBSERVATIONS // (n * (1 + resamples)), _FEWEST_FOR_RESAMPLING))
+    allowed = min(
+        most_rows(row_bytes),
+        _MOST_OBSERVATIONS // n,
+        max(_MOST_OBSERVATIONS // (n * (1 + resamples)), _FEWEST_TO_JUDGE),
+        _MOST_OF_UNKNOWN_COST if has_unknown_cost else MOST_ROWS,
+    )
     return max((size for size in _ROUND_SIZES if size <= allowed), default=_ROUND_SIZES[0])
 
 

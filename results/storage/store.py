@@ -13,7 +13,7 @@ from ...estimators.errors import MisspecError
 from ...estimators.release import release
 from ...scenarios.record import Batch, CellRecord, rows_of
 from . import chunk_format, files, parquet, sums_format
-from .manifest import Manifest
+from .manifest import CellPlan, Manifest
 from .pieces import ChunkFile, Piece
 from .sums_format import Sums
 
@@ -104,6 +104,11 @@ class Store:
         if stored is None:
             raise MisspecError(f"{self.path / 'manifest.json'} is missing or damaged; run the study again")
         return Manifest.from_json(stored)
+
+    def is_current(self, cells: tuple[CellPlan, ...]) -> bool:
+        """Whether the current study has just these."""
+        stored = files.read_json(self.path / "manifest.json")
+        return stored is not None and Manifest.from_json(stored).cells == cells
 
     def manifests(self) -> list[Manifest]:
         """Every study that was run here, the current one last."""

@@ -170,8 +170,8 @@ class Measure:
     unaffected_by : collection of Topic
         Notes that its tables leave out.
     reads : {"estimands", "mean"}, optional
-        What else `terms` finds in the replicates: as `others`, those of this method for every estimand; or
-        as `mean`, that of all the cell's estimates.
+        What else `terms` finds in the replicates: as `others`, those of this method for each of several
+        estimands; or as `mean`, that of all the cell's estimates.
     same_for : {"rule", "estimand"}, optional
         What it does not depend on, so that it is summed and shown once.
     is_median : bool

@@ -78,6 +78,8 @@ def _mse(totals: Totals) -> Estimate:
 
 
 def _model_se_terms(each: Replicates) -> list[np.ndarray]:
+    if "se_wide" not in each.fits.quantities:
+        return []
     if not all(name in each.fits.quantities for name in each.rule.error_needs):
         return [np.array(math.nan)] * 2
     variances = each.rule.standard_errors(each.fits) ** 2
@@ -86,7 +88,8 @@ def _model_se_terms(each: Replicates) -> list[np.ndarray]:
 
 def _model_se(totals: Totals) -> Estimate:
     """The root of the mean reported variance."""
-    sums = totals.terms["model_se"]
+    if not (sums := totals.terms["model_se"]).size:
+        return np.full(len(sums), math.nan), np.full(len(sums), math.nan)
     variance, error = mean_and_error(sums[:, 0], sums[:, 1], totals.count)
     with np.errstate(invalid="ignore", divide="ignore"):
         return np.sqrt(variance), error / (2 * np.sqrt(variance))

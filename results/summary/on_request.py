@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from scipy.special import ndtri
@@ -18,6 +19,7 @@ from .measure import Estimate, Measure, Predictions, Replicates, Totals
 from .note import OF_SQUARED_ERRORS, Topic
 
 
+@cache
 def _critical_z(level: float, q: int, is_at_boundary: bool) -> float:
     """The test is one-sided at a boundary."""
     return max(float(-ndtri(level)), 0) if is_at_boundary else float(critical_value(level, q))
@@ -95,7 +97,7 @@ def _average_loss(each: Replicates) -> np.ndarray:
 
 def _average_terms(each: Replicates) -> Sequence[np.ndarray]:
     assert _AVERAGE.terms
-    return _AVERAGE.terms(each) if len(each.others) > 1 else []
+    return _AVERAGE.terms(each) if each.others else []
 
 
 def _average(totals: Totals) -> Estimate:

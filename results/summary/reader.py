@@ -14,6 +14,7 @@ from ...estimators.intervals import INTERVALS, Interval, find_interval
 from ...estimators.rules.catalogue import RuleLike, check_study_rule, users_rule
 from ...estimators.specs.calls import parse_call
 from ...estimators.specs.user_code import named_or_given
+from ...scenarios.record import CellRecord
 from ..storage import derived
 from ..storage.manifest import Manifest
 from ..storage.store import CELLS, SUMMARY, Store
@@ -53,27 +54,40 @@ class ChosenRules(tuple[RuleLike, ...]):
 
 
 class Reader:
-    """`known` holds summaries that a run has just made, and `experiments` its cells, by id."""
+    """A run passes what it has at hand: its cells' `records`, told apart, and their `experiments` by id."""
 
     def __init__(
         self,
         store: Store,
         manifest: Manifest | None = None,
-        known: Summaries | None = None,
+        records: Sequence[CellRecord] = (),
         experiments: "Mapping[str, Experiment] | None" = None,
     ) -> None:
         self.store = store
         self.manifest = manifest or store.read_manifest()
         self._base = store.input_path(self.manifest.inputs)
         self._experiments = experiments or {}
-        self._is_fresh = bool(known)
-        self._known: dict[object, Known] = {(None, None): Known(dict(known or {}))}
+        self._records = records
+        self._is_fresh = False
+        self._known: dict[object, Known] = {}
+
+    def adopt(self, summaries: Summaries) -> None:
+        """Take the summaries that a run has just made, in place of reading those cells."""
+        self._is_fresh = bool(summaries)
+        self._known[None, None] = Known(dict(summaries))
+
+    @property
+    def is_saved(self) -> bool:
+        """Whether the folder has the study's whole summary, and every file behind it is sound."""
+        return self._saved is not None
 
     @cached_property
     def stored(self) -> dict[str, StoredCell]:
         """The study's cells that have been started, or skipped, by id."""
         plans = {plan.cell: plan for plan in self.manifest.cells}
-        records = told_apart([record for cell in plans if (record := self.store.read_record(cell))])
+        records = self._records or told_apart(
+            [record for cell in plans if (record := self.store.read_record(cell))]
+        )
         return {
             each.cell: StoredCell(
                 self.store,
@@ -225,7 +239,8 @@ class Reader:
     def save(self) -> None:
         """Write cells.parquet and summary.parquet."""
         derived.save_frame(self.store, self.manifest, CELLS, self._cells)
-        derived.save_frame(self.store, self.manifest, SUMMARY, self._whole_summary)
+        if not self.is_saved:
+            derived.save_frame(self.store, self.manifest, SUMMARY, self._whole_summary)
 
     def request(
         self,
@@ -264,8 +279,8 @@ class Reader:
     @cached_property
     def _saved(self) -> pd.DataFrame | None:
         """A user's rule can rest on modules and data that the folder lacks, so it is applied anew."""
-        is_fresh = self._is_fresh or len(self.stored) < len(self.manifest.cells)
-        if is_fresh or not all(is_built_in(rule) for plan in self.manifest.cells for rule in plan.rules):
+        is_early = len(self.stored) < len(self.manifest.cells)
+        if is_early or not all(is_built_in(rule) for plan in self.manifest.cells for rule in plan.rules):
             return None
         return derived.saved_summary(self.store, self.manifest)
 

@@ -1,6 +1,5 @@
 """What a summary keeps of replicates. Chunks are tallied apart, in any thread, and merge in any order."""
 
-import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +9,7 @@ import numpy as np
 from ...estimators.errors import MisspecError
 from ...estimators.rules.rule import Rule
 from ...estimators.status import STATUSES
-from ...scenarios.record import Batch, rows_of
+from ...scenarios.record import Batch
 from ..statistics.block import Block
 from ..statistics.controls import Foresight
 from ..statistics.estimates import SquaredErrors, squared_errors
@@ -21,7 +20,6 @@ from .measure import Measure, Replicates
 from .problem import Expectations, Problem
 
 _RARE = 10  # replicates
-_BLOCK = 25_000  # replicates worked on at once: enough to hide Python's cost, few enough to stay in cache
 
 
 @dataclass(frozen=True)
@@ -77,15 +75,11 @@ def tally_chunk(
     problems: list[Problem], measures: Sequence[Measure], plan: CellPlan, start: int, batch: Batch
 ) -> Tally:
     """Of one chunk, or a part of one."""
-    size, parts = len(batch["z"]), []
-    for first in range(0, size, _BLOCK):
-        block = rows_of(batch, first, first + _BLOCK)
-        grid = [_replicates(problem, plan, block) for problem in problems]
-        shared: dict[str, np.ndarray] = {}
-        parts.append([_tally_block(each, measures, grid, shared, block, start + first) for each in problems])
-    estimands = [functools.reduce(EstimandTally.merged, each) for each in zip(*parts, strict=True)]
+    grid = [_replicates(problem, plan, batch) for problem in problems]
+    shared: dict[str, np.ndarray] = {}
+    estimands = [_tally_estimand(problem, measures, grid, shared, batch, start) for problem in problems]
     statuses = np.array([_count_statuses(batch[fit]) for fit in ("status", "status_narrow")])
-    return Tally(size, statuses, estimands)
+    return Tally(len(batch["z"]), statuses, estimands)
 
 
 def _count_statuses(codes: np.ndarray) -> list[int]:
@@ -99,7 +93,7 @@ def _replicates(problem: Problem, plan: CellPlan, batch: Batch) -> list[Replicat
     return [Replicates(fits, method.rule, true_value, plan, problem.record) for method in problem.methods]
 
 
-def _tally_block(
+def _tally_estimand(
     problem: Problem,
     measures: Sequence[Measure],
     grid: list[list[Replicates]],
@@ -163,7 +157,7 @@ def _error_sums(methods: list[Replicates], controls: np.ndarray, start: int) -> 
 
 def _read(measure: Measure, grid: list[list[Replicates]], place: int) -> list[Replicates]:
     """One estimand's replicates, with the others that the measure reads."""
-    if measure.reads == "estimands":
+    if measure.reads == "estimands" and len(grid) > 1:
         return [replace(each, others=[row[k] for row in grid]) for k, each in enumerate(grid[place])]
     return grid[place]
 

@@ -31,8 +31,8 @@ from .true_values import TrueValues, infinite_mse
 if TYPE_CHECKING:
     import pandas
 
-_BATCH_VALUES = 2**22
-_BATCH_REPLICATES = 25_000
+_BATCH_VALUES = 2**23
+_BATCH_REPLICATES = 100_000
 _BATCH_SECONDS, _MOST_GROWTH = 0.05, 64
 
 

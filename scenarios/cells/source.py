@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -95,12 +95,8 @@ class Source:
         return Fitter(self.model, self.program(), rows, self.constants)
 
     def program(self) -> Program:
-        return fitting_kernels(
-            self.model,
-            self.design.formulas | self.sampler.formulas,
-            self.with_information,
-            self._is_far_from_origin,
-        )
+        covariates = tuple(self.design.formulas.items())
+        return _program(self.sampler, covariates, self.with_information, self._is_far_from_origin)
 
     @cached_property
     def _is_far_from_origin(self) -> bool:
@@ -199,3 +195,11 @@ class Source:
 
     def _fitter_at(self, parameters: np.ndarray | None, repeats: int) -> Fitter:
         return (self if parameters is None else self.at(parameters)).fitter(repeats)
+
+
+@lru_cache(maxsize=256)
+def _program(
+    sampler: Sampler, covariates: tuple[tuple[Expr, Expr], ...], with_information: bool, centred: bool
+) -> Program:
+    """Spelling out the formulas, to look their kernels up, costs as much as a thousand replicates."""
+    return fitting_kernels(sampler.model, dict(covariates) | sampler.formulas, with_information, centred)

@@ -82,9 +82,17 @@ class Course:
         grid = cell.grid
         is_whole = grid.is_bound(piece.start) and (grid.is_bound(piece.stop) or piece.stop == cell.replicates)
         is_summed = piece.is_sums or (not piece.file and is_whole and not cell.plan.keeps(piece.start))
-        about = self._store, cell.experiment, self._record, cell.plan, self._base, piece
         return Task(
-            *about, TimeLimit(2 * seconds, deadline), self._sums if is_summed else None, self.is_tallied
+            self._store,
+            cell.experiment,
+            self._record,
+            cell.plan,
+            self._base,
+            piece,
+            TimeLimit(2 * seconds, deadline),
+            self._sums if is_summed else None,
+            self.is_tallied,
+            self.tally.problems,
         )
 
     def add(self, outcome: Outcome) -> bool:

@@ -14,7 +14,7 @@ from rich.filesize import decimal as size
 from threadpoolctl import threadpool_limits
 
 from ...estimators.display import NotedFrame
-from ...results.storage.chunks import MOST_ROWS
+from ...results.storage.chunks import most_rows
 from ...results.storage.pieces import Piece
 from ...results.storage.store import Store
 from ...results.summary.measures import MEASURES, SUMMED
@@ -137,7 +137,15 @@ def _timed(cell: Cell, base: Path) -> Costs:
             sums = StoredSums.of(store, plan, problems, SUMMED) if summed else None
             began = time.perf_counter()
             outcome = Task(
-                store, cell.experiment, record, plan, base, Piece(count, 2 * count), TimeLimit(), sums
+                store,
+                cell.experiment,
+                record,
+                plan,
+                base,
+                Piece(count, 2 * count),
+                TimeLimit(),
+                sums,
+                problems=problems,
             )()
             return time.perf_counter() - began, outcome
 
@@ -148,7 +156,7 @@ def _timed(cell: Cell, base: Path) -> Costs:
     running.summary()
     summarising = time.perf_counter() - began
 
-    count, most = 1, min(cell.plan.replicates, MOST_ROWS)
+    count, most = 1, min(cell.plan.replicates, most_rows(cell.row_bytes))
     alone = taken = task(count)[0]
     while taken < _TIMED_SECONDS and count < most:
         count = min(4 * count, most)

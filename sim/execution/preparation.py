@@ -11,11 +11,13 @@ from ...results.storage.recipe import RecipeWriter
 from ...results.storage.store import Store
 from ...results.summary.labels import told_apart
 from ...results.summary.measures import MEASURES
+from ...results.summary.methods import is_built_in
 from ...results.summary.problem import own_problems
 from ...results.summary.running_tally import RunningTally
 from ...scenarios.conformance.screening import screen
 from ...scenarios.record import CellRecord
 from ..studies.plan import Cell, Plan
+from .disk_space import lacking
 from .shards import Shard
 from .tasks import SpotCheck
 from .workers import Threads
@@ -33,17 +35,18 @@ def prepare(
     study, existing = plan.study, Store.find(out)
     if existing and shard.total > 1 and existing.stored_cells():
         existing.check_writer("this shard", ", or if no other shard is running, resume once without --shard")
-    for cell in plan.cells:
+    current = _current_records(existing, plan.cells)
+    new = [cell for cell in plan.cells if cell.id not in current]
+    for cell in new:
         carry_on("planning")
         cell.experiment.setting.tolerance  # noqa: B018 (it refuses a singular information)
-    for family in plan.families():
-        carry_on(f"compiling {family[0].scenario}")
-        rehearse(family[0], study.base)
-    current = _current_records(existing, plan.cells)
-    for cell in plan.cells:
-        if cell.id not in current:
-            carry_on(f"checking {cell.scenario}")
-            _screen(cell)
+    if new or not (existing and _is_done(existing, plan, current)):
+        for family in plan.families():
+            carry_on(f"compiling {family[0].scenario}")
+            rehearse(family[0], study.base)
+    for cell in new:
+        carry_on(f"checking {cell.scenario}")
+        _screen(cell)
 
     store = Store.create(out)
     carry_on("remaking a few stored replicates")
@@ -72,6 +75,15 @@ def _current_records(store: Store | None, cells: list[Cell]) -> dict[str, CellRe
         for cell, record in stored
         if record and record.release == release() and cell.experiment.declares(record)
     }
+
+
+def _is_done(store: Store, plan: Plan, records: dict[str, CellRecord]) -> bool:
+    """Whether this very study, with no rules but built-in ones, has a file for every replicate."""
+    return (
+        store.is_current(tuple(cell.plan for cell in plan.cells))
+        and all(is_built_in(rule) for cell in plan.cells for rule in cell.plan.rules)
+        and all(records[cell.id].skipped or not lacking(store, cell, plan.study.base) for cell in plan.cells)
+    )
 
 
 def _screen(cell: Cell) -> None:

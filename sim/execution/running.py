@@ -216,7 +216,14 @@ class Session:
         self._base = self._store.input_path(self._manifest.inputs)
         self._cells, self._records = cells, records
         deadline = time.time() + self._supervisor.seconds_to_work(self._reserve) - _SECONDS_TO_STORE
-        self.schedule = Schedule(self._store, self._base, cells, records, self._shard, deadline)
+        experiments = {cell.id: cell.experiment for cell in cells}
+        self._results = Results(self._store, self._manifest, records, experiments)
+        to_do = (
+            []
+            if self._shard.total == 1 and self._results.is_saved
+            else list(zip(cells, records, strict=True))
+        )
+        self.schedule = Schedule(self._store, self._base, to_do, self._shard, deadline)
 
     def _carry_on(self, step: str) -> None:
         self._step = step
@@ -265,10 +272,9 @@ class Session:
         assert self.schedule
         if self._shard.total > 1 and not self._all_shards_are_done():
             return None
-        experiments = {cell.id: cell.experiment for cell in self._cells}
-        results = Results(self._store, self._manifest, self.schedule.summaries(), experiments)
-        results.save()
-        return present(results)
+        self._results.adopt(self.schedule.summaries())
+        self._results.save()
+        return present(self._results)
 
     def _all_shards_are_done(self) -> bool:
         """Judged from file names where that can be done, as K shards should not each read everything."""

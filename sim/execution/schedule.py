@@ -28,8 +28,7 @@ class Schedule:
         self,
         store: Store,
         base: Path,
-        cells: list[Cell],
-        records: list[CellRecord],
+        cells: list[tuple[Cell, CellRecord]],
         shard: Shard,
         deadline: float = math.inf,
     ) -> None:
@@ -40,10 +39,8 @@ class Schedule:
         self._under_way: dict[tuple[str, int], int] = {}  # the bytes that each task will write
         self._halted = self._closed = self.is_out_of_disk = False
         self._summaries: dict[str, CellSummary] = {}
-        self._room = Room(store.path, cells)
-        courses = (
-            Course(store, base, i, *pair, shard) for i, pair in enumerate(zip(cells, records, strict=True))
-        )
+        self._room = Room(store.path, [cell for cell, _ in cells])
+        courses = (Course(store, base, i, *pair, shard) for i, pair in enumerate(cells))
         self._courses = {course.cell.id: course for course in courses if course.has_work}
         self.workload = Workload()
         for course in self._courses.values():

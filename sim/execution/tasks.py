@@ -4,7 +4,7 @@ import contextlib
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -60,6 +60,7 @@ class Task:
     limit: TimeLimit
     sums: StoredSums | None = None
     is_tallied: bool = True
+    problems: list[Problem] | None = None  # if they are at hand
 
     def __call__(
         self, cancelled: Callable[[], bool] = lambda: False, *, is_remote: bool = False
@@ -96,7 +97,7 @@ class Task:
         """Work out the cell's constants once, here, or every copy sent to a worker would do so again."""
         if self.piece.file is None:
             self.experiment.record()
-        return self
+        return replace(self, problems=None)
 
     def elsewhere(self, watched_in: Path) -> Outcome | None:
         """Run in another process, which may be on a machine that would put the chunk on its own disk."""
@@ -105,7 +106,7 @@ class Task:
 
     @cached_property
     def _problems(self) -> list[Problem]:
-        return own_problems(self.record, self.plan, self.base)
+        return self.problems or own_problems(self.record, self.plan, self.base)
 
     def _read(self, file: ChunkFile) -> Batch | Tally | None:
         if self.sums:

@@ -10,7 +10,7 @@ from ...estimators.errors import MisspecError
 from ...estimators.rules.catalogue import Context, check_study_rule, needs_of
 from ...estimators.specs.user_code import forget_files
 from ...results.storage.chunk_format import row_bytes
-from ...results.storage.chunks import MOST_ROWS, Grid, Stretch, chunk_size
+from ...results.storage.chunks import Grid, Stretch, chunk_size, most_rows
 from ...results.storage.manifest import CellPlan
 from ...results.storage.recipe import Recipe
 from ...results.summary.precision import FINENESS
@@ -61,14 +61,16 @@ class Cell:
 
     @property
     def row_bytes(self) -> int:
-        return row_bytes(len(self.experiment.estimands), len(self.experiment.extras))
+        return _row_bytes(self.experiment)
 
     def stretch(self, replicate: int, shards: int = 1) -> Stretch:
         """The most that one file holds. Shards share these out, and precision is tested at their ends."""
         plan, grid = self.plan, self.grid
         if not plan.keeps(replicate):
             return grid.stretch(replicate, FINENESS if plan.precision else _FINENESS_OF_SUMS * shards)
-        turn, stop = grid.stretch(replicate, FINENESS if plan.precision else _FINENESS_OF_ROWS, MOST_ROWS)
+        turn, stop = grid.stretch(
+            replicate, FINENESS if plan.precision else _FINENESS_OF_ROWS, most_rows(self.row_bytes)
+        )
         return Stretch(turn, min(stop, plan.kept or stop))
 
     def within(self, share: float) -> "Cell":
@@ -111,6 +113,10 @@ class Plan:
         return [list(cells) for _, cells in itertools.groupby(running, lambda cell: cell.family)]
 
 
+def _row_bytes(experiment: Experiment) -> int:
+    return row_bytes(len(experiment.estimands), len(experiment.extras))
+
+
 def _checked_rules(specs: list[Any], base: Path, files: set[str], named: dict[str, Any]) -> tuple[Any, ...]:
     """Each rule once, in its one spelling. `named` has those of all sweeps so far."""
     rules: dict[str, Any] = {}
@@ -150,7 +156,7 @@ def _cells(sweep: Sweep, index: int, rules: tuple[Any, ...], base: Path, files: 
                 if estimator.name in (*rules, "narrow", "wide"):
                     raise MisspecError(f"the estimator {estimator.name} has a rule's name: give it another")
             recipe = Recipe(arguments, departure, options)
-            chunk = chunk_size(n, experiment.bootstrap, experiment.has_unknown_cost)
+            chunk = chunk_size(n, _row_bytes(experiment), experiment.bootstrap, experiment.has_unknown_cost)
             plan = replace(asked, cell=experiment.id, chunk=chunk)
             yield Cell(recipe, experiment, plan, setting.name, (index, place))
 
