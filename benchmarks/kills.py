@@ -15,7 +15,7 @@ from pathlib import Path
 import pandas as pd
 
 COMMAND = [sys.executable, "-c", "from misspec.sim.cli.main import main; main()", "run"]
-STUDY = ["weibull", "--n", "50,200", "--a", "0,1,2", "--replicates", "100000"]
+STUDY = ["weibull", "--n", "50,200", "--a", "0,1,2", "--replicates", "500000", "--keep", "20MB"]
 ENDLESS = ["weibull", "--n", "2000", "--a", "0,1,2,3", "--replicates", "5000000"]
 
 
@@ -33,11 +33,15 @@ def seconds(arguments, out, cache):
 
 
 def chunk_files(folder):
-    return list(folder.glob("replicates/*/*.parquet"))
+    return [*folder.glob("replicates/*/*.parquet"), *folder.glob("sums/*/*/*.parquet")]
 
 
 def chunks(folder):
     return {path.relative_to(folder): path.read_bytes() for path in chunk_files(folder)}
+
+
+def summary(folder):
+    return (folder / "summary.parquet").read_bytes()
 
 
 def replicates(folder):
@@ -69,7 +73,9 @@ def survives_kills(root, cold, warm, kills=20):
             out, cache = Path(folder, "out"), root / "cache" if kill % 10 else Path(folder, "cache")
             was_killed, stored = kill_at(out, cache, stored, delay), len(chunks(out))
             seconds(STUDY, out, cache)
-            passed.append(was_killed and chunks(out) == expected)
+            passed.append(
+                was_killed and chunks(out) == expected and summary(out) == summary(root / "reference")
+            )
         verdict = "identical" if passed[-1] else "DIFFERENT" if was_killed else "NOT KILLED"
         when = f"{stored} of {len(expected)} chunks stored{'' if kill % 10 else ', in a cold compile'}"
         print(f"SIGKILL with {when}: {verdict}", flush=True)

@@ -18,7 +18,7 @@ from .tasks import Outcome, Task
 from .workload import Workload
 
 # A task is given this share of the run so far, within limits: a stop loses little, and files are few.
-_SHARE_OF_ELAPSED, LEAST_SECONDS, _MOST_SECONDS = 1 / 16, 2, 20
+_SHARE_OF_ELAPSED, LEAST_SECONDS, MOST_SECONDS = 1 / 16, 2, 20
 
 
 class Schedule:
@@ -116,7 +116,7 @@ class Schedule:
         self._queued.remove(course.place)
         if course.next_start is None:
             return None
-        seconds = min(max(_SHARE_OF_ELAPSED * (time.monotonic() - self._began), LEAST_SECONDS), _MOST_SECONDS)
+        seconds = min(max(_SHARE_OF_ELAPSED * (time.monotonic() - self._began), LEAST_SECONDS), MOST_SECONDS)
         task = course.next_task(seconds, self._deadline)
         size = 0 if task.piece.file else piece_bytes(course.cell, task.piece, is_summed=task.sums is not None)
         if size and not self._room.allows(size + sum(self._under_way.values())):
