@@ -4,6 +4,7 @@ import contextlib
 import io
 import itertools
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from stopwatch import IMPORT, MISSPEC, best_of, execute, seconds_of
 from misspec import estimators, results, sim
 
 LARGE_THEORY = "heteroscedastic"
+_RANDOM = np.random.default_rng()
 NEW_RULE = "arctan(m=0.3)"
 
 
@@ -37,6 +39,7 @@ def rows(scale):
 def _small(folder):
     yield from _on_study(folder, n=[50, 200], a=[0, 1, 2], replicates=2000)
     yield from _on_theory("weibull", [200], 3)
+    yield from _on_features(folder, departures=2, replicates=1000, doubtful=3)
     yield from _on_data(100)
     yield "check", "weibull", ["check", "weibull"], lambda: sim.check("weibull")
     yield "paper", "", ["paper", "--out", "paper"], lambda: sim.paper("paper")
@@ -51,6 +54,7 @@ def _large(scale):
     yield from _on_study("many", n=list(range(50, 550, 50)), a=departures, replicates=2000)
     yield from _on_study("few", n=[20], a=[1, 2], replicates=scaled(2_000_000, 5000))
     yield from _on_theory(LARGE_THEORY, [1000 * k for k in range(1, scaled(20, 2) + 1)], scaled(2000, 5))
+    yield from _on_features("large", scaled(10, 2), scaled(20_000, 1000), doubtful=8)
     yield from _on_data(scaled(1_000_000, 200))
     n = scaled(5000, 300)
     yield "check", f"weibull, n = {n:,}", ["check", "weibull", "--n", n], lambda: sim.check("weibull", n)
@@ -87,9 +91,45 @@ def _on_study(folder, **grid):
         lambda: sim.sample(own, cell, last),
     )
     yield "radius", given, ["radius", folder], lambda: results.load(own).radius()
+    yield "agreement", given, ["agreement", folder], lambda: results.load(own).agreement()
+    if len(grid["n"]) > 2:
+        yield "convergence", given, ["convergence", folder], lambda: results.load(own).convergence()
     yield "plot", given, ["plot", folder], plot
     yield "report", given, ["report", folder], lambda: results.load(own).report()
     yield "estimates", given, None, lambda: results.load(own).estimates(cell)
+
+
+def _on_features(folder, departures, replicates, doubtful):
+    """Studies of other kinds, each with a table of one of its measures, which has the predictions."""
+    names = [f"x{j}" for j in range(1, doubtful + 1)]
+    regression = {"scenario": "linear_regression", "covariates": doubtful, "doubtful": names}
+    kinds = {
+        "intervals": ({"scenario": "gamma", "intervals": 0.9, "bootstrap": 19}, "coverage"),
+        "averaging": (regression | {"rules": ["wide", "mallows", "smoothed_fic", "wals"]}, "ratio"),
+        "averaged loss": (regression | {"estimands": "mean(x=design)"}, "average_n_mse"),
+        "censoring": ({"scenario": "censored_weibull"}, "test_power"),
+        "a series": ({"scenario": "arma"}, "relative_precision"),
+        "counts": ({"scenario": "negative_binomial"}, "bias"),
+    }
+    given = f"{departures} cells of {replicates:,}"
+    for place, (kind, (keys, measure)) in enumerate(kinds.items()):
+        file, out, own = (f"{folder}-{place}{ending}" for ending in (".toml", "", "-python"))
+        # Predictions are cached, so each call has departures that no other has had.
+        study, other = (
+            sim.Study(
+                n=100, a=np.sort(_RANDOM.uniform(0, 2, departures)).round(6), replicates=replicates, **keys
+            )
+            for _ in range(2)
+        )
+        Path(file).write_text(study.to_toml())
+        yield f"run, {kind}", given, ["run", file, "--out", out], partial(sim.run, other, own, progress=False)
+        table = ["table", out, "--measure", measure]
+        yield (
+            f"table of {measure}",
+            given,
+            table,
+            lambda own=own, measure=measure: results.load(own).table(measure=measure),
+        )
 
 
 def _on_theory(scenario, sizes, count):
@@ -99,6 +139,9 @@ def _on_theory(scenario, sizes, count):
     words = ["theory", scenario, "--n", listed(sizes)]
     yield "theory", f"{scenario}, {len(sizes)} n", words, lambda: sim.theory(scenario, sizes)
     a = np.linspace(0, 5, count).round(6).tolist()
+    few = a[:: max(count // 25, 1)]
+    words = ["risk", "--scenario", scenario, "--n", sizes[0], "--a", listed(few)]
+    yield "risk at a finite n", f"{len(few)} a", words, lambda: sim.risk_curves(scenario, sizes[0] + 1, few)
     yield (
         "risk",
         f"{count:,} a",
@@ -112,10 +155,29 @@ def _on_data(n):
     pd.DataFrame({"y": rng.weibull(1.1, n)}).to_csv("data.csv", index=False)
     yield "fit", given, ["fit", "weibull", "data.csv"], lambda: sim.fit("weibull", "data.csv")
 
+    words = ["fit", "weibull", "data.csv", "--interval", "calibrated"]
+    yield "fit, calibrated", given, words, lambda: sim.fit("weibull", "data.csv", interval="calibrated")
+
     design = sm.add_constant(rng.standard_normal((n, 3)))
     y = design @ [1, 1, 0.1, 0] + rng.standard_normal(n)
     narrow, wide = sm.OLS(y, design[:, :2]).fit(), sm.OLS(y, design).fit()
     yield "compare", given, None, lambda: estimators.compare(narrow, wide, lambda b: b[1] + b[2]).submodels
+
+    pd.DataFrame(design[:, 1:], columns=["x1", "x2", "x3"]).assign(y=y).to_csv("line.csv", index=False)
+    words = ["fit", "linear_regression", "line.csv", "--doubtful", "x2,x3", "--rule", "mallows"]
+    yield (
+        "fit, averaging",
+        given,
+        words,
+        lambda: sim.fit("linear_regression", "line.csv", doubtful=["x2", "x3"], rules=["mallows"]),
+    )
+    covariance = [[0.01, 0.01], [0.01, 0.02 + 1 / n]]
+    yield (
+        "combine",
+        "two estimates",
+        None,
+        lambda: estimators.combine(narrow=0.3, wide=0.4, covariance=covariance, rules=["adaptive"]),
+    )
 
     table = pd.DataFrame(
         {"estimate": y, "se": 1.0, "method": np.arange(n) % 2, "replicate": np.arange(n) // 2}
