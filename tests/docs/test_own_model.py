@@ -10,7 +10,7 @@ from pytest import approx  # noqa: PT013
 from scipy import stats
 from support.own_models import EXAMPLES, ROOT, cell, example
 
-from misspec import results
+from misspec import results, sim
 from misspec.scenarios import Experiment, Setting
 
 PAGE = (ROOT / "docs" / "own_model.md").read_text(encoding="utf-8")
@@ -44,9 +44,15 @@ def test_it_gives_the_built_ins_estimates(n, a):
 
 def test_the_python_runs_in_a_notebook(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    summary = cell("".join(blocks("python")))["run"].summary()
+    names = cell("".join(blocks("python")))
+    summary = names["run"].summary()
     narrow = summary.query("a == 0 and rule == 'narrow'").iloc[0]
     assert abs(narrow.n_mse - np.log(2) ** 2) < 4.5 * narrow.n_mse_se
+
+    medians = [names["median_at_once"], names["median_compiled"]]
+    study = sim.Study(scenario="weibull", n=50, a=0, rules=["nonparametric"], estimators=medians)
+    n_mse = sim.run(study, "medians", replicates=500).summary().set_index("rule").n_mse_plain
+    assert [n_mse["median_at_once"], n_mse["median_compiled"]] == approx([n_mse["nonparametric"]] * 2)
 
 
 def test_the_commands_run_and_a_lognormal_truth_favours_the_narrow_model(cli, tmp_path, monkeypatch):

@@ -20,6 +20,7 @@ def code_on(page):
     [
         ("python.md", "estimates"),
         ("results.md", "data"),
+        ("tables_and_figures.md", "radii"),
         ("rules.md", "median"),
         ("predictions.md", "verdicts"),
         ("studies.md", "run"),
@@ -27,9 +28,21 @@ def code_on(page):
 )
 def test_the_page_runs_to_its_end(page, name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    if page == "results.md":
+    if page in {"results.md", "tables_and_figures.md"}:
         sim.run("quickstart", replicates=2000)
     assert name in cell(code_on(page))
+
+
+def test_every_column_is_described(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run = sim.run("quickstart", replicates=200)
+    page = (ROOT / "docs" / "columns.md").read_text("utf-8")
+    described = {*re.findall(r"`(\w+)`", page), "theta_rate"}
+    for measure in re.findall(r"`(\w+)`", (ROOT / "docs" / "results.md").read_text("utf-8")):
+        described |= {measure, f"limit_{measure}", *(f"{measure}_{end}" for end in ("se", "gap", "at_truth"))}
+    rows, fitted = cell(code_on("columns.md"))["rows"], sim.fit("weibull", {"y": [4, 7, 9, 15, 30]})
+    for frame in (rows, fitted, run.summary(), run.radius(), run.agreement(), run.convergence()):
+        assert set(frame.columns) - described == set()
 
 
 @pytest.fixture(scope="module")
