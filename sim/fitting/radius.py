@@ -69,7 +69,7 @@ def _can_be_drawn(source: Source) -> bool:
     """Whether draws stay in the support. A normal law fitted to positive data may reach well below 0."""
     if source.n > _ROWS_TO_DRAW:
         rows = source.design.rows[:: source.n // _ROWS_TO_DRAW]
-        source = replace(source, design=replace(source.design, rows=rows), n=len(rows))
+        source = replace(source, design=replace(source.design, held=rows), n=len(rows))
     try:
         source.check_draws()
     except MisspecError:
