@@ -1,7 +1,12 @@
 """The one kind of error that bad input raises."""
 
 import difflib
+import re
 from collections.abc import Collection, Iterable
+
+# A slip of the keyboard leaves this share of two names in common, and at most this many letters unmatched.
+_LEAST_LIKENESS, _MOST_UNMATCHED = 0.75, 4
+_SHORTEST_ABBREVIATION = 3
 
 
 class MisspecError(ValueError):
@@ -16,10 +21,34 @@ def check_known(kind: str, names: Iterable[object], valid: Collection[str]) -> N
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> MisspecError:
-    """The error for a name that is not among `valid`, with the nearest one that is."""
-    by_folded = {option.casefold(): option for option in valid}
-    if not by_folded:
+    """The error for a name that is not among `valid`, with the nearest one if any is near."""
+    options = list(dict.fromkeys(valid))
+    if not options:
         return MisspecError(f"unknown {kind} {name!r}; there are none to choose from")
-    (nearest,) = difflib.get_close_matches(str(name).casefold(), by_folded, n=1, cutoff=0)
-    choices = ", ".join(by_folded.values())
-    return MisspecError(f"unknown {kind} {name!r}; did you mean {by_folded[nearest]!r}? (valid: {choices})")
+    typed = str(name).strip().casefold()
+    near = [each for each in options if _is_slip(typed, each.casefold()) or _is_part(typed, each.casefold())]
+    nearest = max(near, key=lambda each: _likeness(typed, each.casefold()), default=None)
+    offer = "" if nearest is None else f"; did you mean {nearest!r}?"
+    return MisspecError(f"unknown {kind} {name!r}{offer} (valid: {', '.join(options)})")
+
+
+def _likeness(first: str, second: str) -> float:
+    return difflib.SequenceMatcher(None, first, second, autojunk=False).ratio()
+
+
+def _is_slip(typed: str, option: str) -> bool:
+    if abs(len(typed) - len(option)) > _MOST_UNMATCHED:
+        return False
+    likeness = _likeness(typed, option)
+    unmatched = round((1 - likeness) * (len(typed) + len(option)))
+    # In a very short name, one letter doubled or out of place leaves little in common.
+    return unmatched <= _MOST_UNMATCHED and (likeness >= _LEAST_LIKENESS or set(typed) == set(option))
+
+
+def _is_part(typed: str, option: str) -> bool:
+    """Whether `typed` abbreviates the option or a word of it, or has the option among its own words."""
+    if min(len(typed), len(option)) < _SHORTEST_ABBREVIATION:
+        return False
+    abbreviates = re.search(rf"(^|[\W_]){re.escape(typed)}", option)
+    includes = re.search(rf"(^|[\W_]){re.escape(option)}($|[\W_])", typed)
+    return bool(abbreviates or includes)
