@@ -11,12 +11,17 @@ from typing import Any
 import joblib
 from distributed import Client, KilledWorker
 from distributed.comm.core import CommClosedError
-from joblib._dask import DaskDistributedBackend
 
+from ...estimators.compiled.runtime.internals import relying_on, require
 from ...estimators.errors import MisspecError
 from ...estimators.release import release
 from .schedule import Schedule
 from .workers import Remote, unordered
+
+with relying_on("joblib"):
+    from joblib._dask import DaskDistributedBackend
+
+    require(DaskDistributedBackend, "submit", "effective_n_jobs")
 
 _CONNECT_SECONDS = 10
 # Enough tasks in the scheduler's hands to feed workers that join later.

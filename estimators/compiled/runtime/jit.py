@@ -8,10 +8,18 @@ from pathlib import Path
 from typing import Any
 
 import numba.extending
-from numba.core import caching, ccallback, compiler, serialize, sigutils
-from numba.core.runtime.nrt import rtsys
 
 from . import disk
+from .internals import relying_on, require
+
+with relying_on("numba"):
+    from numba.core import caching, ccallback, codegen, compiler, cpu, serialize, sigutils
+    from numba.core.runtime.nrt import rtsys
+
+    require(caching, "NullCache.load_overload", "NullCache.save_overload")
+    require(codegen, "JITCPUCodegen.magic_tuple")
+    require(compiler, "CompileResult._rebuild", "CompileResult._reduce")
+    require(cpu.CPUTargetOptions, "_nrt", "forceinline", "no_cpython_wrapper", "no_cfunc_wrapper")
 
 # Numba's annotations leave out options that it takes.
 _njit: Any = numba.njit
@@ -49,14 +57,15 @@ def entry(function: Callable[..., Any]) -> Any:
     """
     dispatcher = _njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     folder = Path(inspect.getfile(function)).parent
-    dispatcher._cache = _Cache(function, lambda: sources_digest(folder))
+    _attach(dispatcher, _Cache(function, lambda: sources_digest(folder)))
     return dispatcher
 
 
 def callback(function: Callable[..., Any], signature: Any) -> Any:
     """Compile a generated function to a C address, cached under its name."""
-    compiled: Any = ccallback.CFunc(function, (signature.args, signature.return_type), {}, _OPTIONS)
-    compiled._cache = _Cache(function, str)
+    with relying_on("numba"):
+        compiled: Any = ccallback.CFunc(function, (signature.args, signature.return_type), {}, _OPTIONS)
+    _attach(compiled, _Cache(function, str))
     compiled.compile()
     return compiled
 
@@ -64,6 +73,12 @@ def callback(function: Callable[..., Any], signature: Any) -> Any:
 @cache
 def sources_digest(folder: Path = Path(__file__).parents[1]) -> str:
     return disk.digest(*(path.read_bytes() for path in sorted(folder.rglob("*.py"))))
+
+
+@relying_on("numba")
+def _attach(compiled: Any, store: "_Cache") -> None:
+    require(compiled, "_cache")  # under another name, every run would silently compile anew
+    compiled._cache = store
 
 
 class _Cache(caching.NullCache):
@@ -78,6 +93,7 @@ class _Cache(caching.NullCache):
         machine = (numba.__version__, context.codegen().magic_tuple())
         return disk.digest(self._name, self._source(), sources_digest(), arguments, machine) + ".code"
 
+    @relying_on("numba")
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         stored = disk.read(self._file(sig, target_context))
         if stored is None:
@@ -85,5 +101,6 @@ class _Cache(caching.NullCache):
         rtsys.initialize(target_context)  # all that loading needs; a full refresh imports much of SciPy
         return compiler.CompileResult._rebuild(target_context, *pickle.loads(stored))
 
+    @relying_on("numba")
     def save_overload(self, sig: Any, cres: Any) -> None:
         disk.write(self._file(sig, cres.target_context), serialize.dumps(cres._reduce()))
