@@ -2,11 +2,14 @@
 
 import contextlib
 import json
+import logging
 import os
+import time
 import uuid
 import zlib
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ...estimators.errors import MisspecError
 
@@ -18,35 +21,82 @@ _DIGITS = 8
 _TAIL = 8192
 UNSEALED = _MARK.decode() + "0" * _DIGITS
 
+# Seconds between tries: enough for another run, or a virus scanner, to let go of a file.
+_PAUSES = (0.01, 0.02, 0.04, 0.08, 0.15, 0.3)
+
+T = TypeVar("T")
 Content = bytes | memoryview
 
 
-def write_atomically(path: Path, *parts: Content, durable: bool = False) -> None:
-    """Write under a hidden name, then rename. `durable` is for files that a later run cannot remake."""
-    temporary = path.with_name(TEMPORARY_PREFIX + uuid.uuid4().hex)
+def write_atomically(path: Path, *parts: Content, durable: bool = False, derived: bool = False) -> None:
+    """Write under a hidden name, then rename.
+
+    `durable` is for files that a later run cannot remake. `derived` is for those that misspec can do
+    without: if another program holds one open, it is left as it is, with a warning.
+    """
+    temporary = path.parent / (TEMPORARY_PREFIX + uuid.uuid4().hex)
     try:
+        if path.exists() and not path.is_file():
+            raise MisspecError(f"cannot write {path}: it is a folder or a device; give the name of a file")
         path.parent.mkdir(parents=True, exist_ok=True)
         with temporary.open("wb") as file:
             file.writelines(parts)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        temporary.replace(path)
+        if _put_in_place(temporary, path):
+            return
     except BaseException as error:
-        with contextlib.suppress(OSError):
-            temporary.unlink()
+        _discard(temporary)
         if isinstance(error, OSError):
             raise MisspecError(f"cannot write {path}: {error.strerror}; what was finished is kept") from None
         raise
+    _discard(temporary)
+    cause = f"{path} is open in another program, or read-only"
+    if not derived:
+        raise MisspecError(f"{cause}: close it and repeat the command; what was finished is kept")
+    logging.getLogger("misspec").warning(f"{cause}, so it is out of date: close it and repeat the command.")
 
 
 def read_if_present(path: Path) -> bytes | None:
     try:
-        return path.read_bytes()
+        return _patiently(path.read_bytes)
     except FileNotFoundError:
         return None
     except OSError as error:
         raise MisspecError(f"cannot read {path}: {error.strerror}") from None
+
+
+def _put_in_place(temporary: Path, path: Path) -> bool:
+    """Whether `path` now has the content of `temporary`, which is then gone."""
+
+    def replace() -> None:
+        try:
+            temporary.replace(path)
+        except PermissionError:
+            if not (path.exists() and path.read_bytes() == temporary.read_bytes()):
+                raise
+            _discard(temporary)
+
+    try:
+        _patiently(replace)
+    except PermissionError:
+        return False
+    return True
+
+
+def _patiently(action: Callable[[], T]) -> T:
+    """Windows refuses to replace a file that is being read, or to read one that is being replaced."""
+    for pause in _PAUSES:
+        with contextlib.suppress(PermissionError):
+            return action()
+        time.sleep(pause)
+    return action()
+
+
+def _discard(temporary: Path) -> None:
+    with contextlib.suppress(OSError):
+        temporary.unlink()
 
 
 def sealed(content: Content, identity: str) -> tuple[Content, Content, Content]:
