@@ -17,7 +17,9 @@ class Reporter:
     """Shows nothing until the first pause is over, so that a quick run is silent."""
 
     def __init__(self, enabled: bool = True) -> None:
-        self._on_terminal = sys.stderr.isatty()
+        # With stderr closed, or under pythonw, there is none, and `print` would fall back on stdout.
+        enabled = enabled and sys.stderr is not None
+        self._on_terminal = enabled and sys.stderr.isatty()
         self._pause = _BAR_PAUSE if self._on_terminal else _FIRST_LINE_PAUSE
         self._next = time.monotonic() + self._pause if enabled else float("inf")
         self._bar: Progress | None = None

@@ -14,6 +14,8 @@ from ...estimators.errors import MisspecError, check_known
 from .limits import check_cells
 
 _RANGE_KEYS = ("from", "to", "step")
+_DEEPEST = 20
+NESTED_TOO_DEEPLY = f"lists or tables are nested more than {_DEEPEST} deep"
 
 
 class Written(float):
@@ -23,14 +25,16 @@ class Written(float):
         self.text = text
 
 
-def plain(value: Any) -> Any:
+def plain(value: Any, depth: int = 0) -> Any:
     """Arrays, tuples, ranges and NumPy's scalars as the lists and numbers that TOML would give."""
+    if depth > _DEEPEST:
+        raise MisspecError(NESTED_TOO_DEEPLY)
     if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
+        return {key: plain(item, depth + 1) for key, item in value.items()}
     if isinstance(value, range):
         check_cells(len(value))
     if isinstance(value, list | tuple | range):
-        return [plain(item) for item in value]
+        return [plain(item, depth + 1) for item in value]
     return value.tolist() if hasattr(value, "tolist") else value
 
 
