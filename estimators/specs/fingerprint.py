@@ -132,7 +132,10 @@ def _imported_late(code: types.CodeType) -> Iterator[str]:
             spec = importlib.util.find_spec(name.partition(".")[0])
             if spec and spec.has_location and not is_library_file(name, spec.origin):
                 origin = Path(str(spec.origin))
-                files = sorted(origin.parent.rglob("*.py")) if spec.submodule_search_locations else [origin]
+                files = origin.parent.rglob("*.py") if spec.submodule_search_locations else [origin]
+                files = sorted(
+                    files, key=lambda file: file.parts
+                )  # Windows would sort without regard to case
                 yield from (_syntax(ast.parse(file.read_bytes())) for file in files)
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import copyreg
 import functools
+import os
 import site
 import sys
 import sysconfig
@@ -56,7 +57,7 @@ def _run(path: Path, source: bytes) -> types.ModuleType:
     try:
         with contextlib.redirect_stdout(sys.stderr):
             exec(compile(source, str(path), "exec"), vars(module))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
         where = f"{path.name}, line {lines[-1]}" if lines else path.name
         kind = "" if isinstance(error, MisspecError) else f"{type(error).__name__}: "
@@ -83,8 +84,16 @@ def is_installed(item: Any) -> bool:
 
 
 def is_library_file(module: str, file: str | None) -> bool:
-    libraries = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
-    return file is None or file.startswith(libraries) or module.startswith("misspec.")
+    return file is None or os.path.normcase(file).startswith(_libraries()) or module.startswith("misspec.")
+
+
+@functools.cache
+def _libraries() -> tuple[str, ...]:
+    # On Windows the environment's own folder is among these, and a user's files may lie in it.
+    packages = [folder for folder in site.getsitepackages() if folder not in (sys.prefix, sys.base_prefix)]
+    extensions = os.path.join(sys.base_prefix, "DLLs")
+    folders = (sysconfig.get_path("stdlib"), extensions, *packages, site.getusersitepackages())
+    return tuple(os.path.normcase(os.path.join(folder, "")) for folder in folders)
 
 
 def _pickle_cached(helper: Any) -> Any:
