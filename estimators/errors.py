@@ -25,11 +25,16 @@ def unknown(kind: str, name: object, valid: Iterable[str]) -> MisspecError:
     options = list(dict.fromkeys(valid))
     if not options:
         return MisspecError(f"unknown {kind} {name!r}; there are none to choose from")
-    typed = str(name).strip().casefold()
-    near = [each for each in options if _is_slip(typed, each.casefold()) or _is_part(typed, each.casefold())]
-    nearest = max(near, key=lambda each: _likeness(typed, each.casefold()), default=None)
-    offer = "" if nearest is None else f"; did you mean {nearest!r}?"
+    near = near_names(str(name), options)
+    offer = f"; did you mean {near[0]!r}?" if near else ""
     return MisspecError(f"unknown {kind} {name!r}{offer} (valid: {', '.join(options)})")
+
+
+def near_names(name: str, options: Iterable[str]) -> list[str]:
+    """The options that someone who typed `name` may well have meant, the likeliest first."""
+    typed = name.strip().casefold()
+    near = [each for each in options if _is_slip(typed, each.casefold()) or _is_part(typed, each.casefold())]
+    return sorted(near, key=lambda each: -_likeness(typed, each.casefold()))
 
 
 def _likeness(first: str, second: str) -> float:
@@ -47,8 +52,9 @@ def _is_slip(typed: str, option: str) -> bool:
 
 def _is_part(typed: str, option: str) -> bool:
     """Whether `typed` abbreviates the option or a word of it, or has the option among its own words."""
-    if min(len(typed), len(option)) < _SHORTEST_ABBREVIATION:
+    stem = typed.removesuffix("s")  # as in reps
+    if min(len(stem), len(option)) < _SHORTEST_ABBREVIATION:
         return False
-    abbreviates = re.search(rf"(^|[\W_]){re.escape(typed)}", option)
+    abbreviates = re.search(rf"(^|[\W_]){re.escape(stem)}", option)
     includes = re.search(rf"(^|[\W_]){re.escape(option)}($|[\W_])", typed)
     return bool(abbreviates or includes)

@@ -19,7 +19,7 @@ class Reporter:
     def __init__(self, enabled: bool = True) -> None:
         # With stderr closed, or under pythonw, there is none, and `print` would fall back on stdout.
         enabled = enabled and sys.stderr is not None
-        self._on_terminal = enabled and sys.stderr.isatty()
+        self._on_terminal = sys.stderr is not None and sys.stderr.isatty()
         self._pause = _BAR_PAUSE if self._on_terminal else _FIRST_LINE_PAUSE
         self._next = time.monotonic() + self._pause if enabled else float("inf")
         self._bar: Progress | None = None

@@ -20,7 +20,7 @@ KEYS = ["n", "a", "gamma", "rules", "replicates", "controls", "estimands", "esti
         ("morris", RULES, "efron_morris"),
         ("smooth", RULES, "smoothed_aic"),
         ("nn", KEYS, "n"),
-        ("rep", KEYS, "replicates"),
+        ("reps", KEYS, "replicates"),
         ("estimand", KEYS, "estimands"),
         ("pgn", ["pdf", "png", "svg"], "png"),
         ("quickstart.toml", ["hansen", "quickstart"], "quickstart"),

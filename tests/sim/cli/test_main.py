@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from support.runs import COMMAND, assert_refused, study
+from support.runs import COMMAND, assert_refused, posix_only, study
 
 from misspec import sim
 from misspec.estimators import MisspecError
@@ -30,6 +30,30 @@ def test_a_full_stdout_gets_one_line():
     with open("/dev/full", "wb") as full:
         done = subprocess.run([*COMMAND, "--help"], stdout=full, stderr=subprocess.PIPE, text=True)
     assert_refused((done.returncode, "", done.stderr), "cannot write the output", "No space left")
+
+
+@posix_only
+def test_a_closed_stdout_is_no_fault():
+    done = subprocess.run(
+        [*COMMAND, "risk", "--rule", "wide"], stderr=subprocess.PIPE, preexec_fn=lambda: os.close(1)
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+@posix_only
+def test_a_deleted_current_folder_is_named(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tmp_path.rmdir()
+    assert_refused(cli("run", "quickstart"), "current folder has been deleted")
+
+
+def test_only_a_near_option_is_offered(cli):
+    assert "Did you mean" not in cli("run", "--cores", 2).err
+    assert "--replicates" in cli("run", "--replicats", 2).err
+
+
+def test_a_bracket_that_is_left_open_is_not_dropped(cli, tmp_path):
+    assert_refused(cli("run", "quickstart", "--rule", "aic,pretest(", "--out", tmp_path), "'pretest('")
 
 
 def test_a_run_needs_no_stdout_or_stderr(tmp_path, monkeypatch):
