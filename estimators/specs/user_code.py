@@ -10,6 +10,7 @@ import sysconfig
 import traceback
 import types
 from collections.abc import Callable, Iterable, Mapping
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -52,8 +53,11 @@ def forget_files() -> None:
 @functools.cache
 def _run(path: Path, source: bytes) -> types.ModuleType:
     # Kept out of sys.modules, so that its functions travel to workers by value.
-    module = types.ModuleType(f"misspec_user_{path.stem}")
+    name = f"misspec_user_{path.stem}"
+    module = types.ModuleType(name)
     module.__file__ = str(path)
+    # From Python 3.15, a traceback through a module that has no loader brings a warning.
+    module.__spec__ = ModuleSpec(name, SourceFileLoader(name, str(path)), origin=str(path))
     try:
         with contextlib.redirect_stdout(sys.stderr):
             exec(compile(source, str(path), "exec"), vars(module))
