@@ -6,7 +6,7 @@ import itertools
 import re
 import unicodedata
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -15,6 +15,9 @@ from ...estimators.errors import MisspecError
 _TOP_LINES = 200  # where the header is looked for
 _SPARE_CELLS = 3  # room for R's row names and for trailing separators
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,'\s]*(e[-+]?\d+)?", re.IGNORECASE)
+# Before 3.1, pandas by default reads only 17 digits, leading zeros included. From 3.1 the option warns.
+_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
+_EXACT: dict[str, Any] = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 
 
 class Header(NamedTuple):
@@ -70,6 +73,7 @@ def parse(source: str, text: str, header: Header, wanted: Sequence[int], commas:
             skip_blank_lines=False,
             skipinitialspace=True,
             low_memory=False,
+            **_EXACT,
         )
     except pd.errors.ParserError as error:
         if counts := re.search(r"line (\d+), saw (\d+)", str(error)):
