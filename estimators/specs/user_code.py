@@ -3,8 +3,6 @@
 import contextlib
 import copyreg
 import functools
-import os
-import site
 import sys
 import sysconfig
 import traceback
@@ -25,6 +23,8 @@ def load_object(path: Path, name: str) -> Any:
         source = path.read_bytes()
     except OSError as error:
         raise MisspecError(f"cannot read {path}: {error.strerror}") from None
+    except ValueError as error:
+        raise MisspecError(f"cannot read {str(path)!r}: {error}") from None
     defined = vars(_run(path.resolve(), source))
     if name not in defined:
         raise unknown(f"name in {path.name}", name, (key for key in defined if not key.startswith("_")))
@@ -88,16 +88,17 @@ def is_installed(item: Any) -> bool:
 
 
 def is_library_file(module: str, file: str | None) -> bool:
-    return file is None or os.path.normcase(file).startswith(_libraries()) or module.startswith("misspec.")
+    return file is None or module.startswith("misspec.") or _is_in_a_library_folder(file)
 
 
 @functools.cache
-def _libraries() -> tuple[str, ...]:
-    # On Windows the environment's own folder is among these, and a user's files may lie in it.
-    packages = [folder for folder in site.getsitepackages() if folder not in (sys.prefix, sys.base_prefix)]
-    extensions = os.path.join(sys.base_prefix, "DLLs")
-    folders = (sysconfig.get_path("stdlib"), extensions, *packages, site.getusersitepackages())
-    return tuple(os.path.normcase(os.path.join(folder, "")) for folder in folders)
+def _is_in_a_library_folder(file: str) -> bool:
+    # By name: `site` omits what a cluster's modules put on the path, and on Windows it has the whole prefix.
+    path = Path(file)
+    pythons_own = sysconfig.get_path("stdlib"), Path(sys.base_prefix, "DLLs")
+    return bool({"site-packages", "dist-packages"} & {*path.parts}) or any(
+        map(path.is_relative_to, pythons_own)
+    )
 
 
 def _pickle_cached(helper: Any) -> Any:
