@@ -4,6 +4,7 @@ import itertools
 import math
 import numbers
 import re
+import sys
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Annotated, Any
@@ -16,6 +17,7 @@ from .limits import check_cells
 _RANGE_KEYS = ("from", "to", "step")
 _DEEPEST = 20
 NESTED_TOO_DEEPLY = f"lists or tables are nested more than {_DEEPEST} deep"
+TOO_MANY_DIGITS = "a number has too many digits"
 
 
 class Written(float):
@@ -35,7 +37,11 @@ def plain(value: Any, depth: int = 0) -> Any:
         check_cells(len(value))
     if isinstance(value, list | tuple | range):
         return [plain(item, depth + 1) for item in value]
-    return value.tolist() if hasattr(value, "tolist") else value
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, int) and abs(value) > sys.float_info.max:
+        raise MisspecError(TOO_MANY_DIGITS)
+    return value
 
 
 def number(value: Any) -> float:

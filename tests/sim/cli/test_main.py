@@ -79,6 +79,12 @@ def test_deeply_nested_toml_is_refused(cli, tmp_path, line):
     assert_refused(cli("theory", "weibull", "--set", line), "nested")
 
 
+@pytest.mark.parametrize("digits", [400, 5000])
+def test_an_endless_number_is_refused(cli, tmp_path, digits):
+    (path := tmp_path / "study.toml").write_text(STUDY + "x.low = " + "9" * digits)
+    assert_refused(cli("run", path, "--out", tmp_path / "out"), "too many digits")
+
+
 def test_a_list_that_holds_itself_is_refused():
     sizes = [20]
     sizes.append(sizes)
