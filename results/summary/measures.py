@@ -137,6 +137,7 @@ MEASURES = (
         _kept("median_absolute_error"),
         lambda theory: theory["median_absolute_error"],
         unaffected_by=OF_SQUARED_ERRORS,
+        is_median=True,
     ),
     Measure(
         "wide_share",
@@ -194,3 +195,5 @@ MEASURES = (
     ),
 )
 BY_NAME = {measure.name: measure for measure in (*MEASURES, *ON_REQUEST)}
+# What a file of sums serves: all but a measure that needs two passes over the replicates.
+SUMMED = tuple(measure for measure in BY_NAME.values() if measure.reads != "mean")
