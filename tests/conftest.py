@@ -17,6 +17,7 @@ QUICK = (
     "tests/results/tables/",
     "tests/scenarios/data/",
     "tests/sim/cli/",
+    "tests/sim/execution/test_changed_code.py::test_prints_go_to_stderr",  # worker processes
     "tests/sim/execution/test_cores.py",
     "tests/sim/execution/test_internals.py",
     "tests/sim/execution/test_resuming.py",
