@@ -3,12 +3,12 @@
 import contextlib
 import copyreg
 import functools
-import site
 import sys
 import sysconfig
 import traceback
 import types
 from collections.abc import Callable, Iterable, Mapping
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,6 +23,8 @@ def load_object(path: Path, name: str) -> Any:
         source = path.read_bytes()
     except OSError as error:
         raise MisspecError(f"cannot read {path}: {error.strerror}") from None
+    except ValueError as error:
+        raise MisspecError(f"cannot read {str(path)!r}: {error}") from None
     defined = vars(_run(path.resolve(), source))
     if name not in defined:
         raise unknown(f"name in {path.name}", name, (key for key in defined if not key.startswith("_")))
@@ -51,12 +53,15 @@ def forget_files() -> None:
 @functools.cache
 def _run(path: Path, source: bytes) -> types.ModuleType:
     # Kept out of sys.modules, so that its functions travel to workers by value.
-    module = types.ModuleType(f"misspec_user_{path.stem}")
+    name = f"misspec_user_{path.stem}"
+    module = types.ModuleType(name)
     module.__file__ = str(path)
+    # From Python 3.15, a traceback through a module that has no loader brings a warning.
+    module.__spec__ = ModuleSpec(name, SourceFileLoader(name, str(path)), origin=str(path))
     try:
         with contextlib.redirect_stdout(sys.stderr):
             exec(compile(source, str(path), "exec"), vars(module))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
         where = f"{path.name}, line {lines[-1]}" if lines else path.name
         kind = "" if isinstance(error, MisspecError) else f"{type(error).__name__}: "
@@ -83,8 +88,17 @@ def is_installed(item: Any) -> bool:
 
 
 def is_library_file(module: str, file: str | None) -> bool:
-    libraries = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
-    return file is None or file.startswith(libraries) or module.startswith("misspec.")
+    return file is None or module.startswith("misspec.") or _is_in_a_library_folder(file)
+
+
+@functools.cache
+def _is_in_a_library_folder(file: str) -> bool:
+    # By name: `site` omits what a cluster's modules put on the path, and on Windows it has the whole prefix.
+    path = Path(file)
+    pythons_own = sysconfig.get_path("stdlib"), Path(sys.base_prefix, "DLLs")
+    return bool({"site-packages", "dist-packages"} & {*path.parts}) or any(
+        map(path.is_relative_to, pythons_own)
+    )
 
 
 def _pickle_cached(helper: Any) -> Any:
