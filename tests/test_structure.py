@@ -79,7 +79,7 @@ def test_every_public_name_describes_its_parameters_and_members():
 
 
 def test_help_and_editors_know_every_key_of_a_study():
-    assert Keys.__annotations__.keys() == {*Sweep.model_fields, "sweep"}
+    assert Keys.__annotations__.keys() == {*Sweep.model_fields, "keep", "sweep"}
     assert [key for key in Keys.__annotations__ if key not in sim.Study.__doc__] == []
 
 

@@ -57,7 +57,9 @@ def moved(spec: object, study: Path) -> str:
 
 
 def relative(file: Path, study: Path) -> str:
-    return Path(os.path.relpath(file.resolve(), study.parent.resolve())).as_posix()
+    file, folder = file.resolve(), study.parent.resolve()
+    # On Windows, no relative path leads to another drive.
+    return Path(os.path.relpath(file, folder) if file.drive == folder.drive else file).as_posix()
 
 
 def _rounded_down(a: float) -> float:

@@ -15,7 +15,7 @@ from .store import SUMMARY, Store
 
 def save_frame(store: Store, manifest: Manifest, name: str, frame: pd.DataFrame) -> None:
     content = parquet.encoded(pa.Table.from_pandas(frame, preserve_index=False), {})
-    files.write_atomically(store.path / name, *files.sealed(content, _identity(manifest)))
+    files.write_atomically(store.path / name, *files.sealed(content, _identity(manifest)), derived=True)
 
 
 def saved_summary(store: Store, manifest: Manifest) -> pd.DataFrame | None:

@@ -96,7 +96,7 @@ class Store:
                 with contextlib.suppress(OSError):
                     (self.path / name).unlink()
         self._keep(manifest)
-        files.write_atomically(self.path / "study.toml", manifest.study.encode())
+        files.write_atomically(self.path / "study.toml", manifest.study.encode(), derived=True)
         files.write_json(self.path / "manifest.json", manifest.to_json(), durable=True)
 
     def read_manifest(self) -> Manifest:

@@ -11,7 +11,7 @@ import pandas as pd
 from ...estimators.errors import MisspecError, unknown
 
 Where = Mapping[str, Any]
-_ITEM = re.compile(r"(?:[^,(]|\([^)]*\))+")
+_ITEM = re.compile(r"(?:[^,(]|\([^)]*\)?)+")
 _OLD_AND_NEW = re.compile(r"((?:[^=(]|\([^)]*\))+)=(.*)", re.DOTALL)
 _MOST_LISTED = 12
 

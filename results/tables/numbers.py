@@ -48,7 +48,8 @@ def rounded_like(
 
 
 def _magnitude(value: float, error: float) -> int:
-    return math.floor(math.log10(max(abs(value), error) or 1) + 1e-9)  # 1 − ε has the digits of 1
+    magnitude = math.floor(math.log10(max(abs(value), error) or 1) + 1e-9)  # 1 − ε has the digits of 1
+    return max(magnitude, -323)  # the next power of ten is 0 as a float
 
 
 def _last_place(value: float, error: float, compact: bool) -> int:

@@ -39,7 +39,9 @@ def _repeated(_context: Any, _option: Any, given: tuple[str, ...]) -> list[str] 
 @click.command()
 @click.argument("source", metavar="STUDY")
 @click.option("--out", metavar="DIR", help="The results folder.  [default: runs/<name>]")
-@click.option("--jobs", type=int, metavar="N", help="Cores to use.  [default: all that CPU affinity allows]")
+@click.option(
+    "--jobs", type=int, metavar="N", help="Cores to use.  [default: all that affinity and SLURM allow]"
+)
 @click.option("--replicates", callback=_value, metavar="R", help="Replicates in each cell.")
 @click.option(
     "--precision", callback=_value, metavar="SE", help="Stop a cell once its risks have this standard error."

@@ -20,6 +20,7 @@ from ...scenarios.cells.python_estimators import prints_to_stderr
 from ..studies.plan import Plan
 from ..studies.study import Study
 from ..units import counted, duration
+from .cores import job_count
 from .disk_space import check_disk, check_rows, lacking
 from .forecast import Forecast
 from .preparation import prepare
@@ -27,7 +28,7 @@ from .progress import Reporter
 from .schedule import Schedule
 from .shards import Shard
 from .supervision import Abandoned, Supervisor
-from .workers import Processes, Threads, job_count
+from .workers import Processes, Threads
 
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
@@ -117,7 +118,7 @@ def dry_run(
         With a `table` by scenario and n, and `notes`.
     """
     study = _study(study, replicates)
-    folder, count, part = _folder(study, out), job_count(jobs), Shard.parse(shard)
+    folder, count, part = _folder(study, out), job_count(jobs, on_any_machine=True), Shard.parse(shard)
     return Forecast.of(study, folder, count, part)
 
 
@@ -322,7 +323,7 @@ def _study(given: Study | PathLike, replicates: int | None) -> Study:
 
 
 def _folder(study: Study, out: PathLike | None) -> Path:
-    return Path("runs", study.name) if out is None else Path(out).expanduser()
+    return Path("runs", study.name) if out is None else Path(os.path.expanduser(out))
 
 
 def _cluster(address: str, out: Path) -> Threads:

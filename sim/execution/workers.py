@@ -11,23 +11,14 @@ from pathlib import Path
 from typing import Any
 
 import joblib
-from joblib.parallel import LokyBackend, ThreadingBackend
 
 from ...estimators.errors import MisspecError
+from .backends import LokyBackend, ThreadingBackend
 from .schedule import Schedule
 from .tasks import SpotCheck, Task
 from .watch import Watch
 
 _OWED_PER_WORKER = 128
-
-
-def job_count(jobs: int | None) -> int:
-    """By default, the cores that CPU affinity and a container's quota leave us."""
-    if jobs is None or jobs == -1:
-        return joblib.cpu_count()
-    if not isinstance(jobs, int) or jobs < 1:
-        raise MisspecError(f"jobs must be a whole number of at least 1, not {jobs!r}")
-    return jobs
 
 
 class Threads:

@@ -17,7 +17,7 @@ from ..units import parse_size
 from .budget import DEFAULT_KEEP
 from .limits import check_cells
 from .sweep import Sweep
-from .values import Written, listed, plain
+from .values import NESTED_TOO_DEEPLY, TOO_MANY_DIGITS, Written, listed, plain
 
 BUILT_IN_FOLDER = Path(scenarios.__file__).parent / "studies"
 _KEYS = (*Sweep.model_fields, "keep", "sweep")
@@ -236,7 +236,12 @@ def _parsed(text: str) -> dict[str, Any]:
         place = re.search(r"at line (\d+)", str(error))
         lines = text.split("\n")
         quoted = f": {lines[int(place[1]) - 1][:100]!r}" if place else ""
-        raise MisspecError(f"not valid TOML: {error}{quoted}") from None
+        advice = "; write a path with / in place of \\" if "\\\\" in quoted else ""
+        raise MisspecError(f"not valid TOML: {error}{quoted}{advice}") from None
+    except RecursionError:
+        raise MisspecError(NESTED_TOO_DEEPLY) from None
+    except ValueError:
+        raise MisspecError(TOO_MANY_DIGITS) from None
 
 
 def _known(table: Any, valid: Collection[str]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -15,6 +16,7 @@ from misspec import sim
 
 COMMAND = [sys.executable, "-c", "from misspec.sim.cli.main import main; main()"]
 PATIENCE = 180
+posix_only = pytest.mark.skipif(os.name != "posix", reason="POSIX signals, terminals or permissions")
 
 
 # A scenario, a rule and an estimator of a user's own.
@@ -56,20 +58,22 @@ def study(**keys):
 
 def saved(folder, **keys):
     path = folder / "study.toml"
-    path.write_text(study(**keys).to_toml())
+    path.write_text(study(**keys).to_toml(), encoding="utf-8")
     return path
 
 
 @contextlib.contextmanager
 def running(command, **options):
     """A process in a group of its own, of which nothing outlives the block."""
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
-    with subprocess.Popen(list(map(str, command)), text=True, start_new_session=True, **options) as process:
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"} | options
+    with subprocess.Popen(list(map(str, command)), start_new_session=True, **options) as process:
         try:
             yield process
         finally:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+            process.kill()
+            if os.name == "posix":
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
 
 
 def started(*arguments, **options):
@@ -127,6 +131,7 @@ def assert_same_results(folder, reference):
 def assert_refused(finished, *words):
     code, out, err = finished
     assert (code, out) == (2, "")
-    assert len(err.splitlines()) == 1, err
+    # On a slow machine, a dated line of progress may come first.
+    assert len([line for line in err.splitlines() if not re.match(r"\d{4}-\d\d-\d\d ", line)]) == 1, err
     for word in words:
         assert word in err

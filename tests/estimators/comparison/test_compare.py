@@ -143,7 +143,14 @@ def test_coverage_is_that_of_the_limit_experiment():
         (lambda: (ols("a"), ols("a + b + I(2 * b)")), "collinear"),
         (lambda: (FITS["logit"]("a"), FITS["probit"]("a + b")), "links differ"),
         (lambda: (smf.poisson("events ~ a", DATA).fit(disp=0), FITS["poisson"]("a + b")), "exposures"),
-        (lambda: (FITS["logit"]("a"), FITS["logit"]("a + I(binary * (b > 1))")), "no maximum"),
+        (
+            # Further on, whether statsmodels can invert its Hessian depends on the BLAS.
+            lambda: (
+                FITS["logit"]("a"),
+                smf.logit("binary ~ a + I(binary * (b > 1))", DATA).fit(maxiter=20, disp=0),
+            ),
+            "no maximum",
+        ),
         (
             lambda: (FITS["logit"]("a"), smf.logit("binary ~ a + b", DATA).fit(maxiter=1, disp=0)),
             "not at the max",

@@ -227,7 +227,7 @@ def test_where_b_is_zero_all_rules_tie():
         (lambda: Limit(WEIBULL, MEDIAN, [1, 2]), "delta needs"),
         (lambda: Limit(WEIBULL, MEDIAN, 1).coverage("eb", 90), "level must be"),
         (lambda: submodel_rule("aic_select", gamma_names=list("abcdefghijk")), "up to 10 departures"),
-        (lambda: submodel_rule("submodel(include=[x3])", gamma_names=["x2", "z"]), "did you mean 'x2'"),
+        (lambda: submodel_rule("submodel(include=[x3])", gamma_names=["x2", "z"]), "valid: x2, z"),
     ],
 )
 def test_bad_problems_get_one_line(call, message):

@@ -1,4 +1,5 @@
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -69,7 +70,7 @@ def test_labels_of_n_do_not_overlap(tmp_path):
 def test_the_command_writes_every_kind_and_every_format(made, tmp_path):
     folder = str(made.store.path)
     listed = CliRunner().invoke(drawing.plot, [folder, "--format", "svg"], catch_exceptions=False).stdout
-    kinds = [path.rpartition("/")[2].partition("-")[0] for path in listed.split()]
+    kinds = [Path(line).name.partition("-")[0] for line in listed.splitlines()]
     assert kinds == ["rules", "risk", "gap", "radius", "errors", "z", "coverage", "status"]
     for suffix, start in {"png": b"\x89PNG", "pdf": b"%PDF"}.items():
         CliRunner().invoke(

@@ -113,7 +113,7 @@ def test_cells_that_have_not_started_make_a_table_partial(tmp_path):
         assert "partial: of 1 cells, 1 not started" in results.load(tmp_path).table(format)
     store.write_record(record)
     assert "partial: 0 of 2000" in results.load(tmp_path).table()
-    assert "partial" in results.load(tmp_path).report().read_text()
+    assert "partial" in results.load(tmp_path).report().read_text(encoding="utf-8")
 
 
 def test_writers_at_once_leave_each_replicate_once_and_readers_see_whole_chunks(tmp_path):
@@ -150,7 +150,7 @@ def test_a_missing_folder_or_a_file_is_named(tmp_path):
     with pytest.raises(MisspecError, match="no results in"):
         results.load(tmp_path / "absent")
     (tmp_path / "study.toml").touch()
-    with pytest.raises(MisspecError, match="Not a directory"):
+    with pytest.raises(MisspecError, match=r"cannot use .*study\.toml as a results folder"):
         Store.create(tmp_path / "study.toml")
 
 

@@ -194,7 +194,7 @@ def test_a_faulty_function_sampler(sampler, words):
     [
         ({"sampler": exponential() / (shape - 1)}, "sampler of y is undefined at shape = 1"),
         ({"sampler": exponential() * parameter("scale", 1)}, "uses scale, which is not in the model"),
-        ({"sampler": {"z": exponential()}}, "did you mean 'y'"),
+        ({"sampler": {"z": exponential()}}, "valid: y"),
         ({"estimands": [lambda: rate]}, "one-word name"),
         ({"estimands": rate}, "estimands must be functions"),
     ],

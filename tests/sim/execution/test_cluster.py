@@ -15,6 +15,7 @@ from support.runs import (
     assert_same_results,
     chunk_files,
     finish,
+    posix_only,
     running,
     saved,
     started,
@@ -42,6 +43,7 @@ def scheduler(tmp_path):
         yield process, json.loads(file.read_text())["address"]
 
 
+@posix_only
 def test_a_run_whose_only_worker_is_killed_equals_a_local_one_and_can_be_interrupted(tmp_path, scheduler):
     _, address = scheduler
     path, out = saved(tmp_path, **GRID), tmp_path / "out"

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import pty
 import re
 import signal
 import sys
@@ -10,11 +9,20 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
-from support.runs import assert_same_results, chunk_files, finish, saved, started, summary, wait_until
+from support.runs import (
+    assert_same_results,
+    chunk_files,
+    finish,
+    posix_only,
+    saved,
+    started,
+    summary,
+    wait_until,
+)
 
 from misspec import results, sim
 from misspec.sim.execution import progress, supervision
-from misspec.sim.execution.workers import job_count
+from misspec.sim.execution.cores import job_count
 
 GRID = {"n": [100, 300], "a": [0, 1, 2], "replicates": 100_000}
 ENDLESS = {"n": 2000, "a": [0, 1, 2, 3], "replicates": 10**6}
@@ -65,6 +73,7 @@ def test_two_runs_on_one_folder_leave_each_replicate_once(tmp_path, undisturbed)
     assert_same_results(tmp_path, reference)
 
 
+@posix_only
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_leaves_even_cells_and_a_table(cli, tmp_path, sent):
     out = tmp_path / "out"
@@ -81,6 +90,7 @@ def test_a_signal_leaves_even_cells_and_a_table(cli, tmp_path, sent):
     assert_even(out)
 
 
+@posix_only
 def test_sigterm_to_every_process_stops_python_estimators_cleanly(tmp_path):
     (tmp_path / "mine.py").write_text("def first(y):\n    return y[0]\n")
     path, out = saved(tmp_path, replicates=10**6, estimators="mine.py:first"), tmp_path / "out"
@@ -93,6 +103,7 @@ def test_sigterm_to_every_process_stops_python_estimators_cleanly(tmp_path):
     assert set(sim.status(out)["state"]) == {"partial"}
 
 
+@posix_only
 def test_ctrl_c_during_a_cold_compile_writes_nothing(tmp_path):
     cache = tmp_path / "cache"
     environment = os.environ | {"MISSPEC_CACHE": str(cache)}
@@ -129,8 +140,9 @@ def test_editing_a_rule_file_during_a_run_changes_nothing(tmp_path):
 PROGRESS = r"\d+%, [\d,]+ replicates/s, .+ left"
 
 
+@posix_only
 def test_a_terminal_shows_the_rate_and_the_time_left(tmp_path):
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     path, environment = saved(tmp_path, **ENDLESS), os.environ | {"TERM": "xterm", "COLUMNS": "100"}
     with started("run", path, "--out", tmp_path / "out", stderr=theirs, env=environment):
         os.close(theirs)

@@ -2,7 +2,6 @@
 
 import io
 import os
-import resource
 import shutil
 import sys
 
@@ -12,6 +11,7 @@ from support.runs import (
     assert_same_results,
     chunk_files,
     finish,
+    posix_only,
     saved,
     stamps,
     started,
@@ -71,6 +71,8 @@ def test_a_damaged_record_is_named_and_remade(twins):
 
 
 def test_a_disk_that_takes_no_more_gives_a_clear_error_and_keeps_what_was_finished(twins, tmp_path):
+    resource = pytest.importorskip("resource")
+
     def allow_only_small_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
 
@@ -83,6 +85,7 @@ def test_a_disk_that_takes_no_more_gives_a_clear_error_and_keeps_what_was_finish
     assert_same_results(out, twins[1])
 
 
+@posix_only
 def test_a_read_only_folder_gives_a_clear_error_and_is_kept(twins, tmp_path):
     out, reference = twins
     for folder in (out, *out.glob("**/")):
@@ -107,6 +110,7 @@ def test_a_folder_of_a_newer_format_is_refused_untouched(cli, twins):
     assert stamps(out.rglob("*")) == before
 
 
+@posix_only
 def test_a_damaged_and_unwritable_kernel_cache_costs_only_time(twins, tmp_path):
     cache = tmp_path / "cache" / disk.folder().name
     shutil.copytree(disk.folder(), cache, ignore=shutil.ignore_patterns(".*"))

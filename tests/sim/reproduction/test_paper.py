@@ -60,7 +60,7 @@ def test_the_risk_command(cli, tmp_path):
     table = pd.read_csv(io.StringIO(done.out))
     assert list(table) == ["rule", "a", "risk"]
     assert table["risk"].tolist() == pytest.approx([0.5, 1 - stats.norm.pdf(1)])
-    assert "<svg" in figure.read_text()
+    assert "<svg" in figure.read_text(encoding="utf-8")
 
 
 def test_the_formulas_of_section_5_at_one_point():
