@@ -1,5 +1,6 @@
 """The limit law Λ of √n(μ* − μ) (5.5)."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr
 
+from ..compiled.runtime.jit import entry, inline
 from ..errors import MisspecError
 from ..numerics.roots import first_reaching_zero
 from ..numerics.typing import Array
@@ -15,12 +17,13 @@ from ..rules.quadrature import REACH, normal_density
 _LEAST_ATOM = 1e-9
 _POINT_WIDTH = 1e-4  # in units of sd
 _ROUNDING = 1e-13
+_FAR = 8.5  # standard deviations, beyond which a normal chance is lost in rounding
 _BELOW_NORMAL_MEDIAN = 0.67
 
 
 def mean_absolute_normal(x: Array) -> Array:
     """The paper's L(x) = E|x + N(0, 1)|."""
-    return 2 * _integrated_cdf(x) - x
+    return 2 * (x * ndtr(x) + normal_density(x)) - x
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -162,12 +165,8 @@ class Law:
         return self.half_widths > _POINT_WIDTH * self.sd + _ROUNDING * np.abs(self.centres)
 
     @cached_property
-    def _has_spread(self) -> bool:
-        return bool(self._spread.any())
-
-    @cached_property
-    def _divisors(self) -> Array:
-        return np.where(self._spread, 2 * self.half_widths, 1)
+    def _spread_half_widths(self) -> Array:
+        return np.where(self._spread, self.half_widths, 0.0)
 
     def _cdf(self, x: float) -> float:
         if not np.isfinite(x):
@@ -176,14 +175,7 @@ class Law:
 
     def _shares_below(self, gaps: Array) -> Array:
         """For each part, the chance that it lies at most its gap above its centre."""
-        if self.sd == 0:
-            return np.where(self._spread, np.clip(gaps / self._divisors + 0.5, 0, 1), gaps >= 0)
-        shares = ndtr(gaps / self.sd)
-        if self._has_spread:
-            near = self._spread & (np.abs(gaps) < self.half_widths + REACH * self.sd)
-            gap, half = gaps[near] / self.sd, self.half_widths[near] / self.sd
-            shares[near] = (_integrated_cdf(gap + half) - _integrated_cdf(gap - half)) / (2 * half)
-        return shares
+        return _uniform_plus_normal_cdf(gaps, self._spread_half_widths, float(self.sd))
 
     def _pdf(self, x: float) -> float:
         gaps, half = x - self.centres, self.half_widths
@@ -196,9 +188,34 @@ class Law:
             densities = normal_density(gaps / self.sd) / self.sd
             if self._spread.any():
                 masses = ndtr((half - np.abs(gaps)) / self.sd) - ndtr((-half - np.abs(gaps)) / self.sd)
-                densities = np.where(self._spread, masses / self._divisors, densities)
+                densities = np.where(self._spread, masses / np.where(self._spread, 2 * half, 1), densities)
         return float(densities @ self.probabilities)
 
 
-def _integrated_cdf(x: Array) -> Array:
-    return x * ndtr(x) + normal_density(x)
+@entry
+def _uniform_plus_normal_cdf(x: Array, half_widths: Array, sd: float) -> Array:
+    """Compiled, since a median asks a dozen times, and most parts lie too far off to need a function."""
+    shares = np.empty(len(x))
+    for i in range(len(x)):
+        half = half_widths[i]
+        if abs(x[i]) >= half + _FAR * sd:
+            shares[i] = x[i] >= 0
+        elif sd == 0:
+            shares[i] = x[i] / (2 * half) + 0.5
+        elif half == 0:
+            shares[i] = _cdf(x[i] / sd)
+        else:
+            shares[i] = (
+                (_integrated_cdf((x[i] + half) / sd) - _integrated_cdf((x[i] - half) / sd)) * sd / (2 * half)
+            )
+    return shares
+
+
+@inline
+def _cdf(x: float) -> float:
+    return math.erfc(-x / math.sqrt(2)) / 2
+
+
+@inline
+def _integrated_cdf(x: float) -> float:
+    return x * _cdf(x) + math.exp(-x * x / 2) / math.sqrt(2 * math.pi)

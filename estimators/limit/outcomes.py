@@ -22,7 +22,7 @@ from .experiment import LimitExperiment, submodel_projections
 from .tolerance import Tolerance
 
 _CELLS_PER_UNIT = 256
-_ANGLE_CELLS = 384
+_ANGLE_CELLS, _KNOTS = 384, 4096
 _LARGEST_BESSEL = 1e8
 
 
@@ -78,13 +78,18 @@ def in_space(curve: Curve, along: float, across: float, q: int, in_cells: bool) 
     else:
         angles, angle_widths = gauss(np.linspace(low, high, 7))
     parallel, radial = np.outer(lengths, np.cos(angles)), np.outer(lengths, np.sin(angles))
-    density = normal_density(parallel - along) * _noncentral_chi_density(radial, q - 1, across)
-    probabilities = density * np.outer(lengths * widths, angle_widths)
+    if in_cells:
+        # Cells are good to five digits at best, and a Bessel function for each would take most of the time.
+        knots = np.linspace(radial.min(), radial.max(), _KNOTS)
+        of_radial = np.interp(radial, knots, _noncentral_chi_density(knots, q - 1, across))
+    else:
+        of_radial = _noncentral_chi_density(radial, q - 1, across)
+    probabilities = normal_density(parallel - along) * of_radial * np.outer(lengths * widths, angle_widths)
     estimates = finite_estimates(curve, lengths)[:, None]
     errors = along - estimates * np.cos(angles)
     half_widths = np.abs(estimates) * np.sin(angles) * angle_widths / 2 * in_cells
     weights = np.broadcast_to(curve.weights(lengths)[:, None], errors.shape)
-    kept = probabilities > 1e-17
+    kept = probabilities > (1e-11 if in_cells else 1e-17)
     gap = np.abs(np.diff(errors))[probabilities[:, 1:] > 1e-7].max()
     total = probabilities.sum()
     return Outcomes(errors[kept], probabilities[kept] / total, weights[kept], half_widths[kept], gap=gap)

@@ -20,6 +20,7 @@ from ...estimators.likelihood.simulation import Simulation
 from ...estimators.limit.finite_sample import FiniteSample
 from ...estimators.limit.tolerance import Tolerance
 from ...estimators.models.estimand import Focus
+from ...estimators.numerics.threads import one_thread
 from .experiment import Experiment
 from .score_covariance import is_integrated, score_covariance
 
@@ -31,6 +32,7 @@ _STEP = 1e-4  # for derivatives, in standard errors of one observation
 _STATIONARY = 1e-3  # a squared Newton decrement
 
 
+@one_thread()
 def predict(cell: Experiment) -> list[FiniteSample | None]:
     """For each estimand, or None where the cell has no regular fit to expand around. No sample is fitted."""
     if not cell.skipped:

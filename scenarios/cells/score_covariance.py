@@ -16,6 +16,7 @@ _GRID = np.linspace(-7, 7, 141)  # its sinh gives the nodes, in interquartile ra
 _MOST_COUNTS = 400
 _NEGLIGIBLE_WEIGHT = 1e-40
 _INDEPENDENT_VALUES, _DEPENDENT_VALUES = 2**19, 2**22
+_SAVING = 8
 _MOST_NUMBERS = 2**23
 _LONGEST_SERIES = _FEWEST_SERIES = 256
 
@@ -30,13 +31,15 @@ def score_covariance(model: Source, truth: Source, points: Sequence[np.ndarray])
 
     `truth` makes the data, and may be outside the model. Covariates that are fixed add no variance.
     """
+    # Inside the model the caller knows the score's own covariance, which is most of the rest.
+    saving = _SAVING if truth.sampler is model.sampler else 1
     if is_integrated(model, truth):
         observations, weights = _nodes(truth)
         unbiasing = 1.0
     elif truth.sampler.may_be_dependent or model.model.is_dependent:
-        return _from_whole_samples(truth, points)
+        return _from_whole_samples(truth, points, _DEPENDENT_VALUES // saving)
     else:
-        observations = _draws(truth)
+        observations = _draws(truth, _INDEPENDENT_VALUES // saving)
         weights = np.full(observations.shape[1:], 1 / observations.shape[2])
         unbiasing = observations.shape[2] / (observations.shape[2] - 1)
     values = np.concatenate([_one_by_one(model, point, observations) for point in points])
@@ -81,16 +84,16 @@ def _nodes(truth: Source) -> tuple[np.ndarray, np.ndarray]:
     return observations, weights / weights.sum(axis=1, keepdims=True)
 
 
-def _draws(truth: Source) -> np.ndarray:
+def _draws(truth: Source, values: int) -> np.ndarray:
     """Observations by column, row of the design and draw."""
-    count = min(_INDEPENDENT_VALUES, _MOST_NUMBERS // len(truth.parameters) ** 2)
+    count = min(values, _MOST_NUMBERS // len(truth.parameters) ** 2)
     samples = truth.pilot(max(count // truth.n, 2))
     columns = truth.columns(truth.fitter(), samples)
     names = (*truth.model.columns, *truth.model.covariates)
     return np.array([np.broadcast_to(columns[name], samples[:, 0].shape).T for name in names])
 
 
-def _from_whole_samples(truth: Source, points: Sequence[np.ndarray]) -> np.ndarray:
+def _from_whole_samples(truth: Source, points: Sequence[np.ndarray], values: int) -> np.ndarray:
     """Observations may depend on each other, so it is their sums that vary."""
     if not truth.model.covariates and truth.n > _LONGEST_SERIES and truth.settles:
         # A divisor of n, since a sampler may need whole groups.
@@ -98,6 +101,6 @@ def _from_whole_samples(truth: Source, points: Sequence[np.ndarray]) -> np.ndarr
         truth = truth.on(
             truth.design.rows[: length if 2 * length > _LONGEST_SERIES // 4 else _LONGEST_SERIES]
         )
-    samples = truth.pilot(max(_DEPENDENT_VALUES // truth.n, _FEWEST_SERIES))
+    samples = truth.pilot(max(values // truth.n, _FEWEST_SERIES))
     sums = [truth.at(point).fitter().expansion(samples) for point in points]
     return np.cov(np.concatenate(sums)) / truth.n
