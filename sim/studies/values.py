@@ -4,6 +4,7 @@ import itertools
 import math
 import numbers
 import re
+import sys
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Annotated, Any
@@ -14,6 +15,9 @@ from ...estimators.errors import MisspecError, check_known
 from .limits import check_cells
 
 _RANGE_KEYS = ("from", "to", "step")
+_DEEPEST = 20
+NESTED_TOO_DEEPLY = f"lists or tables are nested more than {_DEEPEST} deep"
+TOO_MANY_DIGITS = "a number has too many digits"
 
 
 class Written(float):
@@ -23,15 +27,21 @@ class Written(float):
         self.text = text
 
 
-def plain(value: Any) -> Any:
+def plain(value: Any, depth: int = 0) -> Any:
     """Arrays, tuples, ranges and NumPy's scalars as the lists and numbers that TOML would give."""
+    if depth > _DEEPEST:
+        raise MisspecError(NESTED_TOO_DEEPLY)
     if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
+        return {key: plain(item, depth + 1) for key, item in value.items()}
     if isinstance(value, range):
         check_cells(len(value))
     if isinstance(value, list | tuple | range):
-        return [plain(item) for item in value]
-    return value.tolist() if hasattr(value, "tolist") else value
+        return [plain(item, depth + 1) for item in value]
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, int) and abs(value) > sys.float_info.max:
+        raise MisspecError(TOO_MANY_DIGITS)
+    return value
 
 
 def number(value: Any) -> float:
