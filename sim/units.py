@@ -34,7 +34,9 @@ def parse_size(given: object) -> float:
         raise MisspecError(f'cannot read the size {given!r}: write it as in "500MB" or "10GB", or "all"')
     amount, prefix, is_binary, unit = found.groups()
     if not prefix and not unit and 0 < float(amount) < _FEWEST_BARE_BYTES:
-        raise MisspecError(f'the size {given!r} has no unit: write it as in "{float(amount):g}GB"')
+        raise MisspecError(
+            f'the size {given!r} has no unit: write it as in "{float(amount):g}MB" or "{float(amount):g}GB"'
+        )
     return float(amount) * (1024 if is_binary else 1000) ** " kmgt".index(prefix or " ")
 
 

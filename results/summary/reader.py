@@ -238,9 +238,9 @@ class Reader:
 
     def save(self) -> None:
         """Write cells.parquet and summary.parquet."""
-        derived.save_frame(self.store, self.manifest, CELLS, self._cells)
+        derived.save_frame(self.store, self._identity, CELLS, self._cells)
         if not self.is_saved:
-            derived.save_frame(self.store, self.manifest, SUMMARY, self._whole_summary)
+            derived.save_frame(self.store, self._identity, SUMMARY, self._whole_summary)
 
     def request(
         self,
@@ -277,12 +277,16 @@ class Reader:
         return frames.cells_frame([cell.record for cell in self.stored.values()])
 
     @cached_property
+    def _identity(self) -> str:
+        return derived.identity_of(self.manifest, (cell.record for cell in self.stored.values()))
+
+    @cached_property
     def _saved(self) -> pd.DataFrame | None:
         """A user's rule can rest on modules and data that the folder lacks, so it is applied anew."""
         is_early = len(self.stored) < len(self.manifest.cells)
         if is_early or not all(is_built_in(rule) for plan in self.manifest.cells for rule in plan.rules):
             return None
-        return derived.saved_summary(self.store, self.manifest)
+        return derived.saved_summary(self.store, self._identity, len(self.manifest.cells))
 
     @cached_property
     def _whole_summary(self) -> pd.DataFrame:

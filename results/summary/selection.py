@@ -11,14 +11,19 @@ import pandas as pd
 from ...estimators.errors import MisspecError, unknown
 
 Where = Mapping[str, Any]
-_ITEM = re.compile(r"(?:[^,(]|\([^)]*\)?)+")
 _OLD_AND_NEW = re.compile(r"((?:[^=(]|\([^)]*\))+)=(.*)", re.DOTALL)
 _MOST_LISTED = 12
 
 
 def split_list(text: str) -> list[str]:
     """Split at the commas that are outside brackets."""
-    return [item.strip() for item in _ITEM.findall(text) if item.strip()]
+    items: list[str] = []
+    for part in text.split(","):
+        if items and items[-1].count("(") > items[-1].count(")"):
+            items[-1] += f",{part}"
+        else:
+            items.append(part)
+    return [item.strip() for item in items if item.strip()]
 
 
 def parse_conditions(conditions: Iterable[str]) -> dict[str, list[str]]:

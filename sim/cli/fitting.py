@@ -7,7 +7,7 @@ import click
 
 from ...estimators.errors import MisspecError
 from .models import study_keys
-from .options import print_paged, table_options
+from .options import listed_rules, print_paged, table_options
 
 _file = click.Path(path_type=Path)
 
@@ -29,7 +29,12 @@ _file = click.Path(path_type=Path)
     help="An estimand, such as 'quantile(p=0.9)'; repeatable.  [default: the scenario's first]",
 )
 @click.option(
-    "--rule", "rules", metavar="R", multiple=True, help="A rule; repeatable.  [default: the paper's seven]"
+    "--rule",
+    "rules",
+    metavar="R",
+    multiple=True,
+    callback=listed_rules,
+    help="A rule; repeatable.  [default: the paper's seven]",
 )
 @click.option("--z", default="lr", show_default=True, help="lr, wald_narrow, score, known or hausman.")
 @click.option("--level", default=0.95, show_default=True, help="The intervals' nominal level.")

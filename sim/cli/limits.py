@@ -7,7 +7,7 @@ import click
 
 from ...estimators.errors import MisspecError
 from .models import set_option, study_keys
-from .options import figure_format_option, print_frame, table_options
+from .options import figure_format_option, listed_rules, print_frame, table_options
 
 
 @click.command()
@@ -16,6 +16,7 @@ from .options import figure_format_option, print_frame, table_options
     "rules",
     metavar="R",
     multiple=True,
+    callback=listed_rules,
     help="A rule, such as 'pretest(m=1)' or 'mine.py:shrink'; repeatable.  [default: the paper's seven]",
 )
 @click.option(

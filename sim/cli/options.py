@@ -13,6 +13,16 @@ if TYPE_CHECKING:
     from ...results.results import Results
     from ...results.tables.paged_frame import PagedFrame
 
+
+def listed_rules(_context: Any, _option: Any, given: tuple[str, ...]) -> tuple[str, ...]:
+    """The callback of --rule, which may be repeated or hold a list."""
+    if not given:
+        return ()
+    from ...results.summary.selection import split_list
+
+    return tuple(rule for text in given for rule in split_list(text) or [text])
+
+
 folder_argument = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 study_option = click.option(
     "--study",
@@ -24,6 +34,7 @@ rule_option = click.option(
     "rules",
     metavar="RULE",
     multiple=True,
+    callback=listed_rules,
     help="Any rule; repeat it for more. [default: the study's]",
 )
 where_option = click.option(
@@ -92,13 +103,9 @@ def open_results(
     folder: Path, study: str | None, rules: tuple[str, ...], where: tuple[str, ...]
 ) -> "tuple[Results, list[str], Any]":
     from ...results.results import load
-    from ...results.summary.selection import parse_conditions, split_list
+    from ...results.summary.selection import parse_conditions
 
-    return (
-        load(folder, study),
-        [rule for given in rules for rule in split_list(given)],
-        parse_conditions(where),
-    )
+    return load(folder, study), list(rules), parse_conditions(where)
 
 
 def print_frame(frame: "pd.DataFrame", format: str, notes: Sequence[str] = (), **style: Any) -> None:

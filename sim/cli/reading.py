@@ -8,6 +8,7 @@ import click
 from .options import (
     errors_option,
     folder_argument,
+    listed_rules,
     open_results,
     print_paged,
     rule_option,
@@ -72,7 +73,14 @@ def table(
 @click.command()
 @folder_argument
 @study_option
-@click.option("--rule", "rules", metavar="RULE", multiple=True, help="Give two. [default: narrow and wide]")
+@click.option(
+    "--rule",
+    "rules",
+    metavar="RULE",
+    multiple=True,
+    callback=listed_rules,
+    help="Give two. [default: narrow and wide]",
+)
 @where_option
 @errors_option
 @table_options

@@ -173,12 +173,18 @@ def _notes(plan: Plan, table: pd.DataFrame, out: Path, jobs: int, shard: Shard) 
     about = "at most" if any(cell.plan.precision for cell in plan.cells) else "about"
     each = f" in each of {shard.total} shards" if shard.total > 1 else ""
     skipped = [cell for cell in plan.cells if cell.experiment.skipped]
+    why_skipped = [f"Skipped: {cell.experiment.label}: {cell.experiment.skipped}" for cell in skipped]
     kept = [cell.plan.kept for cell in plan.cells if cell.plan.kept]
     rows = f"Rows: {counted(len(kept), 'cell')} keep those of their first {min(kept, default=0):,} replicates"
+    if not total["replicates"]:
+        return [
+            f"{counted(len(plan.cells), 'cell')}, {len(skipped):,} skipped. {out} lacks no replicate.",
+            *why_skipped,
+        ]
     return [
         f"{counted(len(plan.cells), 'cell')}, {len(skipped):,} skipped. Nothing was written.",
         f"Time: {about} {duration(total['seconds'] / shard.total)} with {counted(jobs, 'job')}{each}.",
         f"Disk: {about} {size(round(total['megabytes'] * 1e6))}; {out} has {size(free_bytes(out))} free.",
         *([f"{rows} or more, and sums of the rest; the key `keep` sets how many."] if kept else []),
-        *(f"Skipped: {cell.experiment.label}: {cell.experiment.skipped}" for cell in skipped),
+        *why_skipped,
     ]

@@ -119,7 +119,7 @@ def _row(
         _listed("damaged", broken),
         _listed("missing", missing),
         f"reached precision {plan.precision:g}" if wanted < plan.replicates else "",
-        f"{replicates - summed} have rows" if summed else "",
+        f"rows are kept of {replicates - summed:,} replicates, and sums of the rest" if summed else "",
     ]
     state = "damaged" if broken else "done" if not missing else "partial" if sound else "missing"
     return row | {

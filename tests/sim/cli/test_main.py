@@ -109,3 +109,15 @@ def test_a_windows_path_in_double_quotes_gets_advice(tmp_path):
 def test_a_users_file_that_exits_is_named(cli, tmp_path):
     (path := tmp_path / "mine.py").write_text("import sys\nsys.exit()\n")
     assert_refused(cli("risk", "--rule", f"{path}:half"), "mine.py, line 2", "SystemExit")
+
+
+def test_every_command_takes_rules_between_commas(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "y.csv").write_text("y\n4\n7\n9\n15\n30\n", "utf-8")
+    (tmp_path / "mine.py").write_text("def cut(z, ends, c):\n    return c * z.clip(*ends)\n", "utf-8")
+    first, second = "wide", "mine.py:cut(ends=(-1, 1), c=0.5)"
+    run = ["run", "weibull", "--n", 20, "--a", 0, "--replicates", 50]
+    for command in (["risk"], ["fit", "weibull", "y.csv"], run, ["table", "runs/weibull"]):
+        listed = cli(*command, "--rule", f"{first},{second}")
+        assert listed.code == 0, listed.err
+        assert listed.out == cli(*command, "--rule", first, "--rule", second).out
