@@ -155,6 +155,7 @@ class Results(Reader):
         standard_errors: bool = True,
         caption: str | None = None,
         label: str | None = None,
+        note: str | None = None,
         digits: int | None = None,
         names: Mapping[str, str] | None = None,
         math: bool = False,
@@ -178,13 +179,15 @@ class Results(Reader):
         caption, label : str, optional
             With either, LaTeX is a complete float: ``table*`` if it is too wide for one of two columns, and
             continued in further floats if it is too long for a page.
+        note : str, optional
+            Your own words under the table, in place of the general notes. Footnotes on entries stay.
         digits : int, optional
             The number of decimals. By default each standard error sets them.
         names : dict, optional
             What to call rules, estimands, scenarios and headings, as in ``{"eb": "Empirical Bayes"}``.
         math : bool
-            Whether text between dollar signs, in `caption` and `names`, is LaTeX maths. By default all of
-            it is printed as it is.
+            Whether text between dollar signs, in `caption`, `note` and `names`, is LaTeX maths. By default
+            all of it is printed as it is.
         width : int, optional
             In characters. By default the terminal's for text, and for LaTeX 77, the article class's line.
 
@@ -199,6 +202,7 @@ class Results(Reader):
         style = Style(
             caption=caption,
             label=label,
+            note=note,
             digits=digits,
             names=names,
             math=math,

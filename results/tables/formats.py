@@ -23,6 +23,7 @@ def render(
     *,
     caption: str | None = None,
     label: str | None = None,
+    note: str | None = None,
     digits: int | None = None,
     names: Mapping[str, str] | None = None,
     math: bool = False,
@@ -37,7 +38,7 @@ def render(
     format : {"text", "csv", "markdown", "latex", "html"}
     notes : list of str, optional
         Lines to put under it.
-    caption, label, digits, names, math, standard_errors, width : optional
+    caption, label, note, digits, names, math, standard_errors, width : optional
         As for `Results.table`. Any heading, and any entry that is text, can be given a name.
 
     Returns
@@ -47,6 +48,7 @@ def render(
     style = Style(
         caption=caption,
         label=label,
+        note=note,
         digits=digits,
         names=names,
         math=math,

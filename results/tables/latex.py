@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
-from .latex_tabular import COLUMN_EMS, Block, Typesetter, packed
+from .latex_tabular import COLUMN_EMS, GAP, Block, Typesetter, packed
 from .page import Page
 
 # The least that the article class has, at 10 to 12 points on A4 or letter paper, in units of \footnotesize.
 _TEXT_EMS, _PAGE_LINES = 38.5, 43.0
 _EMS_A_CHARACTER = 0.5
 _CAPTION_SIZE = 1.3  # over \footnotesize
-_AROUND_CAPTION = 2.0
+_AROUND_CAPTION = 2.4
 _MOST_WAITING = 16  # floats; LaTeX stops if it has to hold many more
 _BELOW = "\\par\\medskip\n"
-_SETTINGS = "\\footnotesize\\setlength{\\tabcolsep}{0.4em}"
+_SETTINGS = f"\\footnotesize\\setlength{{\\tabcolsep}}{{{GAP / 2}em}}"
 
 
 def as_latex(page: Page, width: int | None = None) -> str:
@@ -70,7 +70,7 @@ def _floats(page: Page, setter: Typesetter) -> str:
         body = "".join(block.source for block in run)
         flush = "\\clearpage\n" if count and count % _MOST_WAITING == 0 else ""
         floats.append(
-            f"{flush}\\begin{{{kind}}}[tp]\n\\centering\n{head}\n\\smallskip{_SETTINGS}\n{body}\\end{{{kind}}}\n"
+            f"{flush}\\begin{{{kind}}}[tp]\n\\centering\n{head}\n\\medskip{_SETTINGS}\n{body}\\end{{{kind}}}\n"
         )
     return "".join(floats)
 

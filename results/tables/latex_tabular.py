@@ -14,7 +14,7 @@ from .numbers import EXACT
 from .page import Entry, Table, header_lines, paddings, spelled
 
 COLUMN_EMS = 22.0  # the article class's narrowest in two columns
-_GAP = 0.8  # between columns
+GAP = 1.2  # between columns; a hanging bracket takes a third of it
 _SHRINKAGE = 1.08  # \footnotesize over \scriptsize, at least
 _HANGING = "\\llap{(}"
 _BOLD = 1.15
@@ -78,7 +78,7 @@ class Typesetter:
         table = stacked
         if _total(columns) > self.width:
             columns = self._columns(table, wraps_headings=True)
-        if _total(columns) > _SHRINKAGE * self.width:
+        if _total(columns) > self.width:
             table = _without_constant_keys(table)
             columns = self._columns(table, wraps_headings=True)
         if self.width < _total(columns) <= _SHRINKAGE * self.width:
@@ -134,7 +134,7 @@ class Typesetter:
         if entry.error:
             error = _number(Entry(entry.error), "") if entry.error != EXACT else self._cell(EXACT, math.inf)
             cell = Block(
-                f"{cell.source} {error.source.replace(_HANGING, '(')}", 1, cell.width + error.width + _GAP
+                f"{cell.source} {error.source.replace(_HANGING, '(')}", 1, cell.width + error.width + GAP
             )
         if not entry.marks:
             return cell
@@ -162,7 +162,7 @@ class Typesetter:
     ) -> Iterator[Block]:
         """Each repeats the title and the headings."""
         headings, *rows = zip(*columns, strict=True)
-        width = _total(columns)
+        width = _total(columns) / (_SHRINKAGE if is_small else 1)
         title = self.paragraph(table.title, min(self.width, max(width, COLUMN_EMS)))
         head = f"{title.source}\\par\\nopagebreak\\smallskip\n" if table.title else ""
         head += "{\\scriptsize\n" if is_small else ""
@@ -218,7 +218,7 @@ def _number(entry: Entry, padding: str) -> Block:
 
 
 def _total(columns: list[list[Block]]) -> float:
-    return sum(column[0].width + _GAP for column in columns) - _GAP
+    return sum(column[0].width + GAP for column in columns) - GAP
 
 
 def _least_total(columns: list[list[Block]], keys: int) -> float:

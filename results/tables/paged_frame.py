@@ -32,8 +32,8 @@ class PagedFrame(NotedFrame):
         ----------
         format : {"text", "csv", "markdown", "latex", "html"}
         **style
-            ``caption``, ``label``, ``digits``, ``names``, ``math``, ``standard_errors`` and ``width``, as for
-            `Results.table`.
+            ``caption``, ``label``, ``note``, ``digits``, ``names``, ``math``, ``standard_errors`` and
+            ``width``, as for `Results.table`.
 
         Returns
         -------

@@ -1,4 +1,4 @@
-"""What a user may choose about any table: its caption, label, digits, names and width."""
+"""What a user may choose about any table: its caption, label, note, digits, names and width."""
 
 import numbers
 import re
@@ -26,6 +26,7 @@ class Style:
         *,
         caption: str | None = None,
         label: str | None = None,
+        note: str | None = None,
         digits: int | None = None,
         names: Mapping[str, str] | None = None,
         math: bool = False,
@@ -36,14 +37,16 @@ class Style:
             raise MisspecError(f"a caption must be some text, not {caption!r}")
         if label is not None and not (isinstance(label, str) and _LABEL.fullmatch(label)):
             raise MisspecError(f"a label has only letters, digits and :._/+-, as in tab:risk, not {label!r}")
+        if not isinstance(note, str | None):
+            raise MisspecError(f"a note must be text, not {note!r}")
         if digits is not None and not (_is_whole(digits) and 0 <= digits <= _MOST_DIGITS):
             raise MisspecError(f"digits is a number of decimals from 0 to {_MOST_DIGITS}, not {digits!r}")
         if width and not (_is_whole(width) and width >= _LEAST_WIDTH):
             raise MisspecError(f"width is a number of characters, at least {_LEAST_WIDTH}, not {width!r}")
-        self.caption, self.label = caption or "", label or ""
+        self.caption, self.label, self.note = caption or "", label or "", note
         self.digits, self.width, self.standard_errors = digits, width, standard_errors
         self.names = Names(names)
-        own_texts = [self.caption, *self.names.given.values()] if math else []
+        own_texts = [self.caption, note or "", *self.names.given.values()] if math else []
         self.formulas = frozenset(formula for text in own_texts for formula in _formulas(text))
 
     def check_format(self, format: str) -> None:
@@ -52,6 +55,7 @@ class Style:
         chosen = {
             "caption": self.caption,
             "label": self.label,
+            "note": self.note is not None,
             "choice of digits": self.digits is not None,
             "new names": self.names.given,
             "choice to leave out standard errors": not self.standard_errors,
@@ -72,6 +76,8 @@ class Style:
         """The page with its caption. A lone table's title makes way for it, or serves as one."""
         self.names.check_used()
         page = replace(page, caption=self.caption, label=self.label, formulas=self.formulas)
+        if self.note is not None:
+            page = replace(page, notes=[self.note] if self.note else [])
         if not self.caption and not self.label:
             return page
         if len(page.tables) != 1 or not page.tables[0].title:
@@ -79,7 +85,7 @@ class Style:
                 raise MisspecError("a label needs a caption, and this table has no one title to serve as it")
             return page
         (table,) = page.tables
-        notes = [f"{table.title}.", *table.notes] if self.caption else table.notes
+        notes = [f"{table.title}.", *table.notes] if self.caption and self.note is None else table.notes
         untitled = replace(table, title="", notes=notes)
         return replace(page, tables=[untitled], caption=self.caption or table.title)
 

@@ -54,6 +54,8 @@ def summary_table(
         raise unknown("format", format, FORMATS)
     style = style or Style()
     column, shown, own = _column(measure)
+    if intervals and not shown.of_intervals:
+        raise MisspecError(f"a kind of interval has no bearing on {shown.name}: ask for coverage or length")
     if shown.of_intervals:
         frame = reader.intervals(rules, where=where, measures=own, kinds=intervals, predictions=predictions)
     else:

@@ -54,6 +54,7 @@ _STYLE_OPTIONS = (
     format_option,
     click.option("--caption", metavar="TEXT", help="A caption. It makes LaTeX a complete float."),
     click.option("--label", metavar="KEY", help="The float's label, as in tab:risk."),
+    click.option("--note", metavar="TEXT", help="In place of the general notes; '' leaves them out."),
     click.option("--digits", type=int, metavar="D", help="The number of decimals."),
     click.option(
         "--name",
@@ -62,7 +63,7 @@ _STYLE_OPTIONS = (
         multiple=True,
         help="What to call a rule, an estimand or a heading; repeatable.",
     ),
-    click.option("--math", is_flag=True, help="In --caption and --name, $...$ is LaTeX maths."),
+    click.option("--math", is_flag=True, help="In --caption, --note and --name, $...$ is LaTeX maths."),
     click.option(
         "--width",
         type=int,
@@ -80,7 +81,7 @@ def table_options(command: Callable[..., None]) -> Callable[..., None]:
         from ...results.summary.selection import parse_names
         from ...results.tables.style import Style
 
-        keys = ("caption", "label", "digits", "math", "width", "standard_errors")
+        keys = ("caption", "label", "note", "digits", "math", "width", "standard_errors")
         style = {key: options.pop(key) for key in keys if key in options}
         style["names"] = parse_names(names)
         Style(**style).check_format(options["format"])  # before any work is done

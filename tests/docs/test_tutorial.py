@@ -86,4 +86,5 @@ def test_the_article_compiles_with_no_overfull_box(followed):
     for _ in range(2):
         done = subprocess.run(line, cwd=followed.folder, capture_output=True, text=True, errors="replace")
         assert done.returncode == 0, done.stdout[-1000:]
+    assert r"\begin{table}" in (followed.folder / "mse.tex").read_text(encoding="utf-8")
     assert re.findall(r"(?:Overfull|LaTeX Warning).*", done.stdout) == []

@@ -230,3 +230,12 @@ def test_every_command_makes_a_float(made, tmp_path, name):
     source = command(name, *arguments.get(name, [made.store.path]), *options)
     assert source.count(r"\caption{A \& B}\label{tab:x}") == 1
     assert name == "agreement" or re.search(r"\.\d{7}\D", source)
+
+
+def test_a_note_replaces_the_general_notes_but_not_a_footnote(tmp_path):
+    run = fill(tmp_path, [make_record(), make_record(a=9.0, skipped="out of range")], 1000)
+    table = run.table("latex", caption="Risks", note=r"50% of $\hat\mu$", math=True)
+    assert r"50\% of $\hat\mu$" in table
+    assert "out of range" in table
+    assert "replicates a cell" in run.table()
+    assert "replicates a cell" not in table + run.table(note="")
