@@ -9,6 +9,7 @@ import numpy as np
 
 from ..compiled.codegen.program import Program, in_lanes, padded, program
 from ..compiled.simd.lanes import aligned
+from ..compiled.simd.pairs import FLOAT32_BELOW_N
 from ..compiled.solver import driver, slots
 from ..compiled.solver.slots import EXTREME, LOGLIK, MAX_EXTRA_STARTS, STATUS, SUMMARY_ROWS
 from ..errors import MisspecError
@@ -22,7 +23,6 @@ SOLVER_REVISION = 2
 
 # Above this log-likelihood every binary observation is more likely than not, so they are separated.
 SEPARATED = -math.log(2) + 1e-3
-_FLOAT32_BELOW_N = 2**15  # longer sums drift in single precision
 _SINGULAR = 1e-9  # a pivot's share of its diagonal entry
 _NO_SAMPLES = np.empty((0, 0))
 
@@ -146,7 +146,7 @@ class Fitter:
         return slots.Plan(
             start=kernel("start"),
             evaluate=kernel("evaluate"),
-            evaluate_float32=kernel("evaluate_float32") if self.n < _FLOAT32_BELOW_N else 0,
+            evaluate_float32=kernel("evaluate_float32") if self.n < FLOAT32_BELOW_N else 0,
             finish=kernel("finish"),
             guess=kernel("guess") if from_truth and not held else 0,
             coordinates=sizes.coordinates,

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import reduce
 from typing import Any
 
 import sympy
@@ -13,6 +14,7 @@ from ...models.symbols import Column, Exponential, Expr, Largest, Statistic, Uni
 from ..solver.slots import SearchSizes
 from .calculus import lowered
 from .layout import CALL, CELL, LITERAL, SAMPLE, Layout, N
+from .precision import FLOAT32, FLOAT64, PAIRS, Precision
 from .tiling import tiled
 
 sp: Any = sympy
@@ -22,7 +24,8 @@ _HEADER = """from math import inf, nan
 from misspec.estimators.compiled.simd.counts import binomial_count, poisson_count
 from misspec.estimators.compiled.simd.elementary import *
 from misspec.estimators.compiled.simd.lanes import *
-from misspec.estimators.compiled.simd.pointers import advanced, float32_scratch, scratch
+from misspec.estimators.compiled.simd.pairs import *
+from misspec.estimators.compiled.simd.pointers import advanced, float32_scratch, pair_scratch, scratch
 from misspec.estimators.compiled.simd.special import *
 from misspec.estimators.compiled.simd.streams import *
 from misspec.estimators.compiled.solver.slots import SearchSizes, Sizes
@@ -31,6 +34,19 @@ from misspec.estimators.compiled.solver.slots import SearchSizes, Sizes
 _FLOAT64_ONLY = {"sin_pi", "atan", "stirling"}
 _CALLED = _FLOAT64_ONLY | {"exp", "log", "log_of_normal", "log1p", "expm1"}
 _CALLED |= {"log_ndtr", "reversed_hazard", "ndtri_exp"}
+# A pass calls the long functions in steps, which it can share and end a loop at. {k} is the kth step's value.
+_STEPS = {
+    "log_ndtr": ["right_density({0})", "mills_ratio({0})", "log_ndtr_from({0}, {1}, {2})"],
+    "reversed_hazard": ["right_density({0})", "mills_ratio({0})", "reversed_hazard_from({0}, {1}, {2})"],
+    "ndtri_exp": [
+        "lower_tail({0})",
+        "quantile_guess({1})",
+        "right_density({2})",
+        "mills_ratio({2})",
+        "ndtri_exp_from({0}, {1}, {2}, {3}, {4})",
+    ],
+}
+_SLOW = _CALLED | {step.partition("(")[0] for steps in _STEPS.values() for step in steps}
 _FORMS = {
     "floor": "floor({})",
     "Abs": "absolute({})",
@@ -51,13 +67,15 @@ def program_source(layout: Layout, kernels: str, searches: Mapping[str, SearchSi
     for name, stage in ("sample", SAMPLE), ("cell", CELL):
         kernels += Kernel(layout, stage).source(f"prepare_{name}", layout.wanted(stage))
     sizes = layout.sizes()
-    return f"{_HEADER}\nDESIGN = {sizes.design}\nSIZES = {sizes}\nSEARCHES = {dict(searches)}\n{kernels}"
+    constants = f"SIZES = {sizes}\nSEARCHES = {dict(searches)}\n"
+    constants += "DESIGN, DESIGN_PAIRS = SIZES.design, SIZES.design_pairs\n"
+    return f"{_HEADER}\n{constants}{kernels}"
 
 
 class Kernel:
     """Writes one kernel. `given` are its arguments; `definitions` say how to compute some formulas.
 
-    A `float32` kernel makes its passes over the sample in single precision.
+    Its passes over the sample are made in `precision`.
     """
 
     def __init__(
@@ -66,10 +84,11 @@ class Kernel:
         stage: int = CALL,
         given: Sequence[Expr] = (),
         definitions: Mapping[Expr, Expr] | None = None,
-        float32: bool = False,
+        precision: Precision = FLOAT64,
     ) -> None:
-        self._layout, self._stage, self._float32 = layout, stage, float32
+        self._layout, self._stage, self._precision = layout, stage, precision
         self.costly = False  # whether a pass calls exp, log or the like
+        self.single = PAIRS  # the faster form of single precision that these passes allow
         self._definitions = {name: lowered(formula) for name, formula in (definitions or {}).items()}
         self._stored: set[Expr] = set()
         self._depths: dict[Expr, int] = {}
@@ -96,8 +115,15 @@ class Kernel:
         for depth in range(1, max([*by_loop, *self._depths.values(), 0]) + 1):
             self._pass(by_loop[depth], [s for s in self._statistics if self._depths[s] == depth])
         self._lines += [f"{target} = {self._storable(formula)}" for target, formula in by_loop[0].items()]
+        if self._stage == CELL and self._layout.pair_slots:
+            self._fill_pair_slots()
         body = "".join(f"    {line}\n" for line in self._lines or ["pass"])
         return f"\n\ndef {name}(n, cell, design, sample, columns, given, out):\n{body}"
+
+    def _fill_pair_slots(self) -> None:
+        layout = self._layout
+        self._lines.append("for i in range(0, pair_count(n)):")
+        self._lines += [f"    {layout.pair_slot(f)} = lane({layout.pair(f)}, 0)" for f in layout.pair_slots]
 
     def _fill(self, draw: Expr) -> None:
         start = self._layout.slot(draw).removeprefix("columns[").removesuffix(" + i]")
@@ -123,31 +149,35 @@ class Kernel:
         self._loop, self._loop_names = {}, {}
         for target, formula in columns.items():
             self._loop[target] = self._storable(formula)
-        results = {}
+        results, restarts = {}, {}
+        new, parts = self._precision.cast, self._precision.parts
         # Sums of logs come last, to see whether their terms are needed singly.
         for statistic in sorted(statistics, key=lambda s: isinstance(s.args[0], sp.log)):
             term, total = statistic.args[0], self._fresh()
-            new, final = ("to_float32", "to_float64") if self._float32 else ("spread", "spread")
             if isinstance(statistic, Largest):
                 start, update = f"{new}(-inf)", f"at_least({total}, {self._value(term)})"
-                result = f"{final}({total})"
+                result = reduce("at_least({}, {})".format, (f"{part}({total})" for part in parts))
             elif isinstance(term, sp.log) and term not in self._loop_names and not self._is_read(term):
                 start, update = (
                     f"{new}(1.0), {new}(0.0)",
                     f"times({total}, {new}({self._value(term.args[0])}))",
                 )
-                result = f"(log({final}({total}[0])) + LOG_2 * {final}({total}[1])) * {self._value(1 / N)}"
+                fraction = " * ".join(f"{part}({total}[0])" for part in parts)
+                power = " + ".join(f"{part}({total}[1])" for part in parts)
+                result = f"(log({fraction}) + LOG_2 * ({power})) * {self._value(1 / N)}"
+                restarts[total] = f"where(repeated, 1.0, {total}[0]), where(repeated, 0.0, {total}[1])"
             else:
                 start, update = f"{new}(0.0)", f"{total} + {self._value(term)}"
-                result = f"{final}({total}) * {self._value(1 / N)}"
+                result = f"({' + '.join(f'{part}({total})' for part in parts)}) * {self._value(1 / N)}"
+                restarts[total] = f"where(repeated, 0.0, {total})"
             self._lines.append(f"{total} = {start}")
             self._loop[total] = update
             results[statistic] = result
         carried = self._carry_lags()
         if self._loop:
-            slow = [name for name, code in self._loop.items() if code.partition("(")[0] in _CALLED]
+            slow = [name for name, code in self._loop.items() if code.partition("(")[0] in _SLOW]
             self.costly |= bool(slow) or any(code.startswith("times(") for code in self._loop.values())
-            self._lines += tiled(self._loop, slow, carried, self._float32)
+            self._lines += tiled(self._loop, slow, carried, self._precision, restarts)
         self._names |= {statistic: self._assign(result, False) for statistic, result in results.items()}
         self._stored |= {f for f in columns.values() if f in self._layout.slots[self._stage, True]}
 
@@ -156,6 +186,7 @@ class Kernel:
         name, (of, before) = f"lag_{self._fresh()}", formula.args
         self._lines.append(f"{name} = {self._in_precision(self._value(before))}")
         self._lags.append((name, of))
+        self.single = FLOAT32
         return self._in_precision(name)
 
     def _carry_lags(self) -> list[str]:
@@ -168,7 +199,7 @@ class Kernel:
         return list(updates)
 
     def _in_precision(self, code: str) -> str:
-        return f"{'to_float32' if self._float32 else 'spread'}({code})"
+        return f"{self._precision.cast}({code})"
 
     def _is_read(self, formula: Expr) -> bool:
         if formula in self._layout.inputs or formula in self._stored:
@@ -190,11 +221,16 @@ class Kernel:
             if formula in self._definitions and formula not in self._stored:
                 names[formula] = self._value(self._definitions[formula])
             elif self._is_read(formula):
-                kind = "to_float32" if rows and self._float32 else "spread"
-                names[formula] = self._assign(f"{kind}({self._layout.slot(formula)})", rows)
+                names[formula] = self._assign(self._load(formula, rows), rows)
             else:
                 names[formula] = self._assign(self._spell(formula, rows), rows)
         return names[formula]
+
+    def _load(self, formula: Expr, rows: bool) -> str:
+        if rows and self._precision == PAIRS:
+            is_kept = self._layout.stage(formula) == CELL
+            return f"unpacked({self._layout.pair_slot(formula) if is_kept else self._layout.pair(formula)})"
+        return f"{self._precision.cast if rows else 'spread'}({self._layout.slot(formula)})"
 
     def _fresh(self) -> str:
         self._count += 1
@@ -246,9 +282,16 @@ class Kernel:
             for coefficient in coefficients:
                 code = self._assign(f"{code} * {x} + {coefficient}", rows)
             return code
+        if name in _STEPS and rows:
+            values = [self._value(arguments[0])]
+            for step in _STEPS[name]:
+                values.append(self._assign(step.format(*values), rows))
+            return values[-1]
         if name in _CALLED:
             value = self._value(arguments[-1])
-            value = f"to_float64({value})" if rows and self._float32 and name in _FLOAT64_ONLY else value
+            if rows and name in _FLOAT64_ONLY:
+                self.single = FLOAT32
+                value = value if self._precision == FLOAT64 else f"to_float64({value})"
             return f"{name}({', '.join([*map(str, arguments[:-1]), value])})"
         if name in _FORMS:
             return _FORMS[name].format(*map(self._value, arguments))

@@ -124,7 +124,7 @@ def _search_kernels(
         # A huge parameter may multiply what single precision has rounded to 0.
         huge = (sp.Gt(sp.Abs(p, evaluate=False), _HUGE_IN_FLOAT32, evaluate=False) for p in natural)
         guarded = sp.Piecewise((sp.nan, sp.Or(*huge, evaluate=False)), (outputs[0], True), evaluate=False)
-        float32 = Kernel(layout, CALL, symbols, natural | closed | logs, float32=True)
+        float32 = Kernel(layout, CALL, symbols, natural | closed | logs, float64.single)
         source += float32.outputs(f"{name}_evaluate_float32", [guarded, *derivatives])
 
     if model.one_maximum and (quadratic or not closed):

@@ -20,6 +20,7 @@ class Layout:
 
     def __init__(self, constants: Iterable[Expr], design: Iterable[Expr], columns: Iterable[Expr]) -> None:
         self.slots: dict[tuple[int, bool], dict[Expr, int]] = defaultdict(dict)
+        self.pair_slots: dict[Expr, int] = {}
         self._stages: dict[Expr, int] = {}
         for place, inputs in {
             (CELL, False): (N, *constants),
@@ -39,13 +40,24 @@ class Layout:
             self._stages[formula] = max([floor, *map(self.stage, formula.args)])
         return self._stages[formula]
 
-    def slot(self, formula: Expr) -> str:
+    def slot(self, formula: Expr, row: str = "i") -> str:
         """Where `formula` is kept, as source."""
         stage, rows = self.stage(formula), by_row(formula)
         k = self.slots[stage, rows].setdefault(formula, len(self.slots[stage, rows]))
         if stage == CELL:
-            return f"design[i * DESIGN + {k}]" if rows else f"cell[{k}]"
-        return f"columns[{k} * n + i]" if rows else f"sample[{k}]"
+            return f"design[{row} * DESIGN + {k}]" if rows else f"cell[{k}]"
+        return f"columns[{k} * n + {row}]" if rows else f"sample[{k}]"
+
+    def pair(self, formula: Expr) -> str:
+        """The ith pair of a formula's rows, as source."""
+        first, second = "greater(2 * i - (n & 1), 0)", "(2 * i + 1 - (n & 1))"
+        return f"packed({self.slot(formula, first)}, {self.slot(formula, second)})"
+
+    def pair_slot(self, formula: Expr) -> str:
+        """Where that pair is kept, if it is of the design. Every sample would convert the same numbers."""
+        self.slot(formula)
+        k = self.pair_slots.setdefault(formula, len(self.pair_slots))
+        return f"design[n * DESIGN + i * DESIGN_PAIRS + {k}]"
 
     def wanted(self, stage: int) -> dict[str, Expr]:
         """What the kernels written so far read from this stage, by slot."""
@@ -55,4 +67,4 @@ class Layout:
     def sizes(self) -> Sizes:
         cell, design = len(self.slots[CELL, False]), len(self.slots[CELL, True])
         sample, columns = len(self.slots[SAMPLE, False]), len(self.slots[SAMPLE, True])
-        return Sizes(cell, design, sample, columns)
+        return Sizes(cell, design, sample, columns, len(self.pair_slots))

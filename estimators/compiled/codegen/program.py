@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from ..runtime import disk
 from ..runtime.jit import callback, sources_digest
 from ..simd.lanes import WIDTH, aligned
+from ..simd.pairs import FLOAT32_BELOW_N
 from ..simd.pointers import KERNEL
 from ..solver.driver import run_kernel
 from ..solver.slots import Data, SearchSizes, Sizes
@@ -49,9 +50,10 @@ class Program:
     def arrays(self, constants: list[float], design: np.ndarray) -> Data:
         """Slots for one thread's work on one cell, with the cell's own filled."""
         n, sizes = len(design), self.sizes
-        cell, rows = np.empty(sizes.cell), np.empty((n, sizes.design))
+        pairs = (n + 1) // 2 if n < FLOAT32_BELOW_N else 0
+        cell, rows = np.empty(sizes.cell), np.empty(n * sizes.design + pairs * sizes.design_pairs)
         cell[: len(constants) + 1] = n, *constants
-        rows[:, : design.shape[1]] = design
+        rows[: n * sizes.design].reshape(n, sizes.design)[:, : design.shape[1]] = design
         arrays = Data(n, cell, rows, aligned(sizes.sample, WIDTH), aligned(sizes.columns, n, WIDTH))
         nothing = aligned(0, WIDTH)
         run_kernel(self.address("prepare_cell"), arrays, nothing, nothing)

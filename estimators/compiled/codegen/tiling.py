@@ -7,17 +7,24 @@ a log nearly every step waits, so ending the loop there makes the whole faster.
 import re
 from collections.abc import Collection, Mapping
 
+from .precision import FLOAT64, PAIRS, Precision
+
 _TILE = 32
 # Loads and truth values are made again rather than kept.
-_AGAIN = re.compile(r"^\w+\(\w+\[.*\]\)$|^v\d+ ([<>]=?|[=!]=|[&|]) v\d+$|^~")
+_AGAIN = re.compile(r"^(\w+\()+\w+\[.*\]\)+$|^v\d+ ([<>]=?|[=!]=|[&|]) v\d+$|^~")
 
 
 def tiled(
-    steps: Mapping[str, str], slow: Collection[str], carried: Collection[str], float32: bool
+    steps: Mapping[str, str],
+    slow: Collection[str],
+    carried: Collection[str],
+    precision: Precision,
+    restarts: Mapping[str, str],
 ) -> list[str]:
     """Source that assigns each of `steps` in order, for each i. A loop ends with those that are `slow`.
 
     Those that are `carried` are read in the next turn of the first loop, so they must be set in it.
+    In pairs, the one that holds a row twice is a tile of its own, and `restarts` take the copy out of each sum.
     """
     place: dict[str, int] = {}
     for target, code in steps.items():
@@ -42,13 +49,19 @@ def tiled(
     for target, loop in place.items():
         add(target, loop)
     for name in kept:
-        bodies[place[name]][f"kept_{name}[i - first]"] = f"to_float32({name})" if float32 else name
-    tile = _TILE if len(bodies) > 1 else "n"
-    lines = [f"kept_{name} = {'float32_scratch' if float32 else 'scratch'}({tile})" for name in kept]
-    lines.append(f"for first in range(0, n, {tile}):")
+        bodies[place[name]][f"kept_{name}[i - first]"] = (
+            name if precision == FLOAT64 else f"{precision.cast}({name})"
+        )
+    tile = _TILE if len(bodies) > 1 else "(n + 1)"
+    start, end = (f"(n & 1) * (1 - {tile})", "pair_count(n)") if precision == PAIRS else ("0", "n")
+    lines = [f"kept_{name} = {precision.scratch}({tile})" for name in kept]
+    lines.append(f"for first in range({start}, {end}, {tile}):")
     for body in bodies:
-        lines.append(f"    for i in range(first, lesser(first + {tile}, n)):")
+        lines.append(f"    for i in range(greater(first, 0), lesser(first + {tile}, {end})):")
         lines += [f"        {target} = {code}" for target, code in body.items()]
+    if precision == PAIRS:
+        lines.append("    repeated = in_second_row(first < 0)")
+        lines += [f"    {total} = {code}" for total, code in restarts.items()]
     return lines
 
 

@@ -114,11 +114,12 @@ def log1p(x: Lanes) -> Lanes:
 def times(product: tuple[Lanes, Lanes], factor: Lanes) -> tuple[Lanes, Lanes]:
     """Extend a product kept as (fraction, power of 2), so that a sum of logs needs one log.
 
-    A factor that is not a positive, normal number spoils the product for good.
+    A factor that is not a positive, normal number spoils the power for good. The next factor does not
+    have to wait for that test, as it would if the fraction were spoilt.
     """
     raw = product[0] * factor
     power = from_bits((to_bits(raw) >> 52) | to_bits(2.0**52)) - (2.0**52 + 1023)
-    return where(_is_normal(raw), from_bits((to_bits(raw) & _FRACTION) | _ONE), np.nan), product[1] + power
+    return from_bits((to_bits(raw) & _FRACTION) | _ONE), product[1] + where(_is_normal(raw), power, np.nan)
 
 
 @inline

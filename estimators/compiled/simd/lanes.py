@@ -4,13 +4,13 @@ Arithmetic and comparisons work as on floats, and a float operand is copied to e
 operation mixes lanes, so a replicate's result does not depend on its neighbours. `Bits` is the
 same for 64-bit words and `Mask` for truth values. LLVM maps them all to the CPU's own vectors.
 
-`to_float32` makes lanes of single precision, which cost about a third as much. Whatever meets them is
-rounded too, until `to_float64` brings a result back.
+`to_float32` makes lanes of single precision. Whatever meets them is rounded too, until `to_float64`
+brings a result back. They fill half a vector, so a lane can also hold two rows in it: see `pairs.py`.
 """
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import llvmlite.ir
@@ -31,37 +31,49 @@ Lanes = Bits = Mask = Pointer = Any
 
 
 class _Vector(numba.core.types.Type):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, element: Any, count: int = WIDTH) -> None:
         super().__init__(name)
+        self.element, self.count = element, count
 
 
-lanes, lanes32, bits, mask = map(_Vector, ("lanes", "lanes32", "bits", "mask"))
-_ELEMENTS = {lanes: types.float64, lanes32: types.float32, bits: types.uint64, mask: types.boolean}
+lanes, lanes32 = _Vector("lanes", types.float64), _Vector("lanes32", types.float32)
+bits, mask = _Vector("bits", types.uint64), _Vector("mask", types.boolean)
+pairs, pair_mask = _Vector("pairs", types.float32, 2 * WIDTH), _Vector("pair_mask", types.boolean, 2 * WIDTH)
+
+_MASKS = {lanes: mask, lanes32: mask, pairs: pair_mask}  # what comparing each type of real number gives
+_CONVERSIONS = {(lanes, lanes32), (lanes, pairs), (mask, pair_mask)}
 
 
 @register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: _Vector) -> None:
-        element = manager.lookup(_ELEMENTS[vector]).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(element, WIDTH))
+        element = manager.lookup(vector.element).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.count))
+
+
+def shuffled(builder: Any, places: Sequence[int], first: Any, second: Any = None) -> Any:
+    """IR for the elements at `places`, counted through `first` and then `second`."""
+    indices = ir.VectorType(ir.IntType(32), len(places))(list(places))
+    return builder.shuffle_vector(first, second or first, indices)
 
 
 def _spread(context: Any, builder: Any, value: Any, given: Any, wanted: Any) -> Any:
     if given == wanted:
         return value
-    if given == lanes:
-        return builder.fptrunc(value, context.get_value_type(lanes32))
-    value = context.cast(builder, value, given, _ELEMENTS.get(wanted, wanted))
-    if wanted not in _ELEMENTS:
-        return value
-    vector = context.get_value_type(wanted)(ir.Undefined)
-    first = builder.insert_element(vector, value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, vector, ir.VectorType(ir.IntType(32), WIDTH)(None))
+    if not isinstance(wanted, _Vector):
+        return context.cast(builder, value, given, wanted)
+    if isinstance(given, _Vector):
+        if given == lanes:
+            value = builder.fptrunc(value, context.get_value_type(lanes32))
+        return shuffled(builder, [place * WIDTH // wanted.count for place in range(wanted.count)], value)
+    value = context.cast(builder, value, given, wanted.element)
+    first = builder.insert_element(context.get_value_type(wanted)(ir.Undefined), value, ir.IntType(32)(0))
+    return shuffled(builder, [0] * wanted.count, first)
 
 
 def _fits(given: Any, wanted: Any) -> bool:
     scalar = isinstance(given, types.Number | types.Boolean)
-    return scalar or given == wanted or (given, wanted) == (lanes, lanes32)
+    return scalar or given == wanted or (given, wanted) in _CONVERSIONS
 
 
 def _define(function: Any, forms: dict[tuple[Any, ...], tuple[Any, Callable[..., Any]]]) -> Any:
@@ -104,15 +116,18 @@ def primitive(arguments: tuple[Any, ...], result: Any) -> Callable[[Callable[...
 
 def in_both_precisions(*arguments: Any) -> Callable[[Callable[..., Any]], Any]:
     """A `primitive` that gives lanes, in float32 if any of its arguments is."""
-    rounded = tuple(lanes32 if argument == lanes else argument for argument in arguments)
-    return lambda emit: _define(emit, {arguments: (lanes, emit), rounded: (lanes32, emit)})
+    forms = {
+        tuple({lanes: real, mask: truth}[argument] for argument in arguments): real
+        for real, truth in _MASKS.items()
+    }
+    return lambda emit: _define(emit, {given: (real, emit) for given, real in forms.items()})
 
 
 def by_precision(for_float32: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
     """Like `inline`, with `for_float32` in its place where the last argument is in float32."""
 
     def define(function: Callable[..., Any]) -> Any:
-        inline_by_types(function, lambda *given: for_float32 if given[-1] == lanes32 else function)
+        inline_by_types(function, lambda *given: for_float32 if given[-1] in (lanes32, pairs) else function)
         return function
 
     return define
@@ -120,13 +135,13 @@ def by_precision(for_float32: Callable[..., Any]) -> Callable[[Callable[..., Any
 
 def _intrinsic(builder: Any, name: str, *values: Any) -> Any:
     kind = ir.FunctionType(values[0].type, [value.type for value in values])
-    element = values[0].type.element.intrinsic_name
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}{element}")
+    vector = f"v{values[0].type.count}{values[0].type.element.intrinsic_name}"
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.{vector}")
     return builder.call(function, values)
 
 
 def _define_operators() -> None:
-    reals = (lanes, lanes32)
+    reals = list(_MASKS)
 
     def arithmetic(name: str) -> dict[Any, Any]:
         return {(v, v): (v, lambda b, x, y: getattr(b, name)(x, y, flags=("contract",))) for v in reals}
@@ -136,15 +151,15 @@ def _define_operators() -> None:
 
     def comparison(sign: str) -> dict[Any, Any]:
         name = "fcmp_unordered" if sign == "!=" else "fcmp_ordered"
-        return {(v, v): (mask, lambda b, x, y: getattr(b, name)(sign, x, y)) for v in reals}
+        return {(v, v): (_MASKS[v], lambda b, x, y: getattr(b, name)(sign, x, y)) for v in reals}
 
     for name, forms in {
         "add": arithmetic("fadd") | on_words("add", bits),
         "sub": arithmetic("fsub") | on_words("sub", bits),
         "mul": arithmetic("fmul") | on_words("mul", bits),
         "truediv": arithmetic("fdiv"),
-        "and": on_words("and_", bits, mask),
-        "or": on_words("or_", bits, mask),
+        "and": on_words("and_", bits, mask, pair_mask),
+        "or": on_words("or_", bits, mask, pair_mask),
         "xor": on_words("xor", bits),
         "lshift": on_words("shl", bits),
         "rshift": on_words("lshr", bits),
@@ -154,7 +169,7 @@ def _define_operators() -> None:
     for name, sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}.items():
         _define(getattr(operator, name), comparison(sign))
     _define(operator.neg, {(v,): (v, lambda b, x: b.fneg(x)) for v in reals})
-    _define(operator.invert, {(mask,): (mask, lambda b, x: b.not_(x))})
+    _define(operator.invert, {(v,): (v, lambda b, x: b.not_(x)) for v in (mask, pair_mask)})
 
 
 _define_operators()
@@ -204,6 +219,12 @@ def at_most(builder: Any, x: Any, bound: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", bound, x), bound, x)
 
 
+@in_both_precisions(lanes, lanes, lanes)
+def multiply_add(builder: Any, x: Any, y: Any, z: Any) -> Any:
+    """xy + z, rounded once where the CPU can, even if xy is needed elsewhere too."""
+    return _intrinsic(builder, "fmuladd", x, y, z)
+
+
 @in_both_precisions(lanes)
 def absolute(builder: Any, x: Any) -> Any:
     return _intrinsic(builder, "fabs", x)
@@ -222,6 +243,11 @@ def floor(builder: Any, x: Any) -> Any:
 @primitive((types.intp, types.intp), types.intp)
 def lesser(builder: Any, i: Any, j: Any) -> Any:
     return builder.select(builder.icmp_signed("<", i, j), i, j)
+
+
+@primitive((types.intp, types.intp), types.intp)
+def greater(builder: Any, i: Any, j: Any) -> Any:
+    return builder.select(builder.icmp_signed(">", i, j), i, j)
 
 
 @primitive((lanes,), bits)

@@ -5,7 +5,7 @@ from typing import Any
 import numba.extending
 from numba.core import cgutils
 
-from .lanes import ir, lanes, lanes32, types
+from .lanes import ir, lanes, lanes32, pairs, types
 
 intrinsic: Any = numba.extending.intrinsic
 
@@ -53,6 +53,7 @@ def _stack_of(vector: Any) -> Any:
 
 scratch = _stack_of(lanes)  # room on the stack for a constant number of `Lanes`
 float32_scratch = _stack_of(lanes32)
+pair_scratch = _stack_of(pairs)
 
 
 @intrinsic

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .lanes import WIDTH, in_both_precisions, lanes
+from .lanes import in_both_precisions, lanes
 
 
 def polynomial(coefficients: Sequence[float]) -> Any:
@@ -16,9 +16,9 @@ def polynomial(coefficients: Sequence[float]) -> Any:
     def evaluate(builder: Any, x: Any) -> Any:
         # Even and odd powers apart, which halves the chain of dependent steps.
         def horner(terms: Sequence[float], at: Any) -> Any:
-            value = x.type([float(terms[-1])] * WIDTH)
+            value = x.type([float(terms[-1])] * x.type.count)
             for term in terms[-2::-1]:
-                value = add_product(x.type([float(term)] * WIDTH), value, at)
+                value = add_product(x.type([float(term)] * x.type.count), value, at)
             return value
 
         def add_product(term: Any, a: Any, b: Any) -> Any:

@@ -6,36 +6,44 @@ from typing import Any
 import numpy as np
 
 from ..runtime.jit import inline
-from .lanes import WIDTH, Lanes, at_least, in_both_precisions, ir, lanes, where
+from .lanes import Lanes, at_least, in_both_precisions, ir, lanes, where
 from .polynomials import atanh_tail, exp_tail
 
 _LOG_2 = math.log(2)
 _ROUNDER = 1.5 * 2.0**23 + 127  # adding it leaves a whole number, as a biased exponent, in the low bits
 _ROOT_HALF = int(np.float32(math.sqrt(0.5)).view(np.int32))
-_WORDS = ir.VectorType(ir.IntType(32), WIDTH)
 _exp_tail, _atanh_tail = exp_tail(3), atanh_tail(1)
 
 
+def _words(x: Any, value: int) -> Any:
+    """A constant, with a word for each number in `x`."""
+    return ir.VectorType(ir.IntType(32), x.type.count)([value] * x.type.count)
+
+
+def _bits(builder: Any, x: Any) -> Any:
+    return builder.bitcast(x, _words(x, 0).type)
+
+
 def _above_root_half(builder: Any, x: Any) -> Any:
-    return builder.sub(builder.bitcast(x, _WORDS), _WORDS([_ROOT_HALF] * WIDTH))
+    return builder.sub(_bits(builder, x), _words(x, _ROOT_HALF))
 
 
 @in_both_precisions(lanes)
 def _power_of_two(builder: Any, rounded: Any) -> Any:
-    return builder.bitcast(builder.shl(builder.bitcast(rounded, _WORDS), _WORDS([23] * WIDTH)), rounded.type)
+    return builder.bitcast(builder.shl(_bits(builder, rounded), _words(rounded, 23)), rounded.type)
 
 
 @in_both_precisions(lanes)
 def _exponent(builder: Any, x: Any) -> Any:
     """The k with x/2ᵏ between √½ and √2."""
-    return builder.sitofp(builder.ashr(_above_root_half(builder, x), _WORDS([23] * WIDTH)), x.type)
+    return builder.sitofp(builder.ashr(_above_root_half(builder, x), _words(x, 23)), x.type)
 
 
 @in_both_precisions(lanes)
 def _fraction(builder: Any, x: Any) -> Any:
     """x/2ᵏ for that k."""
-    low = builder.and_(_above_root_half(builder, x), _WORDS([2**23 - 1] * WIDTH))
-    return builder.bitcast(builder.add(low, _WORDS([_ROOT_HALF] * WIDTH)), x.type)
+    low = builder.and_(_above_root_half(builder, x), _words(x, 2**23 - 1))
+    return builder.bitcast(builder.add(low, _words(x, _ROOT_HALF)), x.type)
 
 
 @inline
@@ -70,4 +78,4 @@ def log(x: Lanes) -> Lanes:
 
 def times(product: tuple[Lanes, Lanes], factor: Lanes) -> tuple[Lanes, Lanes]:
     raw = product[0] * factor
-    return _if_normal(raw, _fraction(raw)), product[1] + _exponent(raw)
+    return _fraction(raw), product[1] + _if_normal(raw, _exponent(raw))

@@ -7,7 +7,7 @@ from numpy.polynomial import chebyshev
 
 from ..runtime.jit import inline, routine
 from .elementary import LOG_2, exp, expm1, log
-from .lanes import Lanes, absolute, by_precision, spread, sqrt, where
+from .lanes import Lanes, absolute, at_least, by_precision, multiply_add, spread, sqrt, where
 from .polynomials import polynomial
 
 _CENTRE = 4.0
@@ -37,17 +37,22 @@ def _tail(t: Lanes) -> Lanes:
 
 
 @inline
-def _normal_parts(z: Lanes) -> tuple[Lanes, Lanes]:
-    """φ(z) and Mills' ratio Φ(−|z|)/φ(z)."""
-    x = absolute(z)
-    reciprocal = 1.0 / ((x + _CENTRE) * (1.0 + x))
-    ratio = _tail((x - _CENTRE) * (1.0 + x) * reciprocal) * (x + _CENTRE) * reciprocal
-    return exp(-0.5 * z * z) * (1 / math.sqrt(2 * math.pi)), ratio
+def right_density(z: Lanes) -> Lanes:
+    """φ(z) where z ≥ 0. To the left it is not needed, and could take exp's slow path."""
+    right = at_least(z, 0.0)
+    return exp(-0.5 * right * right) * (1 / math.sqrt(2 * math.pi))
 
 
 @inline
-def log_ndtr(z: Lanes) -> Lanes:
-    density, ratio = _normal_parts(z)
+def mills_ratio(z: Lanes) -> Lanes:
+    """Φ(−|z|)/φ(z)."""
+    x = absolute(z)
+    reciprocal = 1.0 / ((x + _CENTRE) * (1.0 + x))
+    return _tail((x - _CENTRE) * (1.0 + x) * reciprocal) * (x + _CENTRE) * reciprocal
+
+
+@inline
+def log_ndtr_from(z: Lanes, density: Lanes, ratio: Lanes) -> Lanes:
     left, tail = z < 0.0, density * ratio
     rounded = 1.0 - tail
     lost = (1.0 - rounded) - tail
@@ -55,11 +60,20 @@ def log_ndtr(z: Lanes) -> Lanes:
 
 
 @inline
+def reversed_hazard_from(z: Lanes, density: Lanes, ratio: Lanes) -> Lanes:
+    left = z < 0.0
+    return where(left, 1.0, density) / where(left, ratio, multiply_add(-density, ratio, 1.0))
+
+
+@inline
+def log_ndtr(z: Lanes) -> Lanes:
+    return log_ndtr_from(z, right_density(z), mills_ratio(z))
+
+
+@inline
 def reversed_hazard(z: Lanes) -> Lanes:
     """φ(z)/Φ(z)."""
-    density, ratio = _normal_parts(z)
-    left = z < 0.0
-    return where(left, 1.0, density) / where(left, ratio, 1.0 - density * ratio)
+    return reversed_hazard_from(z, right_density(z), mills_ratio(z))
 
 
 def _quantile_correction() -> list[float]:
@@ -73,17 +87,34 @@ def _quantile_correction() -> list[float]:
 _correction = polynomial(_quantile_correction())
 
 
+@inline
+def lower_tail(log_p: Lanes) -> Lanes:
+    """The log of the lesser of p and 1 − p."""
+    return where(log_p > -LOG_2, log(-expm1(log_p)), log_p)
+
+
+@inline
+def quantile_guess(target: Lanes) -> Lanes:
+    """Nearly the z ≤ 0 with log Φ(z) = `target`."""
+    r = sqrt(-2.0 * target)
+    return _correction(1.0 / sqrt(r)) - r
+
+
+@inline
+def ndtri_exp_from(log_p: Lanes, target: Lanes, z: Lanes, density: Lanes, ratio: Lanes) -> Lanes:
+    """One step of Halley's method from the guess z, reflected if p is above ½."""
+    hazard = reversed_hazard_from(z, density, ratio)
+    step = (target - log_ndtr_from(z, density, ratio)) / hazard
+    z = z + step / (1.0 - 0.5 * step * (z + hazard))
+    return where(log_p > -LOG_2, -z, z)
+
+
 @routine
 def ndtri_exp(log_p: Lanes) -> Lanes:
-    """The z with log Φ(z) = `log_p`: a close guess in the lower tail, and one step of Halley's method."""
-    upper = log_p > -LOG_2
-    target = where(upper, log(-expm1(log_p)), log_p)
-    r = sqrt(-2.0 * target)
-    z = _correction(1.0 / sqrt(r)) - r
-    hazard = reversed_hazard(z)
-    step = (target - log_ndtr(z)) / hazard
-    z = z + step / (1.0 - 0.5 * step * (z + hazard))
-    return where(upper, -z, z)
+    """The z with log Φ(z) = `log_p`."""
+    target = lower_tail(log_p)
+    z = quantile_guess(target)
+    return ndtri_exp_from(log_p, target, z, right_density(z), mills_ratio(z))
 
 
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510, 43867 / 798)

@@ -20,6 +20,7 @@ class Sizes(NamedTuple):
     design: int
     sample: int
     columns: int
+    design_pairs: int  # for each pair of rows; these follow the design's last row
 
 
 class SearchSizes(NamedTuple):

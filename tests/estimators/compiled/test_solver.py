@@ -25,7 +25,7 @@ def assert_same_fits(found, narrow, wide, z):
 def test_simulated_fits_are_those_of_the_samples_alone_in_double_precision(scenario, n, monkeypatch):
     experiment = Experiment(Setting(scenario, n), {"a": 2})
     rows = experiment.simulate(0, 3000)
-    monkeypatch.setattr(fitter, "_FLOAT32_BELOW_N", 0)
+    monkeypatch.setattr(fitter, "FLOAT32_BELOW_N", 0)
     source = experiment.source
     found = analysed(experiment, source.draw(source.fitter(), experiment.key, np.arange(3000)))
     np.testing.assert_array_equal(found.fits[-1].status, rows["status"])
