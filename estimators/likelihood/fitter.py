@@ -8,9 +8,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..compiled.codegen.program import Program, in_lanes, padded, program
-from ..compiled.simd.lanes import aligned
+from ..compiled.simd.lanes import WIDTH, aligned
 from ..compiled.simd.pairs import FLOAT32_BELOW_N
 from ..compiled.solver import driver, slots
+from ..compiled.solver.newton import stepper_address
 from ..compiled.solver.slots import EXTREME, LOGLIK, MAX_EXTRA_STARTS, STATUS, SUMMARY_ROWS
 from ..errors import MisspecError
 from ..models.model import Model
@@ -23,6 +24,7 @@ SOLVER_REVISION = 2
 
 # Above this log-likelihood every binary observation is more likely than not, so they are separated.
 SEPARATED = -math.log(2) + 1e-3
+_GROUP_BLOCKS, _GROUP_ROWS = 16, 2**13  # at most; the second is half a megabyte, which stays in cache
 _SINGULAR = 1e-9  # a pivot's share of its diagonal entry
 _NO_SAMPLES = np.empty((0, 0))
 
@@ -61,7 +63,10 @@ class Fitter:
         """
         self.model, self.n, self._program = model, len(design), kernels
         self.columns = (*model.columns, *(() if design.shape[1] else model.covariates))
-        self._arrays = kernels.arrays(list(constants), design)
+        self._group = _largest_group(kernels, self.n)
+        blocks = self._group.blocks + (self._group.blocks > 1)
+        self._arrays = kernels.arrays(list(constants), design, blocks)
+        self._room = aligned(blocks * driver.ROOM_ROWS, WIDTH)
 
     def draw(self, key: Key, replicates: np.ndarray) -> np.ndarray:
         """Samples, indexed by replicate, column and observation."""
@@ -101,6 +106,8 @@ class Fitter:
             ),
             math.inf if self.model.predictor is None else SEPARATED,
             self._arrays,
+            self._group,
+            self._room,
             key,
             in_lanes(replicates, np.int64),
             samples,
@@ -144,17 +151,26 @@ class Fitter:
         if search.extra_starts:
             skip_far_starts = from_truth and search.skip_far_starts
         return slots.Plan(
-            start=kernel("start"),
+            start=kernel("start") if sizes.coordinates else 0,
             evaluate=kernel("evaluate"),
             evaluate_float32=kernel("evaluate_float32") if self.n < FLOAT32_BELOW_N else 0,
             finish=kernel("finish"),
             guess=kernel("guess") if from_truth and not held else 0,
+            stepper=stepper_address(sizes.coordinates) if sizes.coordinates else 0,
             coordinates=sizes.coordinates,
             extra_starts=sizes.extra_starts,
             held=held,
             skip_far_starts=skip_far_starts,
             nests_narrow=freed != 0,
         )
+
+
+def _largest_group(kernels: Program, n: int) -> slots.Group:
+    """Only climbs from extra starts differ enough in length to gain by sharing lanes."""
+    sizes, has_extra_starts = kernels.sizes, any(each.extra_starts for each in kernels.searches.values())
+    observations = (sizes.columns - sizes.draws) * n
+    blocks = min(max(_GROUP_ROWS // observations, 1), _GROUP_BLOCKS) if has_extra_starts else 1
+    return slots.Group(blocks, sizes.sample, sizes.columns * n, observations)
 
 
 def fitting_kernels(

@@ -153,6 +153,18 @@ def _distributed(term: Expr) -> Expr | None:
     return sp.Add(*(term / sums[0] * part for part in sums[0].args))
 
 
+def sharing_residuals(formulas: Sequence[Expr]) -> list[Expr]:
+    """SymPy multiplies out the 2(y − α) in the derivative of (y − α)², and a pass would compute both sums."""
+    sums = {total for formula in formulas for total in formula.atoms(sp.Add) if by_row(total)}
+    multiples = {}
+    for total in sums:
+        content, rest = total.primitive()
+        for sign in (1, -1):
+            if content != 1 and sign * rest in sums:
+                multiples[total] = sp.Mul(sign * content, sign * rest, evaluate=False)
+    return [formula.xreplace(multiples) for formula in formulas]
+
+
 @dataclass(frozen=True)
 class Expansion:
     """A value with its gradient and its Hessian's lower triangle, row by row."""

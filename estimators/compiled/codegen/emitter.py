@@ -31,6 +31,7 @@ from misspec.estimators.compiled.simd.streams import *
 from misspec.estimators.compiled.solver.slots import SearchSizes, Sizes
 """
 
+_FEW_SUMS = 2
 _FLOAT64_ONLY = {"sin_pi", "atan", "stirling"}
 _CALLED = _FLOAT64_ONLY | {"exp", "log", "log_of_normal", "log1p", "expm1"}
 _CALLED |= {"log_ndtr", "reversed_hazard", "ndtri_exp"}
@@ -151,6 +152,9 @@ class Kernel:
             self._loop[target] = self._storable(formula)
         results, restarts = {}, {}
         new, parts = self._precision.cast, self._precision.parts
+        # With few sums, a pass waits for each addition.
+        waits = self._stage == CALL and len(statistics) <= _FEW_SUMS
+        addition = "unfused_sum({}, {})" if waits else "{} + {}"
         # Sums of logs come last, to see whether their terms are needed singly.
         for statistic in sorted(statistics, key=lambda s: isinstance(s.args[0], sp.log)):
             term, total = statistic.args[0], self._fresh()
@@ -167,7 +171,7 @@ class Kernel:
                 result = f"(log({fraction}) + LOG_2 * ({power})) * {self._value(1 / N)}"
                 restarts[total] = f"where(repeated, 1.0, {total}[0]), where(repeated, 0.0, {total}[1])"
             else:
-                start, update = f"{new}(0.0)", f"{total} + {self._value(term)}"
+                start, update = f"{new}(0.0)", addition.format(total, self._value(term))
                 result = f"({' + '.join(f'{part}({total})' for part in parts)}) * {self._value(1 / N)}"
                 restarts[total] = f"where(repeated, 0.0, {total})"
             self._lines.append(f"{total} = {start}")
@@ -177,6 +181,9 @@ class Kernel:
         if self._loop:
             slow = [name for name, code in self._loop.items() if code.partition("(")[0] in _SLOW]
             self.costly |= bool(slow) or any(code.startswith("times(") for code in self._loop.values())
+            # A division is a long wait too, where a slow function needs its result.
+            needed = {self._loop[name].partition("(")[2].removesuffix(")") for name in slow}
+            slow += [name for name in needed if self._loop.get(name, "").startswith("1.0 /")]
             self._lines += tiled(self._loop, slow, carried, self._precision, restarts)
         self._names |= {statistic: self._assign(result, False) for statistic, result in results.items()}
         self._stored |= {f for f in columns.values() if f in self._layout.slots[self._stage, True]}

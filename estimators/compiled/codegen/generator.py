@@ -10,7 +10,7 @@ from ...models.dependence import Dependent, by_row
 from ...models.model import Model, Search
 from ...models.symbols import Constant, Draw, Expr, Statistic, draws_in, largest
 from ..solver.slots import SearchSizes
-from .calculus import Expansion, averaged, lowered, tidied
+from .calculus import Expansion, averaged, lowered, sharing_residuals, tidied
 from .centring import Centring
 from .coordinates import coordinate_for, inverses
 from .emitter import Kernel, program_source
@@ -116,7 +116,7 @@ def _search_kernels(
     supremum, extreme = sp.Piecewise((sp.oo, unbounded), (value, True), evaluate=False), 0
     if model.predictor is not None:
         extreme = largest(sp.Abs(working_form(model.predictor), evaluate=False))
-    outputs = [value if unbounded == sp.false else supremum, *derivatives]
+    outputs = sharing_residuals([value if unbounded == sp.false else supremum, *derivatives])
     logs = {sp.log(p): tidied(sp.log(formula)) for p, formula in natural.items() if p.is_positive}
     float64 = Kernel(layout, CALL, symbols, natural | closed | logs)
     source = float64.outputs(f"{name}_evaluate", outputs)
@@ -125,7 +125,7 @@ def _search_kernels(
         huge = (sp.Gt(sp.Abs(p, evaluate=False), _HUGE_IN_FLOAT32, evaluate=False) for p in natural)
         guarded = sp.Piecewise((sp.nan, sp.Or(*huge, evaluate=False)), (outputs[0], True), evaluate=False)
         float32 = Kernel(layout, CALL, symbols, natural | closed | logs, float64.single)
-        source += float32.outputs(f"{name}_evaluate_float32", [guarded, *derivatives])
+        source += float32.outputs(f"{name}_evaluate_float32", [guarded, *outputs[1:]])
 
     if model.one_maximum and (quadratic or not closed):
         true = centring.placed(truths(model))

@@ -6,6 +6,7 @@ earlier stage it reads from a slot, and the earlier stage's kernel is written af
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import takewhile
 
 from ...models.dependence import Dependent, by_row
 from ...models.symbols import Constant, Draw, Expr
@@ -67,4 +68,5 @@ class Layout:
     def sizes(self) -> Sizes:
         cell, design = len(self.slots[CELL, False]), len(self.slots[CELL, True])
         sample, columns = len(self.slots[SAMPLE, False]), len(self.slots[SAMPLE, True])
-        return Sizes(cell, design, sample, columns, len(self.pair_slots))
+        draws = len(list(takewhile(lambda f: isinstance(f, Draw), reversed(self.slots[SAMPLE, True]))))
+        return Sizes(cell, design, sample, columns, draws, len(self.pair_slots))

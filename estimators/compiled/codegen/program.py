@@ -47,14 +47,15 @@ class Program:
                     self._kernels[name] = callback(kernel, KERNEL)
         return self._kernels[name].address
 
-    def arrays(self, constants: list[float], design: np.ndarray) -> Data:
+    def arrays(self, constants: list[float], design: np.ndarray, blocks: int = 1) -> Data:
         """Slots for one thread's work on one cell, with the cell's own filled."""
         n, sizes = len(design), self.sizes
         pairs = (n + 1) // 2 if n < FLOAT32_BELOW_N else 0
         cell, rows = np.empty(sizes.cell), np.empty(n * sizes.design + pairs * sizes.design_pairs)
         cell[: len(constants) + 1] = n, *constants
         rows[: n * sizes.design].reshape(n, sizes.design)[:, : design.shape[1]] = design
-        arrays = Data(n, cell, rows, aligned(sizes.sample, WIDTH), aligned(sizes.columns, n, WIDTH))
+        sample, columns = aligned(blocks, sizes.sample, WIDTH), aligned(blocks, sizes.columns * n, WIDTH)
+        arrays = Data(n, cell, rows, sample, columns)
         nothing = aligned(0, WIDTH)
         run_kernel(self.address("prepare_cell"), arrays, nothing, nothing)
         return arrays

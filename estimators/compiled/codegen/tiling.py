@@ -24,7 +24,7 @@ def tiled(
     """Source that assigns each of `steps` in order, for each i. A loop ends with those that are `slow`.
 
     Those that are `carried` are read in the next turn of the first loop, so they must be set in it.
-    In pairs, the one that holds a row twice is a tile of its own, and `restarts` take the copy out of each sum.
+    A pair that holds one row twice is a tile of its own, after which `restarts` take the copy out.
     """
     place: dict[str, int] = {}
     for target, code in steps.items():

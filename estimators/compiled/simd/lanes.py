@@ -207,6 +207,12 @@ def any_lane(builder: Any, condition: Any) -> Any:
     return builder.icmp_unsigned("!=", builder.bitcast(condition, ir.IntType(WIDTH)), ir.IntType(WIDTH)(0))
 
 
+@primitive((mask,), types.intp)
+def lane_count(builder: Any, condition: Any) -> Any:
+    """In how many lanes `condition` holds."""
+    return builder.ctpop(builder.zext(builder.bitcast(condition, ir.IntType(WIDTH)), ir.IntType(64)))
+
+
 @in_both_precisions(lanes, lanes)
 def at_least(builder: Any, x: Any, bound: Any) -> Any:
     """The larger of the two; a NaN in `x` stays."""
@@ -223,6 +229,12 @@ def at_most(builder: Any, x: Any, bound: Any) -> Any:
 def multiply_add(builder: Any, x: Any, y: Any, z: Any) -> Any:
     """xy + z, rounded once where the CPU can, even if xy is needed elsewhere too."""
     return _intrinsic(builder, "fmuladd", x, y, z)
+
+
+@in_both_precisions(lanes, lanes)
+def unfused_sum(builder: Any, x: Any, y: Any) -> Any:
+    """x + y, which is ready sooner after x than if it were fused with a product that gives y."""
+    return builder.fadd(x, y)
 
 
 @in_both_precisions(lanes)

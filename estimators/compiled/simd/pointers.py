@@ -58,10 +58,16 @@ pair_scratch = _stack_of(pairs)
 
 @intrinsic
 def call(_: Any, address: Any, data: Any, given: Any, out: Any) -> Any:
-    """Run the kernel at `address`. So the solver is compiled once, not once for each model."""
+    """Run the kernel at `address`. So the solver is compiled once, not once for each model.
+
+    A tuple for `given` stands for several arguments, as `data` does.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        arguments = [*cgutils.unpack_tuple(builder, values[1]), *values[2:]]
+        middle = (
+            cgutils.unpack_tuple(builder, values[2]) if isinstance(given, types.BaseTuple) else [values[2]]
+        )
+        arguments = [*cgutils.unpack_tuple(builder, values[1]), *middle, values[3]]
         kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
         builder.call(builder.inttoptr(values[0], kind.as_pointer()), arguments)
 

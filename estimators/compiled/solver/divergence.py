@@ -16,7 +16,7 @@ _NO_INFORMATION_ON_LOG = 1e-5
 UNRESOLVED, NEARLY_UNRESOLVED = 1e27, 1e18
 
 
-@routine
+@inline
 def is_drifting(
     k: int,
     point: Pointer,

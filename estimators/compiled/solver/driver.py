@@ -1,4 +1,4 @@
-"""The loops that Python calls: each block of replicates is drawn and fitted while it is in cache."""
+"""The loops that Python calls: each group of replicates is drawn and fitted while it is in cache."""
 
 import numpy as np
 
@@ -7,12 +7,13 @@ from ..runtime.jit import entry, inline
 from ..simd import streams
 from ..simd.lanes import WIDTH, Lanes, Pointer, lane, spread, to_bits, with_lane
 from ..simd.pointers import advanced, call, doubles_in, lanes_in, scratch
-from .search import fit
-from .slots import SUMMARY_ROWS, Data
+from .ascent import block_of
+from .search import RESULT_ROWS, WORK_ROWS, fit, fit_in_closed_form
+from .slots import SUMMARY_ROWS, Data, Group
 from .step import eliminate
 
 _OUTPUTS = 2 * (MAX_PARAMETERS + 1) ** 2
-_FIT = MAX_PARAMETERS + SUMMARY_ROWS
+ROOM_ROWS = 2 * RESULT_ROWS + WORK_ROWS  # for each block of a group
 
 
 @inline
@@ -74,6 +75,8 @@ def fit_replicates(
     probes: np.ndarray,
     ceiling: float,
     arrays: Data,
+    largest: Group,
+    room: np.ndarray,
     key: tuple[int, int, int],
     replicates: np.ndarray,
     samples: np.ndarray,
@@ -83,28 +86,40 @@ def fit_replicates(
     """Draw each of `replicates`, or take it from `samples` if there are any, and make each fit.
 
     `prepare` is the kernel that does either. `plans` are records of `Plan`, the narrow fit's first,
-    and `probes` are records of `ProbeCall`.
+    and `probes` are records of `ProbeCall`. `room` has ROOM_ROWS for each block of `arrays`.
     """
-    data = _pointers(arrays)
-    narrow, wide, results = scratch(_FIT), scratch(_FIT), scratch(_OUTPUTS)
+    data, outputs = _pointers(arrays), scratch(_OUTPUTS)
+    narrow = lanes_in(room)
+    wide = advanced(narrow, largest.blocks * RESULT_ROWS)
+    work = advanced(wide, largest.blocks * RESULT_ROWS)
     blocks, rows = replicates.size // WIDTH, fits.shape[1]
-    for block in range(blocks):
-        if samples.shape[0] == 0:
-            _draw(prepare, data, key, lanes_in(replicates)[block])
-        else:
-            _load(samples, block, data.columns)
-            call(prepare, data, results, results)
+    for first in range(0, blocks, largest.blocks):
+        members = min(largest.blocks, blocks - first)
+        group = Group(members, largest.sample, largest.columns, largest.observations)
+        for member in range(group.blocks):
+            own = block_of(data, group, member)
+            if samples.shape[0] == 0:
+                _draw(prepare, own, key, lanes_in(replicates)[first + member])
+            else:
+                _load(samples, first + member, own.columns)
+                call(prepare, own, outputs, outputs)
 
         for index in range(-1, len(plans)):
-            result = wide if index > 0 else narrow
-            if index >= 0:
-                fit(plans[index], data, narrow, ceiling, rows - SUMMARY_ROWS, result)
-                _scatter(result, rows, advanced(lanes_in(fits), index * rows * blocks + block), blocks)
-            for p in range(len(probes)):
-                if probes[p].fit == index:
-                    call(probes[p].kernel, data, result, results)
-                    out = advanced(lanes_in(probed), p * probed.shape[1] * blocks + block)
-                    _scatter(results, probed.shape[1], out, blocks)
+            results = wide if index > 0 else narrow
+            if index >= 0 and plans[index].coordinates:
+                fit(plans[index], data, group, narrow, ceiling, rows - SUMMARY_ROWS, work, results)
+            for member in range(group.blocks):
+                block, result = first + member, advanced(results, member * RESULT_ROWS)
+                own = block_of(data, group, member)
+                if index >= 0:
+                    if not plans[index].coordinates:
+                        fit_in_closed_form(plans[index], own, ceiling, rows - SUMMARY_ROWS, result)
+                    _scatter(result, rows, advanced(lanes_in(fits), index * rows * blocks + block), blocks)
+                for p in range(len(probes)):
+                    if probes[p].fit == index:
+                        call(probes[p].kernel, own, result, outputs)
+                        out = advanced(lanes_in(probed), p * probed.shape[1] * blocks + block)
+                        _scatter(outputs, probed.shape[1], out, blocks)
 
 
 @entry

@@ -11,7 +11,9 @@ from ...status import FAILED, NO_MAXIMUM, OK
 from ..runtime.jit import inline, routine
 from ..simd.lanes import Lanes, Mask, Pointer, absolute, any_lane, everywhere, spread, where
 from ..simd.pointers import call, scratch
-from .newton import EXPANSION, Maximum, Objective, copy_point, either, maximise, only_in, take_point
+from .ascent import maximise
+from .climb import only_in
+from .newton import EXPANSION, Maximum, Objective, copy_point, either, take_point
 from .step import clipped
 
 _RUNGS = 26

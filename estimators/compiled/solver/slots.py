@@ -20,6 +20,7 @@ class Sizes(NamedTuple):
     design: int
     sample: int
     columns: int
+    draws: int  # the last of those columns, which no fit reads
     design_pairs: int  # for each pair of rows; these follow the design's last row
 
 
@@ -38,6 +39,18 @@ class Data(NamedTuple):
     columns: Pointer  # that block's observations
 
 
+class Group(NamedTuple):
+    """Blocks that are fitted together, and the rows that each takes in the arrays of `Data`.
+
+    If there are several, a spare one follows them.
+    """
+
+    blocks: int
+    sample: int
+    columns: int
+    observations: int  # how many of the columns' rows a fit reads
+
+
 class Plan(NamedTuple):
     """How to make one fit. The first five are kernels' addresses, or 0 for none."""
 
@@ -46,6 +59,7 @@ class Plan(NamedTuple):
     evaluate_float32: int
     finish: int  # from a point to the parameters and the extreme of the predictor
     guess: int  # gives the true point, with its gradient and information
+    stepper: int  # the address of the solver's step for so many coordinates
     coordinates: int
     extra_starts: int
     held: int  # a bit for each coordinate that stays at γ₀, counted from the last

@@ -6,7 +6,7 @@ departure, takes the Newton step of its profile, cut to its stride and range, an
 
 from typing import NamedTuple
 
-from ..runtime.jit import inline, routine
+from ..runtime.jit import inline
 from ..simd.lanes import (
     Lanes,
     Mask,
@@ -50,7 +50,7 @@ def clipped(x: Lanes, limits: Limits, j: int) -> Lanes:
     return at_most(at_least(x, limits.lower[j]), limits.upper[j])
 
 
-@routine
+@inline
 def eliminate(k: int, vector: Pointer, matrix: Pointer) -> Mask:
     """Factor a packed `matrix` as L|D|L' and solve L z = `vector`, both in place.
 
@@ -70,7 +70,7 @@ def eliminate(k: int, vector: Pointer, matrix: Pointer) -> Mask:
     return definite
 
 
-@routine
+@inline
 def propose(
     k: int, point: Pointer, gradient: Pointer, limits: Limits, waiting: Mask, target: Pointer
 ) -> Step:

@@ -3,10 +3,14 @@
 import numpy as np
 import pytest
 
+from misspec.estimators.compiled.codegen.program import in_lanes
+from misspec.estimators.compiled.simd.lanes import WIDTH, aligned
+from misspec.estimators.compiled.solver import driver
 from misspec.estimators.likelihood import fitter
 from misspec.estimators.status import FAILED, OK
 from misspec.scenarios import Experiment, Setting
 
+SEVERAL_STARTS = ["student_t", "heteroscedastic", "power_normal", "logistic_power"]
 CASES = [("weibull", 20), ("weibull", 1000), ("logistic_quadratic", 30), ("logistic_quadratic", 300)]
 
 
@@ -32,7 +36,7 @@ def test_simulated_fits_are_those_of_the_samples_alone_in_double_precision(scena
     assert_same_fits(found, rows["narrow"], rows["wide"], rows["z"])
 
 
-@pytest.mark.parametrize("scenario", ["student_t", "heteroscedastic", "power_normal", "logistic_power"])
+@pytest.mark.parametrize("scenario", SEVERAL_STARTS)
 @pytest.mark.parametrize("n", [20, 200])
 def test_passing_over_distant_starts_loses_almost_no_maximum(scenario, n):
     experiment = Experiment(Setting(scenario, n), {"a": 0.5})
@@ -80,3 +84,38 @@ def test_a_replicate_is_the_same_in_any_batch(scenario):
     whole, part = experiment.simulate(0, 1000), experiment.simulate(3, 998)
     for name, values in whole.items():
         np.testing.assert_array_equal(part[name], values[..., 3:998], err_msg=name)
+
+
+@pytest.mark.parametrize("scenario", SEVERAL_STARTS)
+@pytest.mark.parametrize("n", [11, 50])
+def test_a_climb_ends_the_same_in_whichever_lanes_it_is_made(scenario, n, monkeypatch):
+    experiment, order = (
+        Experiment(Setting(scenario, n), {"a": 0.5}),
+        np.random.default_rng(3).permutation(777),
+    )
+    shuffled = experiment.replicates(order)
+    monkeypatch.setattr(fitter, "_GROUP_BLOCKS", 1)
+    for name, values in experiment.simulate(0, 777).items():
+        np.testing.assert_array_equal(shuffled[name], values[..., order], err_msg=name)
+
+
+@pytest.mark.parametrize("scenario", ["weibull", "logistic_quadratic", *SEVERAL_STARTS])
+@pytest.mark.parametrize("n", [11, 12, 63, 64, 65, 129])
+def test_a_pass_in_single_precision_counts_each_row_once(scenario, n):
+    experiment = Experiment(Setting(scenario, n), {"a": 0})
+    source, own = experiment.source, experiment.source.fitter()
+    own.draw(experiment.key, np.arange(WIDTH))
+    program = source.program()
+    k, extra_starts = program.searches["wide"]
+
+    def run(kernel, given, rows):
+        out = aligned(rows, WIDTH)
+        driver.run_kernel(program.address(kernel), own._arrays, in_lanes(given), out)
+        return out
+
+    theta = np.repeat(source.parameters[: len(source.model.theta), None], WIDTH, axis=1)
+    start = run("wide_start", theta, 7 * k + extra_starts)[:k]
+    single, double = (run(f"wide_evaluate{end}", start, 1 + k * (k + 3) // 2) for end in ("_float32", ""))
+    # A row more or less would change the log-likelihood by about 1.
+    np.testing.assert_allclose(single[0], double[0], rtol=0, atol=1e-3)
+    np.testing.assert_allclose(single, double, rtol=1e-3, atol=1e-3 * n)
