@@ -16,9 +16,10 @@ from misspec.sim.studies.sweep import Sweep
 ROOT = Path(__file__).parents[1]
 # Lowest first. A module may import only from its own layer and those before it.
 LAYERS = {
-    "estimators": "errors status release specs compiled.runtime numerics rules limit intervals "
+    "estimators": "errors display status release specs compiled.runtime numerics rules limit intervals "
     "models.symbols functions models compiled.simd compiled.solver compiled.codegen likelihood z comparison",
-    "scenarios": "record data design_quadrature design sampler scenario built_in catalogue cells conformance",
+    "scenarios": "record data design_quadrature design sampler display scenario built_in "
+    "catalogue cells conformance",
     "results": "storage statistics summary tables analysis plots report results",
     "sim": "units studies folders execution fitting reproduction cli",
 }
@@ -78,7 +79,7 @@ def test_every_public_name_describes_its_parameters_and_members():
 
 
 def test_help_and_editors_know_every_key_of_a_study():
-    assert Keys.__annotations__.keys() == {*Sweep.model_fields, "sweep"}
+    assert Keys.__annotations__.keys() == {*Sweep.model_fields, "keep", "sweep"}
     assert [key for key in Keys.__annotations__ if key not in sim.Study.__doc__] == []
 
 

@@ -1,22 +1,20 @@
 """A chunk of replicates as Parquet: a row for each estimand and replicate, and one schema for all cells."""
 
 import json
-import platform
-from functools import cache
-from importlib import metadata
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from ...estimators.status import STATUSES
 from ...scenarios.record import Batch, CellRecord
-from .files import UNSEALED
+from .parquet import encoded, opened, this_machine
 
 CONTROLS = ("control_u", "control_v", "control_uu", "control_uv", "control_vv")
 _LABELS = ("cell", "estimand", "status", "status_narrow")
 _LABEL = pa.dictionary(pa.int32(), pa.string())
+_TYPES = {np.dtype(kind): pa.from_numpy_dtype(kind) for kind in (np.float64, np.int64, np.int32)}
 _SCHEMA = pa.schema(
     pa.field(name, kind, nullable=False)
     for name, kind in {
@@ -32,21 +30,23 @@ _SCHEMA = pa.schema(
 )
 
 
+def row_bytes(estimands: int, extras: int) -> int:
+    """What one replicate takes on disk. The labels take next to nothing."""
+    return estimands * 8 * (len(_SCHEMA) - len(_LABELS) - 1 + extras)
+
+
 def encode(record: CellRecord, start: int, batch: Batch) -> memoryview:
     """The Parquet file of a chunk, not yet sealed."""
-    sink = pa.BufferOutputStream()
+    batches = [_arrow_rows(record, start, batch, index) for index in range(len(record.estimands))]
     # Random doubles do not compress, and dictionaries or statistics of them cost more than simulating.
     options: Any = {"compression": "none", "use_dictionary": list(_LABELS), "write_statistics": False}
-    with pq.ParquetWriter(sink, _SCHEMA, write_batch_size=2**16, **options) as writer:
-        batches = [_arrow_rows(record, start, batch, index) for index in range(len(record.estimands))]
-        writer.write_table(pa.Table.from_batches(batches))
-        writer.add_key_value_metadata({"made_with": json.dumps(this_machine()), "checksum": UNSEALED})
-    return memoryview(sink.getvalue())
+    about = {"made_with": json.dumps(this_machine())}
+    return encoded(pa.Table.from_batches(batches), about, write_batch_size=2**16, **options)
 
 
 def decode(record: CellRecord, content: bytes) -> Batch:
     """The arrays that `encode` was given."""
-    table = _open(content).read(_SCHEMA.names[3:], use_threads=False)
+    table = opened(content).read(_SCHEMA.names[3:], use_threads=False)
     estimands = len(record.estimands)
     size = table.num_rows // estimands
     shared = table.slice(0, size)
@@ -67,45 +67,39 @@ def decode(record: CellRecord, content: bytes) -> Batch:
     }
 
 
-def made_with(content: bytes) -> dict[str, str]:
-    """The CPU type and package versions that made a chunk."""
-    return json.loads(_open(content).metadata.metadata[b"made_with"])
-
-
-@cache
-def this_machine() -> dict[str, str]:
-    """The CPU type and package versions on which replicates are bit-identical."""
-    from llvmlite import binding
-
-    versions = {name: metadata.version(name) for name in ("misspec", "numpy", "numba", "scipy", "sympy")}
-    cpu = f"{platform.machine()} {binding.get_host_cpu_name()}"
-    return {"cpu": cpu, "python": platform.python_version(), **versions}
-
-
-def _open(content: bytes) -> pq.ParquetFile:
-    return pq.ParquetFile(pa.BufferReader(content))
-
-
 def _arrow_rows(record: CellRecord, start: int, batch: Batch, estimand: int) -> pa.RecordBatch:
-    size = len(batch["z"])
-    zeros = np.zeros(size, np.int32)
-    extras = batch["extras"][estimand]
+    size, extras = len(batch["z"]), batch["extras"][estimand]
     offsets = np.arange(size + 1, dtype=np.int32) * np.int32(len(extras))
-    columns = {
-        "cell": _labels(zeros, (record.cell,)),
-        "replicate": np.arange(start, start + size),
-        "estimand": _labels(zeros, (record.estimands[estimand].name,)),
-        **{name: batch[name][estimand] for name in ("narrow", "wide")},
-        **{name: batch[name] for name in ("z", "gamma_hat")},
-        **{name: _labels(batch[name].astype(np.int32), STATUSES) for name in ("status", "status_narrow")},
-        **dict(zip(CONTROLS, batch["controls"][estimand], strict=True)),
-        "extras": pa.ListArray.from_arrays(offsets, extras.T.ravel(), type=_SCHEMA.field("extras").type),
-    }
-    return pa.RecordBatch.from_pydict(columns, schema=_SCHEMA)
+    names = tuple(each.name for each in record.estimands)
+    columns = [
+        _labels(np.zeros(size, np.int32), (record.cell,)),
+        _arrow(np.arange(start, start + size)),
+        _labels(np.full(size, estimand, np.int32), names),
+        *map(_arrow, (batch["narrow"][estimand], batch["wide"][estimand], batch["z"])),
+        *(_labels(batch[name].astype(np.int32), STATUSES) for name in ("status", "status_narrow")),
+        *map(_arrow, (batch["gamma_hat"], *batch["controls"][estimand])),
+        pa.ListArray.from_arrays(
+            _arrow(offsets), _arrow(extras.T.ravel()), type=_SCHEMA.field("extras").type
+        ),
+    ]
+    return pa.RecordBatch.from_arrays(columns, schema=_SCHEMA)
+
+
+def _arrow(values: np.ndarray) -> pa.Array:
+    """Without a copy, and without the search for a type that costs a small chunk more than its writing."""
+    values = np.ascontiguousarray(values)
+    return pa.Array.from_buffers(_TYPES[values.dtype], len(values), [None, pa.py_buffer(values)])
 
 
 def _labels(codes: np.ndarray, names: tuple[str, ...]) -> pa.DictionaryArray:
-    return pa.DictionaryArray.from_arrays(codes, pa.array(names, pa.string()), safe=False)
+    return pa.DictionaryArray.from_buffers(
+        _LABEL, len(codes), [None, pa.py_buffer(codes)], _dictionary(names)
+    )
+
+
+@lru_cache(maxsize=64)
+def _dictionary(names: tuple[str, ...]) -> pa.Array:
+    return pa.array(names, pa.string())
 
 
 def _status_codes(column: pa.ChunkedArray) -> np.ndarray:

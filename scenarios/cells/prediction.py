@@ -15,10 +15,12 @@ import numpy as np
 
 from ...estimators.errors import MisspecError
 from ...estimators.likelihood.fitter import unpacked
-from ...estimators.likelihood.population import Moments, Quadrature, Simulation
+from ...estimators.likelihood.population import Moments, Quadrature
+from ...estimators.likelihood.simulation import Simulation
 from ...estimators.limit.finite_sample import FiniteSample
 from ...estimators.limit.tolerance import Tolerance
 from ...estimators.models.estimand import Focus
+from ...estimators.numerics.threads import one_thread
 from .experiment import Experiment
 from .score_covariance import is_integrated, score_covariance
 
@@ -30,6 +32,7 @@ _STEP = 1e-4  # for derivatives, in standard errors of one observation
 _STATIONARY = 1e-3  # a squared Newton decrement
 
 
+@one_thread()
 def predict(cell: Experiment) -> list[FiniteSample | None]:
     """For each estimand, or None where the cell has no regular fit to expand around. No sample is fitted."""
     if not cell.skipped:
@@ -66,7 +69,7 @@ class _Influences:
     @classmethod
     def of(cls, cell: Experiment) -> "_Influences":
         source, null = replace(cell.source, with_information=False), cell.setting.source.parameters
-        population = source.simulation() if cell.truth else source.population()
+        population = source.simulation() if cell.truth else source.quick_population()
         narrow = population.least_false() if cell.truth or (source.parameters != null).any() else null
         wide = source.parameters
         if cell.truth and isinstance(population, Simulation):

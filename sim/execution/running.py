@@ -1,6 +1,7 @@
 """Running a study. Starting, resuming, topping up and sharding all make the chunks that are missing."""
 
 import contextlib
+import logging
 import os
 import signal
 import time
@@ -13,18 +14,21 @@ from threadpoolctl import threadpool_limits
 from ...estimators.errors import MisspecError
 from ...results.results import Results
 from ...results.storage.store import Store
+from ...results.summary.stored_cell import StoredCell
 from ...scenarios.cells.design_points import design_arguments
-from ..folders.survey import reaches_precision
+from ...scenarios.cells.python_estimators import prints_to_stderr
 from ..studies.plan import Plan
 from ..studies.study import Study
 from ..units import counted, duration
-from .forecast import Forecast, check_disk
+from .cores import job_count
+from .disk_space import check_disk, check_rows, lacking
+from .forecast import Forecast
 from .preparation import prepare
 from .progress import Reporter
 from .schedule import Schedule
 from .shards import Shard
 from .supervision import Abandoned, Supervisor
-from .workers import Processes, Threads, job_count
+from .workers import Processes, Threads
 
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
@@ -34,7 +38,7 @@ _TABLE_SECONDS = 0.6
 _SHARE_OF_LIMIT, _MOST_SPARE_SECONDS = 0.01, 30
 _TABLE_SECONDS_A_ROW = 0.0012
 _MOST_TO_PREDICT, _SECONDS_TO_PREDICT = 50, 120
-_SECONDS_FOR_LAST_CHUNKS = 0.2
+_SECONDS_TO_STORE, _SECONDS_FOR_LAST_CHUNKS = 0.1, 0.2
 _MOST_SECONDS_TO_STOP_WORKERS = 0.6
 
 
@@ -88,6 +92,8 @@ def run(
         signal.raise_signal(supervisor.signal)
     if results is None and session.schedule is None:
         raise MisspecError(session.ending)
+    if session.is_out_of_disk:
+        logging.getLogger("misspec").warning(session.ending)
     return Results(Store.open(session.out)) if results is None else results
 
 
@@ -112,8 +118,8 @@ def dry_run(
         With a `table` by scenario and n, and `notes`.
     """
     study = _study(study, replicates)
-    folder, count, part = _folder(study, out), job_count(jobs), Shard.parse(shard)
-    return Forecast.of(Plan.of(study), folder, count, part)
+    folder, count, part = _folder(study, out), job_count(jobs, on_any_machine=True), Shard.parse(shard)
+    return Forecast.of(study, folder, count, part)
 
 
 class Session:
@@ -143,13 +149,15 @@ class Session:
         # One BLAS thread for the cells' constants too, or their last bits could depend on the cores.
         with contextlib.closing(self), threadpool_limits(1):
             try:
-                supervisor.watch(self._prepare, self._gives_up_preparing)
+                with prints_to_stderr():
+                    supervisor.watch(self._prepare, self._gives_up_preparing)
             except Abandoned:
                 self._stop_workers()
                 ending = f"{self._cause()} while {self._step}, before any replicate was made."
                 self.ending = f"{ending} {self._workers.watch.stuck()}".strip()
                 return None
-            finished = self._simulate()
+            with prints_to_stderr():
+                finished = self._simulate()
             try:
                 shown = supervisor.watch(
                     lambda: self._conclude(present), lambda: self._show("summarising", supervisor.is_overdue)
@@ -173,6 +181,10 @@ class Session:
             is_unhurried and sum(len(cell.experiment.estimands) for cell in self._cells) <= _MOST_TO_PREDICT
         )
 
+    @property
+    def is_out_of_disk(self) -> bool:
+        return self.schedule is not None and self.schedule.is_out_of_disk
+
     def close(self) -> None:
         self._reporter.close()
         self._workers.close()
@@ -184,13 +196,14 @@ class Session:
     def _prepare(self) -> None:
         Store.find(self.out)
         if self._supervisor.limit == float("inf"):
-            check_disk(self._study, self.out)
+            check_rows(self._study, self.out)
         plan = Plan.of(self._study)
         if self._scheduler:
             self._workers = _cluster(self._scheduler, self.out)
         elif plan.needs_processes:
             self._workers = Processes(self._jobs, self.out)
         try:
+            check_disk(plan, self.out, self._supervisor.limit * self._workers.jobs * self._shard.total)
             self._store, self._manifest, cells, records = prepare(
                 plan, self.out, self._shard, self._workers, self._carry_on
             )
@@ -203,7 +216,15 @@ class Session:
         # Rules are read from the folder's copies, so the user may go on editing their files.
         self._base = self._store.input_path(self._manifest.inputs)
         self._cells, self._records = cells, records
-        self.schedule = Schedule(self._store, self._base, cells, records, self._shard)
+        deadline = time.time() + self._supervisor.seconds_to_work(self._reserve) - _SECONDS_TO_STORE
+        experiments = {cell.id: cell.experiment for cell in cells}
+        self._results = Results(self._store, self._manifest, records, experiments)
+        to_do = (
+            []
+            if self._shard.total == 1 and self._results.is_saved
+            else list(zip(cells, records, strict=True))
+        )
+        self.schedule = Schedule(self._store, self._base, to_do, self._shard, deadline)
 
     def _carry_on(self, step: str) -> None:
         self._step = step
@@ -252,17 +273,17 @@ class Session:
         assert self.schedule
         if self._shard.total > 1 and not self._all_shards_are_done():
             return None
-        experiments = {cell.id: cell.experiment for cell in self._cells}
-        results = Results(self._store, self._manifest, self.schedule.summaries(), experiments)
-        results.save()
-        return present(results)
+        self._results.adopt(self.schedule.summaries())
+        self._results.save()
+        return present(self._results)
 
     def _all_shards_are_done(self) -> bool:
         """Judged from file names where that can be done, as K shards should not each read everything."""
         store, base = self._store, self._base
         return all(
-            len(store.chunks(cell.id)) >= len(cell.chunks)
-            or reaches_precision(store, record, cell.plan, base)
+            record.skipped
+            or not lacking(store, cell, base)
+            or StoredCell(store, record, cell.plan, base).wanted() < cell.plan.replicates
             for cell, record in zip(self._cells, self._records, strict=True)
         )
 
@@ -279,6 +300,8 @@ class Session:
         return f"{work.fraction:.0%}, {work.rate:,.0f} replicates/s, {at_most}{duration(left)} left"
 
     def _cause(self) -> str:
+        if self.is_out_of_disk:
+            return "Stopped as the disk is nearly full"
         return "Interrupted" if self._supervisor.signal else "Reached the time limit"
 
     def _ending(self, finished: bool, has_table: bool, seconds: float) -> str:
@@ -300,7 +323,7 @@ def _study(given: Study | PathLike, replicates: int | None) -> Study:
 
 
 def _folder(study: Study, out: PathLike | None) -> Path:
-    return Path("runs", study.name) if out is None else Path(out).expanduser()
+    return Path("runs", study.name) if out is None else Path(os.path.expanduser(out))
 
 
 def _cluster(address: str, out: Path) -> Threads:

@@ -2,7 +2,6 @@
 
 import io
 import os
-import resource
 import shutil
 import sys
 
@@ -12,6 +11,7 @@ from support.runs import (
     assert_same_results,
     chunk_files,
     finish,
+    posix_only,
     saved,
     stamps,
     started,
@@ -48,12 +48,12 @@ def test_a_harmed_chunk_is_named_never_summarised_and_remade(cli, twins, harm):
     harm(victim)
     before = stamps(others)
 
-    assert victim.name in cli("status", out).out
+    assert ("2000 to 4999" if harm is os.remove else victim.name) in cli("status", out).out
     status = sim.status(out).set_index("cell").loc[victim.parent.name]
-    assert (status["state"], status["replicates"]) == ("partial" if harm is os.remove else "damaged", 4000)
+    assert (status["state"], status["replicates"]) == ("partial" if harm is os.remove else "damaged", 2000)
     assert cli("verify", out).code == (0 if harm is os.remove else 1)
     partial = results.load(out).summary()
-    assert partial.loc[partial["cell"] == victim.parent.name, "replicates"].max() <= 4000
+    assert partial.loc[partial["cell"] == victim.parent.name, "replicates"].max() <= 2000
 
     sim.run(study(replicates=5000), out)
     assert stamps(others) == before
@@ -71,8 +71,10 @@ def test_a_damaged_record_is_named_and_remade(twins):
 
 
 def test_a_disk_that_takes_no_more_gives_a_clear_error_and_keeps_what_was_finished(twins, tmp_path):
+    resource = pytest.importorskip("resource")
+
     def allow_only_small_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (150_000, 150_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
 
     path, out = saved(tmp_path, replicates=5000), tmp_path / "full"
     with started("run", path, "--out", out, "--jobs", 1, preexec_fn=allow_only_small_files) as process:
@@ -83,6 +85,7 @@ def test_a_disk_that_takes_no_more_gives_a_clear_error_and_keeps_what_was_finish
     assert_same_results(out, twins[1])
 
 
+@posix_only
 def test_a_read_only_folder_gives_a_clear_error_and_is_kept(twins, tmp_path):
     out, reference = twins
     for folder in (out, *out.glob("**/")):
@@ -107,6 +110,7 @@ def test_a_folder_of_a_newer_format_is_refused_untouched(cli, twins):
     assert stamps(out.rglob("*")) == before
 
 
+@posix_only
 def test_a_damaged_and_unwritable_kernel_cache_costs_only_time(twins, tmp_path):
     cache = tmp_path / "cache" / disk.folder().name
     shutil.copytree(disk.folder(), cache, ignore=shutil.ignore_patterns(".*"))
