@@ -5,7 +5,7 @@ from typing import Any
 import numba.extending
 from numba.core import cgutils
 
-from .lanes import ir, lanes, lanes32, types
+from .lanes import ir, lanes, lanes32, pairs, types
 
 intrinsic: Any = numba.extending.intrinsic
 
@@ -53,14 +53,21 @@ def _stack_of(vector: Any) -> Any:
 
 scratch = _stack_of(lanes)  # room on the stack for a constant number of `Lanes`
 float32_scratch = _stack_of(lanes32)
+pair_scratch = _stack_of(pairs)
 
 
 @intrinsic
 def call(_: Any, address: Any, data: Any, given: Any, out: Any) -> Any:
-    """Run the kernel at `address`. So the solver is compiled once, not once for each model."""
+    """Run the kernel at `address`. So the solver is compiled once, not once for each model.
+
+    A tuple for `given` stands for several arguments, as `data` does.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        arguments = [*cgutils.unpack_tuple(builder, values[1]), *values[2:]]
+        middle = (
+            cgutils.unpack_tuple(builder, values[2]) if isinstance(given, types.BaseTuple) else [values[2]]
+        )
+        arguments = [*cgutils.unpack_tuple(builder, values[1]), *middle, values[3]]
         kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
         builder.call(builder.inttoptr(values[0], kind.as_pointer()), arguments)
 
