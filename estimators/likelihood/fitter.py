@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -42,6 +43,28 @@ class Fit:
     freed: int  # bit j is set if γ_j is estimated
 
 
+class FitList(list[Fit]):
+    """Several models' fits to the same samples. These are the arrays of which each has a view."""
+
+    parameters: np.ndarray  # by parameter, fit and sample
+    loglik: np.ndarray  # by fit and sample
+    status: np.ndarray
+
+
+class Draws(NamedTuple):
+    """Samples that are yet to be drawn: by default from the fitter's true parameter.
+
+    Each row of `truths` serves in turn for an equal share of the `replicates`, in whole blocks.
+    """
+
+    key: Key
+    replicates: np.ndarray
+    truths: np.ndarray = _NO_SAMPLES
+
+
+Samples = np.ndarray | Draws
+
+
 class Probe(NamedTuple):
     """A kernel that gives the log-likelihood, the score and a packed information matrix."""
 
@@ -67,6 +90,7 @@ class Fitter:
         blocks = self._group.blocks + (self._group.blocks > 1)
         self._arrays = kernels.arrays(list(constants), design, blocks)
         self._room = aligned(blocks * driver.ROOM_ROWS, WIDTH)
+        self._known_plans: dict[tuple[tuple[int, ...], bool], np.ndarray] = {}
 
     def draw(self, key: Key, replicates: np.ndarray) -> np.ndarray:
         """Samples, indexed by replicate, column and observation."""
@@ -78,20 +102,25 @@ class Fitter:
 
     def fit(
         self,
-        source: np.ndarray | tuple[Key, np.ndarray],
+        source: Samples,
         freed: Sequence[int],
         probes: Sequence[Probe] = (),
-    ) -> tuple[list[Fit], dict[Probe, np.ndarray]]:
-        """Fit given samples, or the replicates of a key, once for each set of `freed` departures.
+    ) -> tuple[FitList, dict[Probe, np.ndarray]]:
+        """Fit given samples, or those that it draws, once for each set of `freed` departures.
 
         The first set must be 0, the narrow model. Probes' arrays come padded to whole blocks.
         `AT_TRUTH` among them says that the samples do come from the true parameter.
         """
-        if isinstance(source, tuple):
-            (key, replicates), samples, prepare = source, _NO_SAMPLES, "draw"
+        if isinstance(source, Draws):
+            (key, replicates, truths), samples, prepare = source, _NO_SAMPLES, "draw"
         else:
-            key, replicates, prepare = (0, 0, 0), np.arange(len(source)), "prepare_sample"
-            samples = np.array(source, float, order="C").reshape(len(source), -1)
+            key, replicates, truths, prepare = (
+                (0, 0, 0),
+                np.arange(len(source)),
+                _NO_SAMPLES,
+                "prepare_sample",
+            )
+            samples = np.require(source, float, ["C", "W"]).reshape(len(source), -1)
         count, size = len(replicates), len(self.model.parameters)
         may_lose_rank = self.model.is_dependent and self.model.predictor is not None
         observed = [Probe("observed", k) for k in range(len(freed)) if may_lose_rank]
@@ -100,11 +129,14 @@ class Fitter:
         probed = aligned(len(probes), 1 + size * (size + 3) // 2, padded(count))
         driver.fit_replicates(
             self._program.address(prepare),
-            np.array([self._plan(subset, AT_TRUTH in probes) for subset in freed], slots.PLAN),
+            self._plans(tuple(freed), AT_TRUTH in probes),
             np.array(
                 [slots.ProbeCall(self._program.address(p.kernel), p.fit) for p in probes], slots.PROBE_CALL
             ),
             math.inf if self.model.predictor is None else SEPARATED,
+            slots.Truths(
+                truths, padded(count) // WIDTH // max(len(truths), 1), self._program.address("prepare_cell")
+            ),
             self._arrays,
             self._group,
             self._room,
@@ -114,11 +146,11 @@ class Fitter:
             fits,
             probed,
         )
-        summaries = fits[:, size:, :count]
-        results = [
-            Fit(each[:size, :count], rows[EXTREME], rows[LOGLIK], rows[STATUS].astype(np.int8), subset)
-            for each, rows, subset in zip(fits, summaries, freed, strict=True)
-        ]
+        by_row = fits[..., :count].swapaxes(0, 1)
+        parameters, extreme, loglik = by_row[:size], by_row[size + EXTREME], by_row[size + LOGLIK]
+        status = by_row[size + STATUS].astype(np.int8)
+        results = FitList(map(Fit, parameters.swapaxes(0, 1), extreme, loglik, status, freed))
+        results.parameters, results.loglik, results.status = parameters, loglik, status
         by_probe = dict(zip(probes, probed, strict=True))
         for result, probe in zip(results, observed, strict=False):
             result.extreme[self._is_singular(result.freed, by_probe[probe][:, :count])] = math.inf
@@ -136,6 +168,12 @@ class Fitter:
     def expansion(self, samples: np.ndarray) -> np.ndarray:
         """Each sample's log-likelihood, score and packed information at the true parameter."""
         return self.fit(samples, [], [AT_TRUTH])[1][AT_TRUTH][:, : len(samples)]
+
+    def _plans(self, freed: tuple[int, ...], from_truth: bool) -> np.ndarray:
+        if (freed, from_truth) not in self._known_plans:
+            plans = [self._plan(subset, from_truth) for subset in freed]
+            self._known_plans[freed, from_truth] = np.array(plans, slots.PLAN)
+        return self._known_plans[freed, from_truth]
 
     def _plan(self, freed: int, from_truth: bool) -> slots.Plan:
         name, search = ("wide", self.model.wide) if freed else ("narrow", self.model.narrow)
@@ -162,6 +200,7 @@ class Fitter:
             held=held,
             skip_far_starts=skip_far_starts,
             nests_narrow=freed != 0,
+            in_one_step=bool(held) and sizes.is_quadratic and self._group.blocks == 1,
         )
 
 
@@ -203,6 +242,10 @@ def eliminated(
 def unpacked(triangle: np.ndarray) -> np.ndarray:
     """The symmetric matrix with this lower triangle, row by row."""
     size = math.isqrt(2 * len(triangle))
-    matrix = np.zeros((size, size))
-    matrix[np.tril_indices(size)] = triangle
-    return matrix + np.tril(matrix, -1).T
+    return np.asarray(triangle, float)[_packed_places(size)]
+
+
+@cache
+def _packed_places(size: int) -> np.ndarray:
+    i, j = np.indices((size, size))
+    return np.maximum(i, j) * (np.maximum(i, j) + 1) // 2 + np.minimum(i, j)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...estimators.errors import check_known, unknown
+from ...estimators.errors import MisspecError, check_known, unknown
 from ...estimators.intervals import Interval
 from ...estimators.rules.catalogue import RuleLike
 from ...estimators.specs.user_code import named_or_given

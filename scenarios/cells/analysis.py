@@ -7,7 +7,7 @@ import numpy as np
 
 from ...estimators import z as z_kinds
 from ...estimators.errors import unknown
-from ...estimators.likelihood.fitter import AT_TRUTH, Fit, Fitter, Key, Probe, eliminated
+from ...estimators.likelihood.fitter import AT_TRUTH, Fit, FitList, Fitter, Probe, Samples, eliminated
 from ...estimators.likelihood.separation import settle_separation
 from ...estimators.models.estimand import Focus
 from ...estimators.rules.submodels import freed, to_fit
@@ -18,14 +18,12 @@ from .source import Source
 
 _NOTHING = np.empty(0)
 
-Samples = np.ndarray | tuple[Key, np.ndarray]
-
 
 @dataclass(frozen=True)
 class Estimates:
     """The narrow fit comes first and the wide one last, with any submodels between them."""
 
-    fits: list[Fit]
+    fits: FitList
     values: np.ndarray  # by fit, estimand and sample
     midpoints: np.ndarray  # in a binary model, which of those values are midpoints
     z: np.ndarray
@@ -94,36 +92,26 @@ class Analysis:
         return Estimates(fits, values, midpoints, z, ends, probed.get(AT_TRUTH), errors, geometry)
 
     def estimate(
-        self, source: Source, fitter: Fitter, samples: Samples, fits: list[Fit]
+        self, source: Source, fitter: Fitter, samples: Samples, fits: FitList
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each estimand at each fit, NaN where there is none, and which are midpoints under separation."""
         values, model = np.empty((len(fits), len(self.estimands), len(fits[0].loglik))), source.model
-        for fit, estimates in zip(fits, values, strict=True):
-            # One number for a γ that is held spares a special function its work on every sample.
-            at = (
-                fit.parameters
-                if fit.freed
-                else [*fit.parameters[: len(model.theta)], *map(float, model.null.values())]
-            )
-            for e, focus in enumerate(self.estimands):
-                estimates[e] = focus.value(at)
+        # One number for a γ that is held spares a special function its work on every sample.
+        narrow = [*fits[0].parameters[: len(model.theta)], *map(float, model.null.values())]
+        others = fits.parameters[:, 1:] if len(fits) > 2 else fits[-1].parameters
+        for e, focus in enumerate(self.estimands):
+            values[0, e], values[1:, e] = focus.value(narrow), focus.value(others)
         binary, midpoints = source.model.predictor is not None, _NOTHING
         if binary:
 
             def columns_of(chosen: np.ndarray) -> dict:
-                drawn = (
-                    fitter.draw(samples[0], samples[1][chosen])
-                    if isinstance(samples, tuple)
-                    else samples[chosen]
-                )
-                return source.design_values | source.columns(fitter, drawn)
+                return source.design_values | source.columns(fitter, source.drawn(fitter, samples, chosen))
 
             midpoints = settle_separation(source.model, fits, self.estimands, values, columns_of)
             if not self.midpoints:
                 values[midpoints] = np.nan
-        for fit, estimates in zip(fits, values, strict=True):
-            if fit.status.max() >= NO_MAXIMUM:
-                estimates[:, fit.status >= (FAILED if binary else NO_MAXIMUM)] = np.nan
+        if fits.status.max() >= NO_MAXIMUM:
+            values.swapaxes(0, 1)[:, fits.status >= (FAILED if binary else NO_MAXIMUM)] = np.nan
         return values, midpoints
 
     def _statistic(
@@ -161,11 +149,11 @@ class Analysis:
         return np.where(fit.status >= NO_MAXIMUM, np.nan, errors)
 
 
-def _blank_undefined(fits: list[Fit], p: int) -> None:
+def _blank_undefined(fits: FitList, p: int) -> None:
     """Without a maximum the solver's last point means nothing, but for the way that one γ was going."""
-    for fit in fits[::-1]:
-        if not len(lost := np.flatnonzero(fit.status >= NO_MAXIMUM)):
-            continue
+    for k in np.flatnonzero(fits.status.max(axis=1) >= NO_MAXIMUM)[::-1]:
+        fit = fits[k]
+        lost = np.flatnonzero(fit.status >= NO_MAXIMUM)
         with np.errstate(invalid="ignore"):
             heading = (fit.parameters[p:, lost] - fits[0].parameters[p:, lost]) * np.inf
         fit.parameters[:, lost] = np.nan

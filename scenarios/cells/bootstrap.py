@@ -1,9 +1,8 @@
 """The interval of 4H: around the narrow estimate, and long enough for the bias that the wide fit shows."""
 
-import math
-
 import numpy as np
 
+from ...estimators.compiled.codegen.program import in_lanes
 from ...estimators.likelihood.fitter import Key
 from ...estimators.numerics.scales import SCALES
 from .analysis import Analysis, Estimates
@@ -17,16 +16,24 @@ def bootstrap_reaches(
     By estimand and replicate; NaN where the wide model has no fit.
     """
     reaches = np.full((len(analysis.estimands), len(replicates)), np.nan)
-    wide = estimates.fits[-1].parameters
-    for r in np.flatnonzero(np.isfinite(wide).all(axis=0)):
-        source = analysis.setting.source.at(wide[:, r])
-        fitter = source.fitter()
-        samples = source.to_fit(fitter, key, replicates[r] * resamples + np.arange(resamples))
-        fits = fitter.fit(samples, [0, analysis.freed[-1]])[0]
-        for e, resampled in enumerate(analysis.estimate(source, fitter, samples, fits)[0][-1]):
-            forward = SCALES[analysis.estimands[e].estimand.scale].forward
-            with np.errstate(all="ignore"):
-                gaps = np.sort(abs(forward(resampled) - forward(estimates.values[0, e, r])))
-            defined = np.count_nonzero(~np.isnan(gaps))
-            reaches[e, r] = gaps[min(math.ceil((defined + 1) * level - 1e-9), defined) - 1]
+    wide, source = estimates.fits[-1].parameters, analysis.setting.source
+    fitted = np.flatnonzero(np.isfinite(wide).all(axis=0))
+    if not len(fitted):
+        return reaches
+    fitter, numbers = (
+        source.fitter(),
+        in_lanes(replicates[fitted, None] * resamples + np.arange(resamples), np.int64),
+    )
+    samples = source.resamples(wide[:, fitted].T, key, numbers)
+    fits = fitter.fit(samples, [0, analysis.freed[-1]])[0]
+    for e, resampled in enumerate(analysis.estimate(source, fitter, samples, fits)[0][-1]):
+        forward = SCALES[analysis.estimands[e].estimand.scale].forward
+        with np.errstate(all="ignore"):
+            gaps = forward(resampled.reshape(numbers.shape)[:, :resamples]) - forward(
+                estimates.values[0, e, fitted, None]
+            )
+        gaps = np.sort(abs(gaps), axis=1)
+        defined = np.count_nonzero(~np.isnan(gaps), axis=1)
+        ranks = np.minimum(np.ceil((defined + 1) * level - 1e-9).astype(int), defined) - 1
+        reaches[e, fitted] = gaps[np.arange(len(fitted)), ranks]
     return reaches

@@ -31,7 +31,7 @@ from .true_values import TrueValues, infinite_mse
 if TYPE_CHECKING:
     import pandas
 
-_BATCH_VALUES = 2**23
+_BATCH_VALUES = 8_000_000  # with a power of two, the rows of results would compete for the cache
 _BATCH_REPLICATES = 100_000
 _BATCH_SECONDS, _MOST_GROWTH = 0.05, 64
 

@@ -77,8 +77,13 @@ class Quantity:
         try:
             values = self.values(batch)
             listed = [values] if isinstance(self.names, str) and not self.indices else values
-            rows = [np.broadcast_to(np.asarray(row, float), shape) for row in listed]
-            return np.stack(rows, axis=1).reshape(shape[0], len(self.columns(batch.analysis)), shape[1])
+            if not (isinstance(listed, np.ndarray) and listed.shape[1:] == shape):
+                listed = [np.broadcast_to(np.asarray(row, float), shape) for row in listed]
+            return (
+                np.asarray(listed, float)
+                .swapaxes(0, 1)
+                .reshape(shape[0], len(self.columns(batch.analysis)), shape[1])
+            )
         except MisspecError:
             raise
         except Exception as error:
@@ -101,8 +106,9 @@ def _nonparametric(batch: FittedBatch) -> list[np.ndarray]:
     return [each.statistic(y) if each else np.full(len(y), np.nan) for each in estimators]
 
 
-def _submodels(batch: FittedBatch) -> list[np.ndarray]:
-    return [*batch.estimates.values, *(fit.loglik for fit in batch.estimates.fits)]
+def _submodels(batch: FittedBatch) -> np.ndarray:
+    values = batch.estimates.values
+    return np.concatenate([values, np.broadcast_to(batch.estimates.fits.loglik[:, None], values.shape)])
 
 
 def _midpoints(batch: FittedBatch) -> np.ndarray:

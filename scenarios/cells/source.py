@@ -9,7 +9,7 @@ import numpy as np
 
 from ...estimators.compiled.codegen.program import Program
 from ...estimators.errors import MisspecError
-from ...estimators.likelihood.fitter import Fitter, Key, fitting_kernels
+from ...estimators.likelihood.fitter import Draws, Fitter, Key, Samples, fitting_kernels
 from ...estimators.likelihood.population import Quadrature, diagonal_places
 from ...estimators.likelihood.simulation import ControlledSimulation, Simulation
 from ...estimators.likelihood.support import irregular_parameter
@@ -112,9 +112,33 @@ class Source:
             self.sampler.fill(key, replicates, self.parameters, self.fixed_rows, samples)
         return samples
 
-    def to_fit(self, fitter: Fitter, key: Key, replicates: np.ndarray) -> np.ndarray | tuple[Key, np.ndarray]:
+    def to_fit(self, fitter: Fitter, key: Key, replicates: np.ndarray) -> Samples:
         """What `Fitter.fit` needs. Formulas are left for it to draw, a block at a time."""
-        return self.draw(fitter, key, replicates) if self.sampler.function else (key, replicates)
+        return self.draw(fitter, key, replicates) if self.sampler.function else Draws(key, replicates)
+
+    def resamples(self, truths: np.ndarray, key: Key, replicates: np.ndarray) -> Samples:
+        """The same, with a row of `replicates` for each row of `truths`. Rows are whole blocks long."""
+        if not self.sampler.function:
+            return Draws(key, replicates.ravel(), np.ascontiguousarray(truths))
+        sources = map(self.at, truths)
+        return np.concatenate(
+            [each.draw(each.fitter(), key, row) for each, row in zip(sources, replicates, strict=True)]
+        )
+
+    def drawn(self, fitter: Fitter, samples: Samples, chosen: np.ndarray) -> np.ndarray:
+        """Some of the `samples`, in order, whether or not they have been drawn."""
+        if not isinstance(samples, Draws):
+            return samples[chosen]
+        key, replicates, truths = samples
+        if not len(truths):
+            return fitter.draw(key, replicates[chosen])
+        turns = chosen // (len(replicates) // len(truths))
+        return np.concatenate(
+            [
+                self.at(truths[turn]).fitter().draw(key, replicates[chosen[turns == turn]])
+                for turn in np.unique(turns)
+            ]
+        )
 
     def columns(self, fitter: Fitter, samples: np.ndarray) -> dict[Expr, np.ndarray]:
         """Data columns, with a row for each sample, and covariates."""

@@ -39,18 +39,18 @@ def still_makes(
         places = _telling_places(stored, record)[:most]
         tolerance = OTHER_MACHINE if machine_changes(store, record.cell, file) else SAME_MACHINE
         remade = _rows(experiment.replicates(file.start + places))
-        differing = ~_agree(_rows(stored)[:, places], remade, tolerance)
+        differing = ~_agree(_rows(stored)[:, places], remade, tolerance).all(axis=1)
         # An estimator with random numbers of its own never repeats itself, which shows nothing.
         if differing.any():
             again = _rows(experiment.replicates(file.start + places))
-            if (differing & _agree(remade, again, SAME_MACHINE)).any():
+            if (differing & _agree(remade, again, SAME_MACHINE).all(axis=1)).any():
                 return False
     return True
 
 
-def agree(stored: Arrays, remade: Arrays) -> bool:
-    """Whether they are equal to the solver's tolerance."""
-    return bool(_agree(_rows(stored), _rows(remade), OTHER_MACHINE).all())
+def share_agreeing(stored: Arrays, remade: Arrays) -> float:
+    """Of their replicates, those that are equal to the solver's tolerance."""
+    return float(_agree(_rows(stored), _rows(remade), OTHER_MACHINE).all(axis=0).mean())
 
 
 def machine_changes(store: Store, cell: str, file: ChunkFile) -> str:
@@ -71,8 +71,6 @@ def _rows(arrays: Arrays) -> np.ndarray:
 
 
 def _agree(old: np.ndarray, new: np.ndarray, tolerance: float) -> np.ndarray:
-    """Row by row."""
     finite = np.where(np.isfinite(old), old, 0)
     spreads = np.median(abs(finite - np.median(finite, axis=1, keepdims=True)), axis=1, keepdims=True)
-    close = np.isclose(old, new, tolerance, tolerance * np.maximum(spreads, 1e-8), equal_nan=True)
-    return np.asarray(close.all(axis=1))
+    return np.isclose(old, new, tolerance, tolerance * np.maximum(spreads, 1e-8), equal_nan=True)

@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from ...estimators.errors import MisspecError
 from ...estimators.release import release
+from ...results.statistics.estimates import percent
 from ...results.storage.pieces import ChunkFile
 from ...results.storage.recipe import remake
 from ...results.storage.store import Store
@@ -20,8 +21,9 @@ from ...scenarios.cells.experiment import Experiment
 from ...scenarios.record import CellRecord, arrays_in
 from ..studies.limits import MOST_REPLICATES
 from ..studies.values import whole
-from .comparing import OTHER_MACHINE, Arrays, agree, machine_changes
+from .comparing import OTHER_MACHINE, Arrays, machine_changes, share_agreeing
 
+_AT_ANOTHER_MAXIMUM = 0.002  # the share of fits that other rounding may send there, where there are several
 SOUND_RESULTS = ("identical", "agrees", "not remade")
 
 
@@ -123,8 +125,9 @@ def _check(store: Store, cell: StoredCell | None, file: ChunkFile) -> tuple[str,
     unequal = [name for name, array in stored.items() if not np.array_equal(array, remade[name], True)]
     if not unequal:
         return "identical", ""
-    if changes and agree(stored, remade):
-        return "agrees", f"made with {changes}"
+    if (changes or is_older) and (share := share_agreeing(stored, remade)) >= 1 - _AT_ANOTHER_MAXIMUM:
+        but = "" if share == 1 else f"; {percent(1 - share)} of its fits end at another maximum"
+        return "agrees", f"made with {changes or f'misspec {record.release}'}{but}"
     if is_older and experiment.id != record.cell:
         return "not remade", other_release
     return "differs", f"in {', '.join(unequal)}" + (f"; made with {changes}" if changes else "")

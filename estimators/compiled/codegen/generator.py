@@ -156,4 +156,4 @@ def _search_kernels(
     source += Kernel(layout, given=model.theta).outputs(
         f"{name}_start", [f for column in columns for f in column]
     )
-    return source, SearchSizes(coordinates=len(coordinates), extra_starts=len(extra))
+    return source, SearchSizes(len(coordinates), len(extra), quadratic and model.one_maximum and not extra)

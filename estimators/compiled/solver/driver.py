@@ -5,11 +5,13 @@ import numpy as np
 from ...models.model import MAX_PARAMETERS
 from ..runtime.jit import entry, inline
 from ..simd import streams
-from ..simd.lanes import WIDTH, Lanes, Pointer, lane, spread, to_bits, with_lane
+from ..simd.lanes import WIDTH, Lanes, Pointer, any_lane, everywhere, lane, spread, to_bits, with_lane
 from ..simd.pointers import advanced, call, doubles_in, lanes_in, scratch
 from .ascent import block_of
+from .least_squares import BASE_ROWS, expand_at_narrow, fit_in_one_step
+from .newton import take_point
 from .search import RESULT_ROWS, WORK_ROWS, fit, fit_in_closed_form
-from .slots import SUMMARY_ROWS, Data, Group
+from .slots import SUMMARY_ROWS, Data, Group, Truths
 from .step import eliminate
 
 _OUTPUTS = 2 * (MAX_PARAMETERS + 1) ** 2
@@ -43,6 +45,13 @@ def _scatter(values: Pointer, count: int, rows: Pointer, blocks: int) -> None:
         rows[row * blocks] = values[row]
 
 
+@inline
+def _set_truth(truths: Truths, turn: int, data: Data, outputs: Pointer) -> None:
+    for j in range(truths.values.shape[1]):
+        data.cell[1 + j] = truths.values[turn, j]
+    call(truths.prepare_cell, data, outputs, outputs)
+
+
 @entry
 def run_kernel(address: int, arrays: Data, given: np.ndarray, out: np.ndarray) -> None:
     """Call a kernel for each block of the columns of `given`, and fill those of `out`."""
@@ -74,6 +83,7 @@ def fit_replicates(
     plans: np.ndarray,
     probes: np.ndarray,
     ceiling: float,
+    truths: Truths,
     arrays: Data,
     largest: Group,
     room: np.ndarray,
@@ -93,8 +103,12 @@ def fit_replicates(
     wide = advanced(narrow, largest.blocks * RESULT_ROWS)
     work = advanced(wide, largest.blocks * RESULT_ROWS)
     blocks, rows = replicates.size // WIDTH, fits.shape[1]
-    for first in range(0, blocks, largest.blocks):
-        members = min(largest.blocks, blocks - first)
+    base, stepped, first = scratch(BASE_ROWS), scratch(RESULT_ROWS), 0
+    while first < blocks:
+        turn, done = divmod(first, truths.blocks)
+        if len(truths.values) and not done:
+            _set_truth(truths, turn, data, outputs)
+        members = min(largest.blocks, truths.blocks - done)
         group = Group(members, largest.sample, largest.columns, largest.observations)
         for member in range(group.blocks):
             own = block_of(data, group, member)
@@ -104,10 +118,19 @@ def fit_replicates(
                 _load(samples, first + member, own.columns)
                 call(prepare, own, outputs, outputs)
 
+        can_step = everywhere(False)
         for index in range(-1, len(plans)):
-            results = wide if index > 0 else narrow
-            if index >= 0 and plans[index].coordinates:
+            results, is_stepped = wide if index > 0 else narrow, everywhere(False)
+            if index > 0 and plans[index].in_one_step:
+                if index == 1:
+                    can_step = expand_at_narrow(plans[index], data, narrow, base)
+                is_stepped = can_step & fit_in_one_step(
+                    plans[index], data, base, rows - SUMMARY_ROWS, stepped
+                )
+            if index >= 0 and plans[index].coordinates and any_lane(~is_stepped):
                 fit(plans[index], data, group, narrow, ceiling, rows - SUMMARY_ROWS, work, results)
+            if any_lane(is_stepped):
+                take_point(is_stepped, stepped, rows, results)
             for member in range(group.blocks):
                 block, result = first + member, advanced(results, member * RESULT_ROWS)
                 own = block_of(data, group, member)
@@ -120,6 +143,7 @@ def fit_replicates(
                         call(probes[p].kernel, own, result, outputs)
                         out = advanced(lanes_in(probed), p * probed.shape[1] * blocks + block)
                         _scatter(outputs, probed.shape[1], out, blocks)
+        first += members
 
 
 @entry

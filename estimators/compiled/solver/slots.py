@@ -27,6 +27,7 @@ class Sizes(NamedTuple):
 class SearchSizes(NamedTuple):
     coordinates: int
     extra_starts: int
+    is_quadratic: bool  # in its coordinates, with any closed forms held, and with one maximum
 
 
 class Data(NamedTuple):
@@ -65,6 +66,15 @@ class Plan(NamedTuple):
     held: int  # a bit for each coordinate that stays at γ₀, counted from the last
     skip_far_starts: bool
     nests_narrow: bool  # whether it comes after the narrow fit, and frees more
+    in_one_step: bool  # whether it is a submodel of a quadratic wide model
+
+
+class Truths(NamedTuple):
+    """True parameters that take turns, each for so many blocks. With no rows, the cell's own stands."""
+
+    values: np.ndarray
+    blocks: int
+    prepare_cell: int  # that kernel's address
 
 
 class ProbeCall(NamedTuple):
