@@ -194,13 +194,14 @@ class Fitter:
             evaluate_float32=kernel("evaluate_float32") if self.n < FLOAT32_BELOW_N else 0,
             finish=kernel("finish"),
             guess=kernel("guess") if from_truth and not held else 0,
+            squares=kernel("squares") if held and self._group.blocks == 1 else 0,
+            from_squares=kernel("from_squares") if held else 0,
             stepper=stepper_address(sizes.coordinates) if sizes.coordinates else 0,
             coordinates=sizes.coordinates,
             extra_starts=sizes.extra_starts,
             held=held,
             skip_far_starts=skip_far_starts,
             nests_narrow=freed != 0,
-            in_one_step=bool(held) and sizes.is_quadratic and self._group.blocks == 1,
         )
 
 

@@ -314,7 +314,7 @@ class Experiment:
     def _longest_batch(self) -> int:
         # Python's cost in a batch grows with the submodels too, so they shrink it less than their work would.
         fits = len(self.analysis.freed)
-        work = max(self.setting.n * (max(fits // 8, 2) + self.bootstrap) // 2, 16 * fits)
+        work = max(self.setting.n * (max(fits // 8, 2) + self.bootstrap) // 2, 64 * fits)
         return min(max(_BATCH_VALUES // work // 8, 1) * 8, _BATCH_REPLICATES)
 
     def _batch(self, fitter: Fitter, replicates: np.ndarray) -> Batch:

@@ -16,6 +16,7 @@ from .coordinates import coordinate_for, inverses
 from .emitter import Kernel, program_source
 from .layout import CALL, SAMPLE, Layout, N
 from .null_information import expected_at_null
+from .squares import least_squares_kernels
 
 sp: Any = sympy
 
@@ -138,6 +139,16 @@ def _search_kernels(
         f"{name}_finish", [*map(working_form, model.parameters), extreme]
     )
 
+    if (
+        name == "wide"
+        and len(model.gamma) > 1
+        and quadratic
+        and model.one_maximum
+        and model.predictor is None
+    ):
+        results = [*map(working_form, model.parameters), 0, value if unbounded == sp.false else supremum]
+        source += least_squares_kernels(layout, coordinates, closed, results)
+
     declared_values = {p: sp.Float(p.value) for p in model.theta} | model.null
     defaults = model.null if name == "wide" else declared_values
     start = centring.placed(defaults | {p: prepared(formula) for p, formula in search.start.items()})
@@ -156,4 +167,4 @@ def _search_kernels(
     source += Kernel(layout, given=model.theta).outputs(
         f"{name}_start", [f for column in columns for f in column]
     )
-    return source, SearchSizes(len(coordinates), len(extra), quadratic and model.one_maximum and not extra)
+    return source, SearchSizes(coordinates=len(coordinates), extra_starts=len(extra))

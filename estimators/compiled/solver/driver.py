@@ -118,15 +118,14 @@ def fit_replicates(
                 _load(samples, first + member, own.columns)
                 call(prepare, own, outputs, outputs)
 
-        can_step = everywhere(False)
+        is_expanded = False
         for index in range(-1, len(plans)):
             results, is_stepped = wide if index > 0 else narrow, everywhere(False)
-            if index > 0 and plans[index].in_one_step:
-                if index == 1:
-                    can_step = expand_at_narrow(plans[index], data, narrow, base)
-                is_stepped = can_step & fit_in_one_step(
-                    plans[index], data, base, rows - SUMMARY_ROWS, stepped
-                )
+            if index > 0 and plans[index].squares:
+                if not is_expanded:
+                    expand_at_narrow(plans[index], data, narrow, base)
+                    is_expanded = True
+                is_stepped = fit_in_one_step(plans[index], data, narrow, base, rows - SUMMARY_ROWS, stepped)
             if index >= 0 and plans[index].coordinates and any_lane(~is_stepped):
                 fit(plans[index], data, group, narrow, ceiling, rows - SUMMARY_ROWS, work, results)
             if any_lane(is_stepped):

@@ -27,7 +27,6 @@ class Sizes(NamedTuple):
 class SearchSizes(NamedTuple):
     coordinates: int
     extra_starts: int
-    is_quadratic: bool  # in its coordinates, with any closed forms held, and with one maximum
 
 
 class Data(NamedTuple):
@@ -53,20 +52,21 @@ class Group(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """How to make one fit. The first five are kernels' addresses, or 0 for none."""
+    """How to make one fit. The first seven are kernels' addresses, or 0 for none."""
 
     start: int  # from the narrow estimates to the starts and limits
     evaluate: int  # from a point to its log-likelihood, gradient and information
     evaluate_float32: int
     finish: int  # from a point to the parameters and the extreme of the predictor
     guess: int  # gives the true point, with its gradient and information
+    squares: int  # with the next, for a submodel that is fitted by least squares
+    from_squares: int
     stepper: int  # the address of the solver's step for so many coordinates
     coordinates: int
     extra_starts: int
     held: int  # a bit for each coordinate that stays at γ₀, counted from the last
     skip_far_starts: bool
     nests_narrow: bool  # whether it comes after the narrow fit, and frees more
-    in_one_step: bool  # whether it is a submodel of a quadratic wide model
 
 
 class Truths(NamedTuple):
