@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import inspect
+import itertools
 import logging
 import pickle
 import sys
@@ -149,29 +150,28 @@ class PythonEstimator:
         return values
 
     def _at_once(self, batch: FittedBatch, estimands: list[str]) -> np.ndarray:
-        constants, count = self._constants(estimands[0], batch.level), len(batch.replicates)
-
-        def values(start: int, stop: int) -> np.ndarray:
-            try:
-                result = self._function(**self._matrices(batch, slice(start, stop)), **constants)
-            except (Exception, SystemExit) as error:
-                if stop - start > 1:
-                    # Halving finds the samples at fault, so that the others keep their estimates.
-                    middle = (start + stop) // 2
-                    return np.concatenate([values(start, middle), values(middle, stop)], axis=-1)
-                self._report(error, batch.replicates[start])
-                result = RAISED
-            return self._values(result, stop - start, estimands)
-
-        whole = values(0, count)
-        if count > 1 and not np.allclose(
-            whole[..., -1:], values(count - 1, count), 1e-6, 1e-12, equal_nan=True
-        ):
+        count = len(batch.replicates)
+        whole = self._of_rows(batch, estimands, 0, count)
+        alone = self._of_rows(batch, estimands, count - 1, count) if count > 1 else whole
+        if not np.allclose(whole[..., -1:], alone, 1e-6, 1e-12, equal_nan=True):
             raise MisspecError(
                 f"the batched estimator {self.name} gives a sample another result when it is alone: "
                 "it must treat each row by itself, as with axis=1, and draw no random numbers"
             )
         return whole
+
+    def _of_rows(self, batch: FittedBatch, estimands: list[str], start: int, stop: int) -> np.ndarray:
+        arguments = self._matrices(batch, slice(start, stop)) | self._constants(estimands[0], batch.level)
+        try:
+            result = self._function(**arguments)
+        except (Exception, SystemExit) as error:
+            if stop - start > 1:
+                # Halving finds the samples at fault, so that the others keep their estimates.
+                halves = itertools.pairwise([start, (start + stop) // 2, stop])
+                return np.concatenate([self._of_rows(batch, estimands, *half) for half in halves], axis=-1)
+            self._report(error, batch.replicates[start])
+            result = RAISED
+        return self._values(result, stop - start, estimands)
 
     def _one_by_one(self, batch: FittedBatch, estimands: list[str], cell: str) -> np.ndarray:
         """NumPy's global generator is seeded for each, unless the function turns out to leave it alone."""

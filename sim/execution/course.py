@@ -16,7 +16,8 @@ from ...results.summary.stored_sums import StoredSums
 from ...scenarios.record import CellRecord
 from ..studies.plan import Cell
 from .shards import Shard
-from .tasks import Outcome, Task, TimeLimit
+from .tasks import Outcome, Task
+from .timer import TimeLimit
 
 _MOST_AHEAD = 2.0  # times the replicates that a cell with a precision has
 
@@ -157,10 +158,10 @@ class Course:
         grid, start = self.cell.grid, piece.start
         stop = min(piece.stop, self._stretch_end(start) if grid.is_bound(start) else grid.after(start))
         if not piece.file and self._seconds_a_replicate:
-            fewest = (
-                grid.after(start) - start if grid.is_bound(start) and not self.cell.plan.keeps(start) else 1
-            )
-            stop = min(stop, start + max(math.ceil(seconds / self._seconds_a_replicate), fewest))
+            end = start + math.ceil(seconds / self._seconds_a_replicate)
+            if grid.is_bound(start) and not self.cell.plan.keeps(start):
+                end = max(end, grid.after(start))  # only a whole chunk can be summed
+            stop = min(stop, end)
         return grid.floor(stop) if grid.floor(stop) > start else stop
 
     def _stretch_end(self, start: int) -> int:

@@ -51,7 +51,7 @@ def files_of(cell: Cell, gaps: Sequence[Piece]) -> Iterator[tuple[Piece, int]]:
 def piece_bytes(cell: Cell, piece: Piece, *, is_summed: bool) -> int:
     if not is_summed:
         return _FILE_BYTES + piece.size * cell.row_bytes
-    methods = _methods(cell)
+    methods = cell.methods
     sums = ErrorSums.length(methods) + methods * _TERMS * (4 if cell.experiment.intervals else 1)
     numbers = 2 * sums + (methods + 2) * share_of_tail(piece.size, piece.stop)
     return _FILE_BYTES + 8 * numbers * len(cell.experiment.estimands)
@@ -63,7 +63,7 @@ def bytes_to_fill(cell: Cell, gaps: Sequence[Piece]) -> int:
         count * piece_bytes(cell, piece, is_summed=not cell.plan.keeps(piece.start))
         for piece, count in files_of(cell, gaps)
     )
-    return sum(sizes) + _RECORD_BYTES + _summary_bytes(cell) if gaps else 0
+    return sum(sizes) + _RECORD_BYTES + _SUMMARY_ROW_BYTES * cell.summary_rows if gaps else 0
 
 
 def free_bytes(out: Path) -> int:
@@ -123,15 +123,9 @@ class Room:
 
     def __init__(self, folder: Path, cells: Sequence[Cell]) -> None:
         self._folder = folder
-        self._reserve = _SPARE_BYTES + SUMMARY_BYTES + 2 * sum(map(_summary_bytes, cells))
+        self._reserve = (
+            _SPARE_BYTES + SUMMARY_BYTES + 2 * _SUMMARY_ROW_BYTES * sum(cell.summary_rows for cell in cells)
+        )
 
     def allows(self, size: int) -> bool:
         return size + self._reserve <= shutil.disk_usage(self._folder).free
-
-
-def _methods(cell: Cell) -> int:
-    return len(cell.plan.rules) + len(cell.experiment.estimators)
-
-
-def _summary_bytes(cell: Cell) -> int:
-    return _SUMMARY_ROW_BYTES * _methods(cell) * len(cell.experiment.estimands)

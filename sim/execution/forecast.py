@@ -29,10 +29,13 @@ from .disk_space import SUMMARY_BYTES, bytes_to_fill, files_of, free_bytes, lack
 from .preparation import rehearse
 from .schedule import LEAST_SECONDS
 from .shards import Shard
-from .tasks import Outcome, Task, TimeLimit
+from .tasks import Outcome, Task
+from .timer import TimeLimit
 
 _TIMED_SIZES = 4
 _TIMED_SECONDS = 0.05
+_CLOSING_SECONDS, _SECONDS_A_ROW = 0.1, 0.0002  # for the summary's file and its table
+_SHARING = 1.1  # how much slower a core is when all are busy
 _PROCESS_SECONDS, _PROCESS_TASK_SECONDS = 1.5, 0.01  # for a worker to start, and to be sent a task
 
 
@@ -71,11 +74,13 @@ class Forecast:
                 cell.id: [] if cell.experiment.skipped else lacking(store, cell, study.base)
                 for cell in plan.cells
             }
-            setting_up = time.perf_counter() - began + _PROCESS_SECONDS * plan.needs_processes
+            setting_up = (
+                time.perf_counter() - began + _CLOSING_SECONDS + _PROCESS_SECONDS * plan.needs_processes
+            )
             costs = _costs([cell for cell in plan.cells if gaps[cell.id]], study.base)
         files = sum(count for cell in plan.cells for _, count in files_of(cell, gaps[cell.id]))
         for cell in plan.cells:
-            seconds = setting_up / len(plan.cells)
+            seconds = setting_up / len(plan.cells) + _SECONDS_A_ROW * cell.summary_rows
             if gaps[cell.id]:
                 seconds += _seconds(cell, gaps[cell.id], costs[cell.id], jobs, files, plan.needs_processes)
             replicates = sum(gap.size for gap in gaps[cell.id])
@@ -99,6 +104,7 @@ def _seconds(
         work += count * piece.size * (costs.row if cell.plan.keeps(piece.start) else costs.summed)
     # Long tasks are cut, so that only a study of few short ones leaves cores idle.
     busy = jobs if work > LEAST_SECONDS * files else min(jobs, all_files)
+    work *= _SHARING if busy > 1 else 1
     if in_processes:
         return costs.cell + (work + files * (costs.file + _PROCESS_TASK_SECONDS)) / busy
     return costs.cell + files * costs.file + work / busy

@@ -210,7 +210,7 @@ class Session:
         except BaseException:
             self._workers.stop()
             raise
-        rows = sum(len(c.plan.rules) * len(r.estimands) for c, r in zip(cells, records, strict=True))
+        rows = sum(cell.summary_rows for cell in cells)
         spare = min(_SHARE_OF_LIMIT * self._supervisor.limit, _MOST_SPARE_SECONDS)
         self._reserve = _TABLE_SECONDS + _TABLE_SECONDS_A_ROW * rows + spare
         # Rules are read from the folder's copies, so the user may go on editing their files.
@@ -219,11 +219,8 @@ class Session:
         deadline = time.time() + self._supervisor.seconds_to_work(self._reserve) - _SECONDS_TO_STORE
         experiments = {cell.id: cell.experiment for cell in cells}
         self._results = Results(self._store, self._manifest, records, experiments)
-        to_do = (
-            []
-            if self._shard.total == 1 and self._results.is_saved
-            else list(zip(cells, records, strict=True))
-        )
+        is_done = self._shard.total == 1 and self._results.is_saved
+        to_do = [] if is_done else list(zip(cells, records, strict=True))
         self.schedule = Schedule(self._store, self._base, to_do, self._shard, deadline)
 
     def _carry_on(self, step: str) -> None:

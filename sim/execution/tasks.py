@@ -1,11 +1,9 @@
 """The one unit of work: see to it that a piece of a cell is stored, and tally it."""
 
 import contextlib
-import math
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +22,7 @@ from ...scenarios.cells import whereabouts
 from ...scenarios.cells.experiment import Experiment
 from ...scenarios.record import Batch, CellRecord
 from ..folders.comparing import still_makes, witnesses
+from .timer import TimeLimit, Timer
 
 _LONGEST_CHUNK_SECONDS = 40  # after which even a chunk that was to be summed is stored as far as it got
 _WORTH_KEEPING_SECONDS = 1
@@ -38,13 +37,6 @@ class Outcome(NamedTuple):
     reached: int
     parts: list[tuple[int, Batch | Tally]]
     seconds: float | None = None  # of simulating, unless it was found stored
-
-
-class TimeLimit(NamedTuple):
-    """When a task must store what it has made, and leave the rest."""
-
-    seconds: float = math.inf
-    deadline: float = math.inf  # by the calendar, which processes share
 
 
 @dataclass(frozen=True)
@@ -76,9 +68,12 @@ class Task:
             self.store.discard(cell, file)
             return Outcome(cell, self.piece, start, [])
 
-        began = time.monotonic()
-        tally, rows = self._summed(began, cancelled) if self.sums else (None, self._rows(began, cancelled))
-        seconds, summed = time.monotonic() - began, tally.replicates if tally else 0
+        timer = Timer(self.limit, cancelled)
+        if self.sums:
+            tally, rows = self._summed(timer)
+        else:
+            tally, rows = None, self.experiment.simulate(start, stop, timer.is_out)
+        seconds, summed = timer.elapsed, tally.replicates if tally else 0
         if cancelled():
             return None
         reached, parts = start + summed + (len(rows["z"]) if rows else 0), []
@@ -113,37 +108,19 @@ class Task:
             return self.sums.read(file, self._problems, MEASURES)
         return self.store.read_piece(self.record, self.piece._replace(file=file))
 
-    def _rows(self, began: float, cancelled: Callable[[], bool]) -> Batch:
-        def is_enough() -> bool:
-            return cancelled() or self._is_late(began)
-
-        return self.experiment.simulate(self.piece.start, self.piece.stop, is_enough)
-
-    def _summed(self, began: float, cancelled: Callable[[], bool]) -> tuple[Tally | None, Batch | None]:
+    def _summed(self, timer: Timer) -> tuple[Tally | None, Batch | None]:
         """The tally of the chunks that were finished, and the rows of one that was too slow to finish."""
-        total, chunk_began = None, began
-
-        def is_enough() -> bool:
-            is_over = cancelled() or time.time() > self.limit.deadline
-            return is_over or time.monotonic() > began + _LONGEST_CHUNK_SECONDS
-
+        total = None
         for start, stop in self.plan.grid(self.record.n).cut(self.piece.start, self.piece.stop):
-            rows = self.experiment.simulate(start, stop, is_enough)
+            before = timer.elapsed
+            rows = self.experiment.simulate(start, stop, partial(timer.is_out, _LONGEST_CHUNK_SECONDS))
             if len(rows["z"]) < stop - start:
-                return total, rows if time.monotonic() > chunk_began + _WORTH_KEEPING_SECONDS else None
+                return total, rows if timer.elapsed - before > _WORTH_KEEPING_SECONDS else None
             tally = tally_chunk(self._problems, SUMMED, self.plan, start, rows)
-            total, previous, chunk_began = (
-                total.merged(tally) if total else tally,
-                chunk_began,
-                time.monotonic(),
-            )
-            # The next chunk would end about as much later.
-            if is_enough() or self._is_late(began - (chunk_began - previous)):
+            total = total.merged(tally) if total else tally
+            if timer.is_out():
                 break
         return total, None
-
-    def _is_late(self, began: float) -> bool:
-        return time.monotonic() > began + self.limit.seconds or time.time() > self.limit.deadline
 
     def _tallied(self, start: int, replicates: Batch | Tally) -> list[tuple[int, Batch | Tally]]:
         """Part of a chunk is handed over as it is, to be summed with the rest of that chunk."""

@@ -109,7 +109,8 @@ def _row(
     cell = StoredCell(store, record, plan, base)
     wanted = cell.wanted()
     needed = list(pieces([*store.row_files(plan.cell), *cell.sums_files(wanted)], wanted))
-    broken = [store.chunk_path(plan.cell, file).name for file in damaged if file.start < wanted]
+    used = {piece.file for piece in needed}
+    broken = [store.chunk_path(plan.cell, file).name for file in damaged if file in used]
     missing = [f"replicates {piece.start} to {piece.stop - 1}" for piece in needed if not piece.file]
     sound = [piece for piece in needed if piece.file and piece.file not in damaged]
     replicates, summed = (

@@ -63,6 +63,14 @@ class Cell:
     def row_bytes(self) -> int:
         return _row_bytes(self.experiment)
 
+    @property
+    def methods(self) -> int:
+        return len(self.plan.rules) + len(self.experiment.estimators)
+
+    @property
+    def summary_rows(self) -> int:
+        return self.methods * len(self.experiment.estimands)
+
     def stretch(self, replicate: int, shards: int = 1) -> Stretch:
         """The most that one file holds. Shards share these out, and precision is tested at their ends."""
         plan, grid = self.plan, self.grid

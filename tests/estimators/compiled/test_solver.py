@@ -7,6 +7,7 @@ from misspec.estimators.compiled.codegen.program import in_lanes
 from misspec.estimators.compiled.simd.lanes import WIDTH, aligned
 from misspec.estimators.compiled.solver import driver
 from misspec.estimators.likelihood import fitter
+from misspec.estimators.likelihood.fitter import Draws
 from misspec.estimators.status import FAILED, OK
 from misspec.scenarios import Experiment, Setting
 
@@ -40,7 +41,7 @@ def test_simulated_fits_are_those_of_the_samples_alone_in_double_precision(scena
 @pytest.mark.parametrize("n", [20, 200])
 def test_passing_over_distant_starts_loses_almost_no_maximum(scenario, n):
     experiment = Experiment(Setting(scenario, n), {"a": 0.5})
-    samples = experiment.key, np.arange(4000)
+    samples = Draws(experiment.key, np.arange(4000))
     source = experiment.source
     spared = experiment.analysis.of(source, source.fitter(), samples, at_truth=True)
     lost = analysed(experiment, samples).fits[-1].loglik - spared.fits[-1].loglik > 1e-3
@@ -56,7 +57,7 @@ def test_passing_over_distant_starts_loses_almost_no_maximum(scenario, n):
 )
 def test_an_extreme_truth_is_no_worse_a_start_than_the_datas_own(scenario, n, theta, x, a):
     experiment = Experiment(Setting(scenario, n, theta, x), {"a": a})
-    rows, alone = experiment.simulate(0, 3000), analysed(experiment, (experiment.key, np.arange(3000)))
+    rows, alone = experiment.simulate(0, 3000), analysed(experiment, Draws(experiment.key, np.arange(3000)))
     assert not (rows["status"] == FAILED).any()
     np.testing.assert_array_equal(rows["status"], alone.fits[-1].status)
     np.testing.assert_allclose(rows["z"], alone.z, rtol=0, atol=2e-3)

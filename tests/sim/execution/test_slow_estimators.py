@@ -37,12 +37,12 @@ def test_a_pilot_makes_the_replicates_that_it_asks_for(tmp_path):
 
 def test_a_time_limit_keeps_what_was_finished(tmp_path):
     calls = []
-    slow = study(a=1, replicates=10_000, estimators=[sleeping(0.06, calls)])
+    slow = study(a=1, replicates=10_000, estimators=[sleeping(0.4, calls)])
     sim.dry_run(slow.replace(replicates=2), tmp_path)  # compiles
     calls.clear()
-    made = sim.run(slow, tmp_path, jobs=1, max_time=3, progress=False).summary().replicates[0]
+    made = sim.run(slow, tmp_path, jobs=1, max_time=4, progress=False).summary().replicates[0]
     assert made > 0
-    assert made >= sum(calls) - 2
+    assert made >= sum(calls) - 1
 
 
 def test_chunks_that_the_clock_cuts_give_the_bits_of_whole_ones(tmp_path, monkeypatch):
