@@ -13,7 +13,7 @@ from misspec.results.analysis.convergence import verdicts
 from misspec.results.summary.frames import SETTING
 
 SUMMARY = Path(__file__).parents[1] / "docs" / "reference" / "summary.csv"
-EXACT = ["quadratic", "linear_regression", "normal_mean"]
+EXACT = ["quadratic", "linear_regression", "normal_mean", "two_way", "cross_term"]
 FOUR = ["weibull", "gamma", "logistic_quadratic", "heteroscedastic"]
 
 
