@@ -79,7 +79,7 @@ def main():
         starts_quickly(),
         refuses("too many cells", grid(1_000_000)),
         refuses("too large an n", "n = 1e9\na = 0"),
-        refuses("too much disk", grid(100_000) + "replicates = 1e9"),
+        refuses("too much disk", grid(100_000) + 'replicates = 1e9\nkeep = "all"'),
         plans_quickly(),
         stays_small(),
         scales("1,000 to 10,000 cells", *(grid(cells) + "replicates = 2000" for cells in (1000, 10_000))),

@@ -102,7 +102,7 @@ def fit(
 def _names(text: str | None) -> list[str] | int | None:
     if text is None:
         return None
-    return int(text) if text.isdecimal() else _split(text)
+    return int(text) if text.isdecimal() and len(text) < 10 else _split(text)
 
 
 def _split(text: str) -> list[str]:

@@ -63,13 +63,14 @@ class Forecast:
 
     @classmethod
     def of(cls, study: Study, out: Path, jobs: int, shard: Shard) -> "Forecast":
+        began = time.perf_counter()
         plan, store, rows = Plan.of(study), Store.find(out), []
+        planning = time.perf_counter() - began
         with threadpool_limits(1), prints_to_stderr():
-            for family in plan.families():
-                rehearse(family[0], study.base)
-            # Planning again, now that all is compiled, shows what it takes.
-            began = time.perf_counter()
-            plan = Plan.of(study)
+            for _, family in itertools.groupby(plan.cells, lambda cell: cell.family):
+                if first := next((cell for cell in family if not cell.experiment.skipped), None):
+                    rehearse(first, study.base)
+            began = time.perf_counter() - planning  # compiling is left out
             gaps = {
                 cell.id: [] if cell.experiment.skipped else lacking(store, cell, study.base)
                 for cell in plan.cells

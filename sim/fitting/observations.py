@@ -236,7 +236,8 @@ def _ungrouped(
 
 def _summary(headings: Mapping[str, str], read: Columns, complete: np.ndarray) -> str:
     used = ", ".join(
-        name if heading in (name, "") else f"{name} = {heading}" for name, heading in headings.items()
+        name if heading in (name, "") else f"{name} = {'column ' * heading.isdecimal()}{heading}"
+        for name, heading in headings.items()
     )
     note, missing = f"Used {counted(int(complete.sum()), 'row')} of {used}.", read.rows[~complete]
     if len(missing):
