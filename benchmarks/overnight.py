@@ -1,6 +1,6 @@
 """What a night's run depends on, as ratios from one run. For Linux; it wants a quiet machine.
 
-python benchmarks/overnight.py                  # costs, gil and forecasts, in about 5 minutes
+python benchmarks/overnight.py                  # all but `night`, in about 6 minutes
 python benchmarks/overnight.py night            # ten minutes of a long study, extrapolated
 """
 
@@ -171,6 +171,19 @@ def gil(options):
         yield {"study": name, "%": 100 * share}
 
 
+def processes(options):
+    """The share of time that falls to the main process, where workers are processes
+
+    The Weibull at n = 50, with 9 jobs for a minute and `keep = "100MB"`. The rest is shared out.
+    """
+    with tempfile.TemporaryDirectory() as out:
+        study = weibull(a=departures(4), replicates=10**10, keep="100MB")
+        sim.run(study, out, replicates=2, progress=False)
+        own, began = time.process_time(), time.monotonic()
+        sim.run(study, out, jobs=9, max_time=60, progress=False)
+        yield {"%": 100 * (time.process_time() - own) / (len(CORES) * (time.monotonic() - began))}
+
+
 def forecasts(options):
     """The dry run against the run
 
@@ -245,7 +258,7 @@ def _state(out, process, core_seconds):
 
 
 def main():
-    parts = {part.__name__: part for part in (costs, gil, forecasts, night)}
+    parts = {part.__name__: part for part in (costs, gil, processes, forecasts, night)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

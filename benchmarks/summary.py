@@ -58,7 +58,7 @@ def cpu_times(scenario, n, replicates):
                 "summary", tally_chunk, own_problems(record, plan, Path()), MEASURES, plan, bounds[0], batch
             )
             total = timed("summary", total.merged, tally) if total else tally
-    timed("summary", summarise, record, plan, total, Path())
+    timed("summary", summarise, own_problems(record, plan, Path()), MEASURES, plan, total, replicates)
     return spent
 
 

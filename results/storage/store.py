@@ -61,18 +61,18 @@ class Store:
         return store
 
     @classmethod
-    def create(cls, path: str | os.PathLike[str]) -> "Store":
+    def create(cls, path: str | os.PathLike[str], *, durable: bool = True) -> "Store":
         """Open the folder at `path` for this release to write in, making it if it is missing or empty."""
         store, version = cls(Path(path).absolute()), b"%d\n" % FORMAT_VERSION
         if cls.find(path) is None:
-            files.write_atomically(Path(path) / _MARKER, version, durable=True)
+            files.write_atomically(Path(path) / _MARKER, version, durable=durable)
         elif files.read_if_present(store.path / _MARKER) != version:
             # Format 1 kept only the current study, which the next would replace.
             if stored := files.read_json(store.path / "manifest.json"):
                 store._keep(Manifest.from_json(stored))
             files.write_atomically(store.path / _MARKER, version, durable=True)
         if store.writer != release():
-            files.write_atomically(store.path / _RELEASE, f"{release()}\n".encode(), durable=True)
+            files.write_atomically(store.path / _RELEASE, f"{release()}\n".encode(), durable=durable)
         return store
 
     @property

@@ -85,7 +85,7 @@ class Course:
         is_summed = piece.is_sums or (not piece.file and is_whole and not cell.plan.keeps(piece.start))
         return Task(
             self._store,
-            cell.experiment,
+            None if piece.file else cell.experiment,
             self._record,
             cell.plan,
             self._base,

@@ -24,8 +24,6 @@ _SUMMARY_ROW_BYTES, SUMMARY_BYTES = 400, 80_000
 _SPARE_BYTES = 1_000_000
 _ADVISED_SHARE = 0.8  # of the free disk
 _TERMS = 8  # for each method, in a file of sums; intervals add as many again for each
-# No replicate is made faster than this.
-_LEAST_SECONDS, _LEAST_SECONDS_AN_OBSERVATION = 1e-7, 5e-10
 
 
 def lacking(store: Store | None, cell: Cell, base: Path) -> list[Piece]:
@@ -83,9 +81,7 @@ def check_rows(study: Study, out: Path) -> None:
 def check_disk(plan: Plan, out: Path, core_seconds: float) -> None:
     """Refuse a study that may not fit, before anything is written. It has at most those `core_seconds`."""
     cells, free = plan.cells, free_bytes(out)
-    fastest = max(
-        cell.row_bytes / (_LEAST_SECONDS + _LEAST_SECONDS_AN_OBSERVATION * cell.n) for cell in cells
-    )
+    fastest = max(cell.row_bytes / cell.least_seconds for cell in cells)
     if core_seconds * fastest <= free:
         return
     kinds = itertools.groupby(cells, lambda cell: (cell.family, cell.n, cell.row_bytes, cell.plan.replicates))

@@ -1,6 +1,7 @@
 """What a run would take: cells, time and disk."""
 
 import itertools
+import math
 import tempfile
 import time
 from collections.abc import Hashable
@@ -31,6 +32,7 @@ from .schedule import LEAST_SECONDS
 from .shards import Shard
 from .tasks import Outcome, Task
 from .timer import TimeLimit
+from .workers import suits_processes
 
 _TIMED_SIZES = 4
 _TIMED_SECONDS = 0.05
@@ -65,7 +67,7 @@ class Forecast:
     def of(cls, study: Study, out: Path, jobs: int, shard: Shard) -> "Forecast":
         began = time.perf_counter()
         plan, store, rows = Plan.of(study), Store.find(out), []
-        planning = time.perf_counter() - began
+        planning, in_processes = time.perf_counter() - began, suits_processes(plan, jobs, math.inf)
         with threadpool_limits(1), prints_to_stderr():
             for _, family in itertools.groupby(plan.cells, lambda cell: cell.family):
                 if first := next((cell for cell in family if not cell.experiment.skipped), None):
@@ -75,15 +77,13 @@ class Forecast:
                 cell.id: [] if cell.experiment.skipped else lacking(store, cell, study.base)
                 for cell in plan.cells
             }
-            setting_up = (
-                time.perf_counter() - began + _CLOSING_SECONDS + _PROCESS_SECONDS * plan.needs_processes
-            )
+            setting_up = time.perf_counter() - began + _CLOSING_SECONDS + _PROCESS_SECONDS * in_processes
             costs = _costs([cell for cell in plan.cells if gaps[cell.id]], study.base)
         files = sum(count for cell in plan.cells for _, count in files_of(cell, gaps[cell.id]))
         for cell in plan.cells:
             seconds = setting_up / len(plan.cells) + _SECONDS_A_ROW * cell.summary_rows
             if gaps[cell.id]:
-                seconds += _seconds(cell, gaps[cell.id], costs[cell.id], jobs, files, plan.needs_processes)
+                seconds += _seconds(cell, gaps[cell.id], costs[cell.id], jobs, files, in_processes)
             replicates = sum(gap.size for gap in gaps[cell.id])
             disk = bytes_to_fill(cell, gaps[cell.id]) + SUMMARY_BYTES * bool(files) / len(plan.cells)
             rows.append(
@@ -140,7 +140,7 @@ def _timed(cell: Cell, base: Path) -> Costs:
             cell.plan, chunk=count, replicates=2 * count, precision=None, kept=count if summed else None
         )
         with tempfile.TemporaryDirectory() as folder:
-            store = Store.create(folder)
+            store = Store.create(folder, durable=False)  # a busy disk can take seconds to sync
             sums = StoredSums.of(store, plan, problems, SUMMED) if summed else None
             began = time.perf_counter()
             outcome = Task(

@@ -28,7 +28,7 @@ from .progress import Reporter
 from .schedule import Schedule
 from .shards import Shard
 from .supervision import Abandoned, Supervisor
-from .workers import Processes, Threads
+from .workers import Processes, Threads, suits_processes
 
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
@@ -200,7 +200,7 @@ class Session:
         plan = Plan.of(self._study)
         if self._scheduler:
             self._workers = _cluster(self._scheduler, self.out)
-        elif plan.needs_processes:
+        elif suits_processes(plan, self._jobs, self._supervisor.limit):
             self._workers = Processes(self._jobs, self.out)
         try:
             check_disk(plan, self.out, self._supervisor.limit * self._workers.jobs * self._shard.total)

@@ -44,7 +44,7 @@ class Task:
     """`base` is the folder of the user's rule files. With `sums`, those are stored in place of rows."""
 
     store: Store
-    experiment: Experiment
+    experiment: Experiment | None  # needed only if the piece has no file
     record: CellRecord
     plan: CellPlan
     base: Path
@@ -68,18 +68,19 @@ class Task:
             self.store.discard(cell, file)
             return Outcome(cell, self.piece, start, [])
 
-        timer = Timer(self.limit, cancelled)
+        timer, experiment = Timer(self.limit, cancelled), self.experiment
+        assert experiment
         if self.sums:
-            tally, rows = self._summed(timer)
+            tally, rows = self._summed(experiment, timer)
         else:
-            tally, rows = None, self.experiment.simulate(start, stop, timer.is_out)
+            tally, rows = None, experiment.simulate(start, stop, timer.is_out)
         seconds, summed = timer.elapsed, tally.replicates if tally else 0
         if cancelled():
             return None
         reached, parts = start + summed + (len(rows["z"]) if rows else 0), []
         self.store.check_writer("this process")
         if is_remote and reached > start:
-            self._check_code(reached, seconds)
+            self._check_code(experiment, reached, seconds)
         if tally and self.sums:
             self.sums.write(start, tally, self._problems)
             parts += self._tallied(start, tally)
@@ -90,7 +91,7 @@ class Task:
 
     def for_travel(self) -> "Task":
         """Work out the cell's constants once, here, or every copy sent to a worker would do so again."""
-        if self.piece.file is None:
+        if self.experiment:
             self.experiment.record()
         return replace(self, problems=None)
 
@@ -108,12 +109,12 @@ class Task:
             return self.sums.read(file, self._problems, MEASURES)
         return self.store.read_piece(self.record, self.piece._replace(file=file))
 
-    def _summed(self, timer: Timer) -> tuple[Tally | None, Batch | None]:
+    def _summed(self, experiment: Experiment, timer: Timer) -> tuple[Tally | None, Batch | None]:
         """The tally of the chunks that were finished, and the rows of one that was too slow to finish."""
         total = None
         for start, stop in self.plan.grid(self.record.n).cut(self.piece.start, self.piece.stop):
             before = timer.elapsed
-            rows = self.experiment.simulate(start, stop, partial(timer.is_out, _LONGEST_CHUNK_SECONDS))
+            rows = experiment.simulate(start, stop, partial(timer.is_out, _LONGEST_CHUNK_SECONDS))
             if len(rows["z"]) < stop - start:
                 return total, rows if timer.elapsed - before > _WORTH_KEEPING_SECONDS else None
             tally = tally_chunk(self._problems, SUMMED, self.plan, start, rows)
@@ -134,17 +135,17 @@ class Task:
                 replicates = running.total() or replicates
         return [(start, replicates)]
 
-    def _check_code(self, reached: int, seconds: float) -> None:
+    def _check_code(self, experiment: Experiment, reached: int, seconds: float) -> None:
         """A worker may have other packages than the one before, and a file may be edited during a run."""
         start, most = self.piece.start, None
         if seconds > _CHEAP_SECONDS * (reached - start):
             most = reached // _CHECKED_ONE_IN - start // _CHECKED_ONE_IN
-        if not self.experiment.has_python_code or most == 0:
+        if not experiment.has_python_code or most == 0:
             return
         witness = witnesses(self.store, self.record.cell)[:1]
-        if not still_makes(self.experiment, self.store, self.record, witness, most):
+        if not still_makes(experiment, self.store, self.record, witness, most):
             raise MisspecError(
-                f"cell {self.record.cell} ({self.experiment.label}) no longer gives its stored replicates: "
+                f"cell {self.record.cell} ({experiment.label}) no longer gives its stored replicates: "
                 "a module or data file changed during the run, or workers have different packages. "
                 "Nothing was mixed, and running again makes the cell anew"
             )

@@ -1,7 +1,8 @@
-"""Who runs the tasks: joblib's threads, or its processes where a study has Python estimators."""
+"""Who runs the tasks: joblib's threads, or its processes where the GIL would hold threads back."""
 
 import contextlib
 import os
+import pickle
 import signal
 import threading
 import time
@@ -10,15 +11,33 @@ from concurrent.futures import BrokenExecutor, Future
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 import joblib
 
 from ...estimators.errors import MisspecError
+from ..studies.plan import Plan
 from .backends import LokyBackend, ThreadingBackend
 from .schedule import Schedule
 from .tasks import SpotCheck, Task
 from .watch import Watch
 
 _OWED_PER_WORKER = 128
+# Even a compiled study holds the GIL for some of its time. Processes take longer to start and to feed.
+_MOST_THREADS, _CORE_SECONDS_FOR_PROCESSES = 8, 300
+
+
+def suits_processes(plan: Plan, jobs: int, seconds: float) -> bool:
+    """Whether it has Python estimators, or is a long run on many cores. It has at most those `seconds`."""
+    if plan.needs_processes:
+        return True
+    least_work = sum(cell.plan.replicates * cell.least_seconds for cell in plan.cells)
+    if jobs <= _MOST_THREADS or min(least_work, jobs * seconds) < _CORE_SECONDS_FOR_PROCESSES:
+        return False
+    try:
+        cloudpickle.dumps({cell.family: (cell.experiment, cell.plan) for cell in plan.cells})
+    except (pickle.PicklingError, TypeError):
+        return False
+    return True
 
 
 class Threads:

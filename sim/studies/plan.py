@@ -23,6 +23,7 @@ from .sweep import Sweep
 
 # Coarse stretches make few files, and fine ones share out evenly.
 _FINENESS_OF_ROWS, _FINENESS_OF_SUMS = 8, 4
+_LEAST_SECONDS, _LEAST_SECONDS_AN_OBSERVATION = 1e-7, 5e-10
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,11 @@ class Cell:
     @property
     def summary_rows(self) -> int:
         return self.methods * len(self.experiment.estimands)
+
+    @property
+    def least_seconds(self) -> float:
+        """No machine makes one of its replicates faster."""
+        return _LEAST_SECONDS + _LEAST_SECONDS_AN_OBSERVATION * self.n * (1 + self.experiment.bootstrap)
 
     def stretch(self, replicate: int, shards: int = 1) -> Stretch:
         """The most that one file holds. Shards share these out, and precision is tested at their ends."""

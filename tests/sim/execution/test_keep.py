@@ -1,6 +1,7 @@
 """A study that keeps few rows, against the same study with all of them."""
 
 import shutil
+import threading
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,9 @@ from support.runs import chunk_files, finish, saved, stamps, started, study, sum
 from misspec import results, sim
 from misspec.estimators.errors import MisspecError
 from misspec.results.summary.on_request import ON_REQUEST
+from misspec.sim.execution import workers
 from misspec.sim.studies.budget import largest_share
+from misspec.sim.studies.plan import Plan
 from misspec.sim.units import parse_size
 
 KEYS = {"replicates": 123_456, "estimands": ["median", "mean"], "intervals": 0.9, "bootstrap": 0}
@@ -190,3 +193,23 @@ def test_a_size_that_is_unclear_is_refused(keep):
 def test_a_sweep_cannot_have_its_own_budget():
     with pytest.raises(MisspecError, match="whole study"):
         study(sweep=[{"keep": "1GB"}])
+
+
+def test_processes_give_the_bits_of_threads(small, tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "_MOST_THREADS", 1)
+    monkeypatch.setattr(workers, "_CORE_SECONDS_FOR_PROCESSES", 0)
+    sim.run(study(**SMALL), tmp_path, replicates=50_000, jobs=2, progress=False)
+    sim.run(study(**SMALL), tmp_path, jobs=2, progress=False)
+    pd.testing.assert_frame_equal(summary(tmp_path), summary(small.store.path), check_exact=True)
+
+
+def test_processes_serve_only_a_long_run_on_many_cores_that_can_be_sent_to_them():
+    lock = threading.Lock()
+    night, locked = (
+        Plan.of(study(replicates=10**10, rules=[rule])) for rule in ("eb", lambda z: z * bool(lock))
+    )
+    assert workers.suits_processes(night, 16, 3600)
+    assert not workers.suits_processes(night, 4, 3600)
+    assert not workers.suits_processes(night, 16, 5)
+    assert not workers.suits_processes(Plan.of(study()), 16, 3600)
+    assert not workers.suits_processes(locked, 16, 3600)
