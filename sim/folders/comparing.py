@@ -67,7 +67,9 @@ def _telling_places(stored: Batch, record: CellRecord) -> np.ndarray:
 
 
 def _rows(arrays: Arrays) -> np.ndarray:
-    return np.vstack([array.reshape(-1, array.shape[-1]) for _, array in sorted(arrays.items())])
+    """Without γ̂, which on a plateau can move far within the solver's tolerance. z stands for it."""
+    names = sorted(arrays.keys() - {"gamma_hat"})
+    return np.vstack([arrays[name].reshape(-1, arrays[name].shape[-1]) for name in names])
 
 
 def _agree(old: np.ndarray, new: np.ndarray, tolerance: float) -> np.ndarray:

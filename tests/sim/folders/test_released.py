@@ -14,6 +14,7 @@ from support.runs import chunk_files, stamps
 
 from misspec import results, scenarios, sim
 from misspec.estimators import MisspecError
+from misspec.sim.folders.comparing import share_agreeing
 
 RELEASE = Path(__file__).parents[2] / "fixtures" / "release_1"
 PINNED = json.loads((RELEASE / "cells.json").read_text())
@@ -114,3 +115,15 @@ def test_a_shard_does_not_join_the_run_of_another_release(folder):
     with pytest.raises(MisspecError, match=r"this shard has misspec .* has 0\.1\.0"):
         sim.run(RELEASE / "study" / "study.toml", folder, shard="1/2")
     assert (folder / "misspec-format").read_text() == "1\n"
+
+
+def test_another_release_agrees_where_only_a_distant_gamma_or_a_rare_maximum_moves():
+    rng = np.random.default_rng(1)
+    stored = {
+        "wide": rng.normal(size=(1, 1000)),
+        "z": rng.normal(size=1000),
+        "gamma_hat": rng.lognormal(size=1000),
+    }
+    assert share_agreeing(stored, stored | {"gamma_hat": 1.01 * stored["gamma_hat"]}) == 1
+    assert share_agreeing(stored, stored | {"z": stored["z"] + (np.arange(1000) == 7)}) == 0.999
+    assert share_agreeing(stored, stored | {"wide": 1.01 * stored["wide"]}) < 0.02
