@@ -44,7 +44,11 @@ class StoredSums:
                 *(f"{each.estimand.true_value:.10g} {each.estimand.scale}" for each in problems),
             ],
             "methods": [method.identity for method in first.methods],
-            "intervals": [f"{kind.name} {method.name}" for method, kind in first.intervals],
+            "intervals": [
+                f"{each.place} {kind.name} {method.name}"
+                for each in problems
+                for method, kind in each.intervals
+            ],
             # A user's measure may have the name of a built-in one.
             "terms": [each.name if each in SUMMED else "" for each in measures if each.terms],
         }
@@ -89,11 +93,10 @@ class StoredSums:
         stored = self.store.read_sums(self.plan.cell, file)
         if stored is None:
             return None
-        methods, intervals = (
-            [stored.contents[rows].index(name) for name in self.contents[rows]] for rows in _ROWS[:2]
-        )
+        methods = _places(self.contents["methods"], stored.contents["methods"])
         count, estimands = file.stop - file.start, []
         for problem in problems:
+            intervals = _places(self.contents["intervals"], stored.contents["intervals"], f"{problem.place} ")
             named = {
                 name: array for (of, name), array in stored.arrays.items() if of == problem.estimand.name
             }
@@ -131,3 +134,9 @@ class StoredSums:
             and stored.contents["cell"] == self.contents["cell"]
             and all(set(self.contents[rows]) <= set(stored.contents[rows]) for rows in _ROWS)
         )
+
+
+def _places(wanted: list[str], stored: list[str], prefix: str = "") -> list[int]:
+    """Where each that is wanted stands, among those with the prefix."""
+    among = [name for name in stored if name.startswith(prefix)]
+    return [among.index(name) for name in wanted if name.startswith(prefix)]
