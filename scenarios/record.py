@@ -10,6 +10,7 @@ from typing import Any, Literal, TypedDict, cast, get_args
 import numpy as np
 
 from ..estimators.errors import unknown
+from ..estimators.numerics.packing import packed_places
 from ..estimators.specs.calls import Call
 
 DepartureKind = Literal["a", "delta", "gamma", "truth"]
@@ -187,8 +188,7 @@ def _places(columns: tuple[str, ...]) -> dict[str, int | np.ndarray]:
     stems = [column.partition("[")[0] for column in columns]
     rows = {stem: np.flatnonzero(np.array(stems) == stem) for stem in set(stems)}
     if "Q_hat" in rows:
-        i, j = np.indices([math.isqrt(2 * len(rows["Q_hat"]))] * 2)
-        rows["Q_hat"] = rows["Q_hat"][np.maximum(i, j) * (np.maximum(i, j) + 1) // 2 + np.minimum(i, j)]
+        rows["Q_hat"] = rows["Q_hat"][packed_places(len(rows["Q_hat"]))]
     # Row s is submodel s only if none is left out.
     for stem in list(rows):
         if stem.startswith("submodel_") and columns[rows[stem][-1]] != f"{stem}[{len(rows[stem]) - 1}]":

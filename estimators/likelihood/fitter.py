@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from ..compiled.solver.slots import EXTREME, LOGLIK, MAX_EXTRA_STARTS, STATUS, S
 from ..errors import MisspecError
 from ..models.model import Model
 from ..models.symbols import Expr, spelled
+from ..numerics.packing import packed_places
 
 Key = tuple[int, int, int]
 
@@ -112,15 +112,11 @@ class Fitter:
         `AT_TRUTH` among them says that the samples do come from the true parameter.
         """
         if isinstance(source, Draws):
-            (key, replicates, truths), samples, prepare = source, _NO_SAMPLES, "draw"
+            draws, samples, prepare = source, _NO_SAMPLES, "draw"
         else:
-            key, replicates, truths, prepare = (
-                (0, 0, 0),
-                np.arange(len(source)),
-                _NO_SAMPLES,
-                "prepare_sample",
-            )
+            draws, prepare = Draws((0, 0, 0), np.arange(len(source))), "prepare_sample"
             samples = np.require(source, float, ["C", "W"]).reshape(len(source), -1)
+        key, replicates, truths = draws
         count, size = len(replicates), len(self.model.parameters)
         may_lose_rank = self.model.is_dependent and self.model.predictor is not None
         observed = [Probe("observed", k) for k in range(len(freed)) if may_lose_rank]
@@ -242,11 +238,4 @@ def eliminated(
 
 def unpacked(triangle: np.ndarray) -> np.ndarray:
     """The symmetric matrix with this lower triangle, row by row."""
-    size = math.isqrt(2 * len(triangle))
-    return np.asarray(triangle, float)[_packed_places(size)]
-
-
-@cache
-def _packed_places(size: int) -> np.ndarray:
-    i, j = np.indices((size, size))
-    return np.maximum(i, j) * (np.maximum(i, j) + 1) // 2 + np.minimum(i, j)
+    return np.asarray(triangle, float)[packed_places(len(triangle))]

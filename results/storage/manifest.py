@@ -26,6 +26,11 @@ class CellPlan:
     def grid(self, n: int) -> Grid:
         return Grid(self.chunk or chunk_size(n))
 
+    def has_whole_chunks(self, n: int, start: int, stop: int) -> bool:
+        """Whether those replicates can be summed by themselves. The study's last chunk may be short."""
+        grid = self.grid(n)
+        return grid.is_bound(start) and (grid.is_bound(stop) or stop == self.replicates)
+
     def keeps(self, replicate: int) -> bool:
         """Whether the study stores its row."""
         return self.kept is None or replicate < self.kept

@@ -1,7 +1,7 @@
 """Summarising a cell from its stored chunks, one chunk in memory at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from ...estimators.intervals import Interval
 from ...estimators.rules.catalogue import RuleLike
 from ...scenarios.record import Batch, CellRecord
 from ..storage.manifest import CellPlan
-from ..storage.pieces import ChunkFile, Piece, pieces
+from ..storage.pieces import Piece, pieces
 from ..storage.store import Store
 from .cell_summary import DEFAULT_REFERENCE, CellSummary, empty_summary, summarise
 from .measure import Measure, Predictions
@@ -34,6 +34,11 @@ class Request(NamedTuple):
     reference: RuleLike | None = None
     measures: tuple[Measure, ...] = MEASURES
     own_intervals: tuple[Interval, ...] = ()
+
+
+class _Sources(NamedTuple):
+    pieces: Iterator[Piece]
+    sums: StoredSums | None  # if any of their files serve
 
 
 class StoredCell:
@@ -73,11 +78,17 @@ class StoredCell:
         if any(measure.reads == "mean" for measure in measures):
             problems = self._with_means(problems)
         running = RunningTally(problems, measures, self.plan, None if is_own else self.wanted())
-        sums = self._sums(running)
-        tally, wanted = self._tally(running, sums), running.stop
+        sources = self._sources(problems, measures, running.stop)
+        tally, wanted = self._tally(running, sources), running.stop
         damaged = sum(start < wanted for start in self._damaged)
         remarks = [Note(Topic.PROGRESS, f"damaged chunks left out: {damaged}")] if damaged else []
-        if tally and tally.replicates < wanted and sums is None and self._has_sums and request != Request():
+        if (
+            tally
+            and tally.replicates < wanted
+            and not sources.sums
+            and self._has_sums
+            and request != Request()
+        ):
             advice = "`misspec run` with the rule in the study remakes the rest"
             if request.rules is None and request.reference is None:
                 advice = 'keep = "all" keeps every one'
@@ -111,26 +122,22 @@ class StoredCell:
         if self.plan.precision is None:
             return self.plan.replicates
         running = RunningTally(self.problems(Request()), (), self.plan)
-        self._tally(running, self._sums(running))
+        self._tally(running, self._sources(running.problems, (), running.stop))
         return running.stop
 
-    def sums_files(self, stop: int | None = None) -> list[ChunkFile]:
-        """Those that serve for the study's own rules, sound or not."""
-        if not self._has_sums:
-            return []
-        sums = StoredSums.of(self._store, self.plan, self.problems(Request()), MEASURES)
-        return sums.files(self.record.n, stop or self.plan.replicates)
+    def pieces(self, stop: int) -> Iterator[Piece]:
+        """Which file, sound or not, has each of the first `stop` replicates for the study's own rules."""
+        return self._sources(self.problems(Request()) if self._has_sums else [], MEASURES, stop).pieces
 
     @property
     def _has_sums(self) -> bool:
         return self.plan.kept is not None and bool(self._store.sums_files(self.plan.cell))
 
-    def _sums(self, running: RunningTally) -> StoredSums | None:
-        """Those that serve for what `running` tallies, if any do."""
-        if not self._has_sums:
-            return None
-        sums = StoredSums.of(self._store, self.plan, running.problems, running.measures)
-        return sums if sums.files(self.record.n, running.stop) else None
+    def _sources(self, problems: list[Problem], measures: Sequence[Measure], stop: int) -> _Sources:
+        sums = StoredSums.of(self._store, self.plan, problems, measures) if self._has_sums else None
+        of_sums = sums.files(self.record.n, stop) if sums else []
+        found = pieces([*self._store.row_files(self.plan.cell), *of_sums], stop)
+        return _Sources(found, sums if of_sums else None)
 
     def _rows(self, piece: Piece) -> Batch | None:
         batch = self._store.read_piece(self.record, piece)
@@ -152,12 +159,9 @@ class StoredCell:
             for problem, totals in zip(problems, sums, strict=True)
         ]
 
-    def _tally(self, running: RunningTally, sums: StoredSums | None) -> Tally | None:
-        files = [
-            *self._store.row_files(self.plan.cell),
-            *(sums.files(self.record.n, running.stop) if sums else ()),
-        ]
-        for piece in pieces(files, running.stop) if running.problems[0].methods else ():
+    def _tally(self, running: RunningTally, sources: _Sources) -> Tally | None:
+        sums = sources.sums
+        for piece in sources.pieces if running.problems[0].methods else ():
             if running.is_finished:
                 break
             if sums and piece.file and piece.is_sums:

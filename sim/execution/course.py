@@ -80,8 +80,7 @@ class Course:
             piece = self._head(piece, self._task_end(piece, seconds))
         self.owed += 1
         self._advance()
-        grid = cell.grid
-        is_whole = grid.is_bound(piece.start) and (grid.is_bound(piece.stop) or piece.stop == cell.replicates)
+        is_whole = cell.plan.has_whole_chunks(cell.n, piece.start, piece.stop)
         is_summed = piece.is_sums or (not piece.file and is_whole and not cell.plan.keeps(piece.start))
         return Task(
             self._store,

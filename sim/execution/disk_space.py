@@ -28,10 +28,11 @@ _TERMS = 8  # for each method, in a file of sums; intervals add as many again fo
 
 def lacking(store: Store | None, cell: Cell, base: Path) -> list[Piece]:
     """The runs of the cell's replicates for which the folder has no file."""
-    files = store.row_files(cell.id) if store else []
     if store and (record := cell.plan.kept and store.read_record(cell.id)):
-        files += StoredCell(store, record, cell.plan, base).sums_files()
-    return [piece for piece in pieces(files, cell.plan.replicates) if not piece.file]
+        found = StoredCell(store, record, cell.plan, base).pieces(cell.plan.replicates)
+    else:
+        found = pieces(store.row_files(cell.id) if store else [], cell.plan.replicates)
+    return [piece for piece in found if not piece.file]
 
 
 def files_of(cell: Cell, gaps: Sequence[Piece]) -> Iterator[tuple[Piece, int]]:

@@ -128,8 +128,8 @@ class Task:
         if not self.is_tallied:
             return []
         if not isinstance(replicates, Tally):
-            stop, grid = start + len(replicates["z"]), self.plan.grid(self.record.n)
-            if grid.is_bound(start) and (grid.is_bound(stop) or stop == self.plan.replicates):
+            stop = start + len(replicates["z"])
+            if self.plan.has_whole_chunks(self.record.n, start, stop):
                 running = RunningTally(self._problems, MEASURES, self.plan, stop)
                 running.add(start, replicates)
                 replicates = running.total() or replicates

@@ -96,7 +96,7 @@ def verify(folder: str | os.PathLike[str], chunks: int = 5, study: str | None = 
     if not stored:
         raise MisspecError(f"{folder} has no replicates to verify yet")
     # Later files of sums take up to a minute each.
-    first_sums = {(id_, file) for id_, cell in cells.items() if cell for file in cell.sums_files()[:1]}
+    first_sums = {(id_, _first_sums(cell)) for id_, cell in cells.items() if cell}
     quick = [pair for pair in stored if not pair[1].sums or pair in first_sums]
     chosen = {quick[round(place)] for place in np.linspace(0, len(quick) - 1, min(chunks, len(quick)))}
     rows = [
@@ -105,6 +105,10 @@ def verify(folder: str | os.PathLike[str], chunks: int = 5, study: str | None = 
         if (cell, file) in chosen or not store.is_sound(cell, file)
     ]
     return pd.DataFrame(rows, columns=["cell", "start", "stop", "result", "note"])
+
+
+def _first_sums(cell: StoredCell) -> ChunkFile | None:
+    return next((piece.file for piece in cell.pieces(cell.plan.replicates) if piece.is_sums), None)
 
 
 def _check(store: Store, cell: StoredCell | None, file: ChunkFile) -> tuple[str, str]:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...estimators.display import NotedFrame
 from ...results.storage.manifest import CellPlan, Manifest
-from ...results.storage.pieces import ChunkFile, pieces
+from ...results.storage.pieces import ChunkFile
 from ...results.storage.store import Store
 from ...results.storage.studies import choose_study, studies_in
 from ...results.summary.frames import cells_frame, telling_settings
@@ -108,7 +108,7 @@ def _row(
 
     cell = StoredCell(store, record, plan, base)
     wanted = cell.wanted()
-    needed = list(pieces([*store.row_files(plan.cell), *cell.sums_files(wanted)], wanted))
+    needed = list(cell.pieces(wanted))
     used = {piece.file for piece in needed}
     broken = [store.chunk_path(plan.cell, file).name for file in damaged if file in used]
     missing = [f"replicates {piece.start} to {piece.stop - 1}" for piece in needed if not piece.file]
